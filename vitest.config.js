@@ -1,0 +1,30 @@
+import { defineConfig } from 'vitest/config';
+
+const common = { testTimeout: 30_000, hookTimeout: 30_000 };
+
+export default defineConfig({
+  test: {
+    projects: [
+      { test: { ...common, name: 'node', include: ['test/**/*.test.js'], exclude: ['test/system/**'] } },
+      {
+        test: {
+          ...common,
+          name: 'postgres',
+          include: ['test/**/*.test.js'],
+          // These have no database, or are about SQLite's files.
+          exclude: ['test/system/**', 'test/agent/**', 'test/**/*.sqlite.test.js'],
+          globalSetup: 'test/support/postgres-server.js',
+        },
+      },
+      {
+        test: {
+          name: 'system',
+          include: ['test/system/**/*.test.js'],
+          testTimeout: 600_000,
+          hookTimeout: 600_000,
+          fileParallelism: false,
+        },
+      },
+    ],
+  },
+});
