@@ -1,0 +1,2 @@
+export { believeHeaders } from './noauth.ts';
+export { policy } from './policy.ts';

@@ -1,0 +1,81 @@
+import { defineRules } from '../platform/index.ts';
+
+const ADMIN = ['admin'] as const;
+const ADMIN_OR_SERVICE = ['admin', 'service'] as const;
+const ADMIN_OR_SELF = ['admin', 'self'] as const;
+const MEMBER = ['admin', 'member'] as const;
+const READER = ['admin', 'member', 'reader'] as const;
+const MEMBER_OR_SERVICE = [...MEMBER, 'service'] as const;
+const READER_OR_SERVICE = [...READER, 'service'] as const;
+const ANY_USER = ['authenticated'] as const;
+
+/** Who may call what. Every route names one of these rules; what no grant allows is denied. */
+export const policy = defineRules({
+  discovery: { read: ANY_USER },
+
+  token: { validate: ['admin', 'service', 'self'], revoke: ADMIN_OR_SELF, listScopes: ANY_USER },
+  applicationCredential: { read: ADMIN_OR_SELF, create: ['self'], delete: ADMIN_OR_SELF },
+  /** `readOwn` covers the domain or project that the token is scoped to. */
+  domain: { readOwn: ANY_USER, read: ADMIN, write: ADMIN },
+  project: { readOwn: ANY_USER, read: ADMIN_OR_SERVICE, write: ADMIN },
+  user: { read: ADMIN_OR_SELF, list: ADMIN, write: ADMIN },
+  group: { read: ADMIN, write: ADMIN },
+  role: { read: ADMIN, write: ADMIN },
+  assignment: { read: ADMIN, write: ADMIN },
+  region: { read: ANY_USER, write: ADMIN },
+  catalog: { readOwn: ANY_USER, read: ADMIN, write: ADMIN },
+
+  placement: { read: ADMIN_OR_SERVICE, write: ADMIN_OR_SERVICE, readUsages: READER_OR_SERVICE },
+
+  joinToken: { create: ADMIN },
+  service: { read: ADMIN, write: ADMIN },
+  hypervisor: { read: ADMIN },
+  availabilityZone: { read: ANY_USER, readHosts: ADMIN },
+
+  image: {
+    read: READER_OR_SERVICE,
+    readAll: ADMIN_OR_SERVICE,
+    write: MEMBER,
+    publicize: ADMIN,
+    communitize: MEMBER,
+    setOwner: ADMIN,
+    deactivate: MEMBER,
+    downloadDeactivated: ADMIN,
+  },
+  /** `respond` is checked against the project that the image was offered to. */
+  imageMember: { read: READER, write: MEMBER, respond: MEMBER },
+
+  network: {
+    read: READER_OR_SERVICE,
+    readAll: ADMIN_OR_SERVICE,
+    write: MEMBER,
+    share: ADMIN,
+    readProvider: ADMIN_OR_SERVICE,
+    setProvider: ADMIN,
+  },
+  subnet: { read: READER_OR_SERVICE, write: MEMBER },
+  /** `setAddress` and `setDeviceOwner` are checked against the network's project. */
+  port: {
+    read: READER_OR_SERVICE,
+    write: MEMBER_OR_SERVICE,
+    setAddress: MEMBER_OR_SERVICE,
+    setDeviceOwner: MEMBER_OR_SERVICE,
+    readBinding: ADMIN_OR_SERVICE,
+    bind: ADMIN_OR_SERVICE,
+  },
+
+  quota: { read: READER, readDefaults: ANY_USER, list: ADMIN, write: ADMIN },
+  flavor: { read: ANY_USER, readAll: ADMIN, write: ADMIN },
+  keyPair: { read: ADMIN_OR_SELF, write: ADMIN_OR_SELF },
+  server: {
+    read: READER,
+    readAll: ADMIN,
+    readHost: ADMIN,
+    readConsole: MEMBER,
+    create: MEMBER,
+    createOnRequestedHost: ADMIN,
+    createOnForcedHost: ADMIN,
+    write: MEMBER,
+    overrideLock: ADMIN,
+  },
+});

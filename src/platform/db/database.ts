@@ -1,0 +1,43 @@
+import type { Kysely } from 'kysely';
+import type { LockKind } from './locks.ts';
+
+export type Engine = 'sqlite' | 'postgres';
+
+/** One consistent view of the database. */
+export interface Reader {
+  /** Modules reach this through `tablesOf`, which gives it their own tables' types. */
+  readonly kysely: Kysely<unknown>;
+}
+
+export interface Transaction extends Reader {
+  /**
+   * Holds the keys until the transaction ends. Take a lock before reading what a decision rests on.
+   * Kinds must be taken in the order of `LOCK_ORDER`.
+   */
+  lock(kind: LockKind, keys: string | readonly string[], mode?: 'exclusive' | 'shared'): Promise<void>;
+  /** Runs once the changes are durable, before `write` resolves. */
+  afterCommit(callback: () => void): void;
+  /** Undoes a change made in memory. These run newest first. */
+  onRollback(callback: () => void): void;
+}
+
+/** A body awaits nothing but its own SQL, and may run more than once. */
+export interface Database {
+  readonly engine: Engine;
+  read<Result>(body: (reader: Reader) => Promise<Result>): Promise<Result>;
+  /** All or nothing. Resolves after the commit has reached the disk. */
+  write<Result>(body: (tx: Transaction) => Promise<Result>): Promise<Result>;
+  close(): Promise<void>;
+}
+
+/** `const sql = tablesOf<ImageTables>()`, then `sql(tx).selectFrom('images')`. */
+export function tablesOf<Tables>(): (reader: Reader) => Kysely<Tables> {
+  return (reader) => reader.kysely as Kysely<Tables>;
+}
+
+/** Booleans are stored as integers, which both engines read back alike. */
+export type Flag = 0 | 1;
+
+export function flag(value: boolean): Flag {
+  return value ? 1 : 0;
+}

@@ -1,0 +1,22 @@
+/**
+ * The one order in which transactions take locks. SQLite's single writer needs none, but the order is
+ * checked there too, so that a wrong one fails every test and not only a race on PostgreSQL.
+ */
+export const LOCK_ORDER = [
+  'identity',
+  'keypair',
+  'flavor',
+  'compute-quota',
+  'server',
+  'host',
+  'image',
+  'network-quota',
+  'segment',
+  'network',
+  'port',
+  'placement-names',
+  'consumer',
+  'provider',
+] as const;
+
+export type LockKind = (typeof LOCK_ORDER)[number];

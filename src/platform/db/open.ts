@@ -1,0 +1,13 @@
+import path from 'node:path';
+import type { Logger } from 'pino';
+import type { Database } from './database.ts';
+
+/** Opens PostgreSQL if there is a URL, else SQLite. Only the engine in use is loaded. */
+export async function openDatabase(dataDir: string, url: string | undefined, log: Logger): Promise<Database> {
+  if (url !== undefined) {
+    const { openPostgres } = await import('./postgres.ts');
+    return openPostgres(url, log);
+  }
+  const { openSqlite } = await import('./sqlite.ts');
+  return openSqlite(path.join(dataDir, 'berth.db'), log);
+}

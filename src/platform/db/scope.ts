@@ -1,0 +1,77 @@
+import type { Kysely } from 'kysely';
+import type { Logger } from 'pino';
+import type { Transaction } from './database.ts';
+import { LOCK_ORDER, type LockKind } from './locks.ts';
+
+export type TakeLock = (rank: number, key: string, shared: boolean) => Promise<void>;
+
+/** The engine-neutral half of a transaction: its lifetime, its lock order and its callbacks. */
+export class Scope implements Transaction {
+  readonly #kysely: Kysely<unknown>;
+  readonly #takeLock: TakeLock | undefined;
+  readonly #heldLocks = new Map<string, 'exclusive' | 'shared'>();
+  readonly #commitCallbacks: (() => void)[] = [];
+  readonly #rollbackCallbacks: (() => void)[] = [];
+  #highestRank = 0;
+  #ended = false;
+
+  constructor(kysely: Kysely<unknown>, takeLock?: TakeLock) {
+    this.#kysely = kysely;
+    this.#takeLock = takeLock;
+  }
+
+  get kysely(): Kysely<unknown> {
+    if (this.#ended) throw new Error('A transaction was used after its end.');
+    return this.#kysely;
+  }
+
+  async lock(
+    kind: LockKind,
+    keys: string | readonly string[],
+    mode: 'exclusive' | 'shared' = 'exclusive',
+  ): Promise<void> {
+    const rank = LOCK_ORDER.indexOf(kind);
+    for (const key of [keys].flat().sort()) {
+      const name = `${kind}/${key}`;
+      const held = this.#heldLocks.get(name);
+      if (held === 'exclusive' || held === mode) continue;
+      if (rank < this.#highestRank) {
+        throw new Error(`A ${kind} lock was taken after a ${LOCK_ORDER[this.#highestRank]} lock.`);
+      }
+      this.#highestRank = rank;
+      this.#heldLocks.set(name, mode);
+      await this.#takeLock?.(rank, key, mode === 'shared');
+    }
+  }
+
+  afterCommit(callback: () => void): void {
+    this.#commitCallbacks.push(callback);
+  }
+
+  onRollback(callback: () => void): void {
+    this.#rollbackCallbacks.push(callback);
+  }
+
+  end(): void {
+    this.#ended = true;
+  }
+
+  committed(log: Logger): void {
+    runAll(this.#commitCallbacks.splice(0), log);
+  }
+
+  rolledBack(log: Logger): void {
+    runAll(this.#rollbackCallbacks.splice(0).reverse(), log);
+  }
+}
+
+/** The transaction's fate is already settled, so a failing callback must not change the reply. */
+function runAll(callbacks: (() => void)[], log: Logger): void {
+  for (const callback of callbacks) {
+    try {
+      callback();
+    } catch (error) {
+      log.error({ err: error }, 'A transaction callback failed');
+    }
+  }
+}

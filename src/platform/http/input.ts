@@ -1,0 +1,86 @@
+import type { IncomingMessage } from 'node:http';
+import type { TObject } from 'typebox/type';
+import { ApiError, badRequest, invalidField } from '../errors.ts';
+
+const MAX_BODY_BYTES = 1024 * 1024;
+const MAX_DEPTH = 32;
+const LONE_SURROGATE = /\p{Surrogate}/u;
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** Refuses what a database could not store faithfully, or what would be unsafe as an object's key. */
+export function checkStorable(value: unknown, field: string, depth = 0): void {
+  if (typeof value === 'string') {
+    if (value.includes('\0')) throw invalidField(field, 'It contains a NUL character.');
+    if (LONE_SURROGATE.test(value)) throw invalidField(field, 'It is not valid Unicode.');
+  } else if (typeof value === 'number') {
+    if (!Number.isFinite(value)) throw invalidField(field, 'The number is too large.');
+  } else if (typeof value === 'object' && value !== null) {
+    if (depth >= MAX_DEPTH) throw invalidField(field, `It is nested more than ${MAX_DEPTH} deep.`);
+    for (const [key, child] of Object.entries(value)) {
+      if (key === '__proto__') throw invalidField(field, 'The key __proto__ is not allowed.');
+      checkStorable(key, field);
+      checkStorable(child, Array.isArray(value) ? field : key, depth + 1);
+    }
+  }
+}
+
+export function checkMediaType(request: IncomingMessage, accepted: readonly string[]): void {
+  const given = request.headers['content-type']?.split(';')[0]?.trim().toLowerCase();
+  if (given === undefined || !accepted.includes(given)) {
+    throw new ApiError(
+      415,
+      `The media type ${given ?? 'None'} is not supported, use ${accepted.join(' or ')}`,
+    );
+  }
+}
+
+function readBytes(request: IncomingMessage): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const cutOff = (): void => reject(badRequest('The request body was cut off.'));
+    if (request.destroyed) return cutOff();
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      if (size <= MAX_BODY_BYTES) chunks.push(chunk);
+      else reject(new ApiError(413, `The request body is larger than ${MAX_BODY_BYTES} bytes.`));
+    });
+    request.on('end', () => resolve(Buffer.concat(chunks)));
+    request.on('error', cutOff);
+  });
+}
+
+export async function readJson(request: IncomingMessage, mediaTypes: readonly string[]): Promise<unknown> {
+  const bytes = await readBytes(request);
+  if (bytes.length === 0) throw badRequest('The request needs a JSON body.');
+  checkMediaType(request, mediaTypes);
+  let body: unknown;
+  try {
+    body = JSON.parse(utf8.decode(bytes));
+  } catch {
+    // The parser's message quotes the body, which may hold a password.
+    throw badRequest('Malformed JSON in the request body.');
+  }
+  checkStorable(body, 'body');
+  return body;
+}
+
+function wantsList(schema: TObject, name: string): boolean {
+  const { properties, additionalProperties } = schema as TObject & { additionalProperties?: unknown };
+  const field = Object.hasOwn(properties, name) ? properties[name] : additionalProperties;
+  return (field as { type?: string } | undefined)?.type === 'array';
+}
+
+/** A parameter that the schema declares as a list gets every value. Of any other, the last one counts. */
+export function readQuery(url: string, schema: TObject): Record<string, string | string[]> {
+  const mark = url.indexOf('?');
+  if (mark < 0) return {};
+  const values = new Map<string, string[]>();
+  for (const [name, value] of new URLSearchParams(url.slice(mark + 1))) {
+    values.set(name, [...(values.get(name) ?? []), value]);
+  }
+  const entries = [...values].map(([name, all]) => [name, wantsList(schema, name) ? all : all.at(-1)]);
+  const query = Object.fromEntries(entries);
+  checkStorable(query, 'query');
+  return query;
+}

@@ -1,0 +1,116 @@
+import { randomUUID } from 'node:crypto';
+import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import Fastify, { type FastifyInstance, type FastifyReply } from 'fastify';
+import type { Logger } from 'pino';
+import type { Authenticator } from '../access.ts';
+import { ApiError, codeOf, messageOf, notFound, StartupError } from '../errors.ts';
+import type { Api, Route } from './api.ts';
+import { dispatcher, originOf } from './dispatch.ts';
+
+const LONGEST_PATH_PARAMETER = 4096;
+const IDLE_SOCKET_TIMEOUT_MS = 120_000;
+const CLOSE_GRACE_MS = 2000;
+
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
+/** The format of Berth's own routes, and of paths outside every API. */
+export function renderPlainError(error: ApiError, requestId: string): object {
+  return { error: { status: error.status, message: error.message, request_id: requestId } };
+}
+
+function routesByPath(api: Api): Map<string, Route[]> {
+  const paths = new Map<string, Route[]>();
+  for (const route of api.routes) paths.set(route.path, [...(paths.get(route.path) ?? []), route]);
+  return paths;
+}
+
+/** Every API on one port. */
+export class HttpServer {
+  readonly #app: FastifyInstance;
+  readonly #apis: readonly Api[];
+  readonly #log: Logger;
+
+  constructor(apis: readonly Api[], authenticate: Authenticator, log: Logger) {
+    this.#apis = apis.toSorted((a, b) => b.prefix.length - a.prefix.length);
+    this.#log = log;
+    const app = Fastify({
+      genReqId: () => `req-${randomUUID()}`,
+      exposeHeadRoutes: false,
+      connectionTimeout: IDLE_SOCKET_TIMEOUT_MS,
+      routerOptions: { ignoreTrailingSlash: true, maxParamLength: LONGEST_PATH_PARAMETER },
+      frameworkErrors: (error, _request, reply) => this.#refuse(reply as FastifyReply, error),
+    });
+    this.#app = app;
+
+    // Bodies are read after authentication, and only by the routes that take one.
+    app.removeAllContentTypeParsers();
+    app.addContentTypeParser('*', (_request, _payload, done) => done(null));
+    app.setErrorHandler((error, _request, reply) => this.#refuse(reply, error));
+    app.setNotFoundHandler((_request, reply) => this.#refuse(reply, notFound('Berth serves nothing here.')));
+
+    for (const api of apis) {
+      for (const [path, routes] of routesByPath(api)) this.#serve(api, path, routes, authenticate);
+      if (api.prefix !== '') this.#serve(api, '/*', [], authenticate);
+    }
+  }
+
+  /** For WebSocket upgrades, which do not pass through the routes. */
+  get raw(): Server {
+    return this.#app.server;
+  }
+
+  /** Returns the port, which the system chooses if the address has port 0. */
+  async listen({ host, port }: Address): Promise<number> {
+    try {
+      await this.#app.listen({ host, port });
+    } catch (error) {
+      const reason = codeOf(error) === 'EADDRINUSE' ? 'the port is already in use' : messageOf(error);
+      throw new StartupError(`Cannot listen on ${host}:${port}: ${reason}`);
+    }
+    return (this.raw.address() as AddressInfo).port;
+  }
+
+  async close(): Promise<void> {
+    const impatience = setTimeout(() => this.raw.closeAllConnections(), CLOSE_GRACE_MS);
+    await this.#app.close();
+    clearTimeout(impatience);
+  }
+
+  #serve(api: Api, path: string, routes: readonly Route[], authenticate: Authenticator): void {
+    const dispatch = dispatcher(api, routes, authenticate);
+    this.#app.all(api.prefix + path, (request, reply) => {
+      tagWithRequestId(reply, api);
+      return dispatch(request, reply);
+    });
+  }
+
+  #refuse(reply: FastifyReply, cause: unknown): FastifyReply {
+    const { request } = reply;
+    const error = this.#asApiError(cause, request.id);
+    const api = this.#apis.find(({ prefix }) => request.url.startsWith(prefix));
+    const body = (api?.renderError ?? renderPlainError)(error, request.id);
+    tagWithRequestId(reply, api);
+    if (error.status === 401)
+      reply.header('www-authenticate', `Keystone uri="${originOf(request)}/identity"`);
+    reply.removeHeader('content-length');
+    reply.type(typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json');
+    return reply.code(error.status).send(body);
+  }
+
+  #asApiError(cause: unknown, requestId: string): ApiError {
+    if (cause instanceof ApiError) return cause;
+    const status = (cause as { statusCode?: number } | undefined)?.statusCode ?? 500;
+    if (codeOf(cause)?.startsWith('FST_') && status < 500) return new ApiError(status, messageOf(cause));
+    this.#log.error({ err: cause, requestId }, 'A request failed');
+    return new ApiError(500, `An unexpected error stopped the request. The log has it under ${requestId}.`);
+  }
+}
+
+function tagWithRequestId(reply: FastifyReply, api: Api | undefined): void {
+  reply.header('x-openstack-request-id', reply.request.id);
+  if (api?.legacyRequestIdHeader) reply.header(api.legacyRequestIdHeader, reply.request.id);
+}

@@ -1,0 +1,21 @@
+import { randomUUID } from 'node:crypto';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import pg from 'pg';
+import { inject } from 'vitest';
+
+/** An empty data directory and, in the `postgres` test project, an empty database. */
+export async function freshStorage() {
+  const dataDir = mkdtempSync(path.join(tmpdir(), 'berth-test-'));
+  const remove = () => rmSync(dataDir, { recursive: true, force: true });
+  const socketDir = inject('postgresSocketDir');
+  if (!socketDir) return { dataDir, database: undefined, remove };
+
+  const name = `test_${randomUUID().replaceAll('-', '')}`;
+  const client = new pg.Client({ host: socketDir, user: 'berth', database: 'postgres' });
+  await client.connect();
+  await client.query(`create database ${name}`);
+  await client.end();
+  return { dataDir, database: `postgres://berth@localhost/${name}?host=${socketDir}`, remove };
+}
