@@ -1,0 +1,61 @@
+import type { Caller, Reader, Transaction } from '../platform/index.ts';
+import type { NetworkReach, Nic } from '../protocol/index.ts';
+
+export type NicRequest =
+  { readonly portId: string } | { readonly networkId: string; readonly fixedIp?: string };
+
+/** What binding needs to know of a host. */
+export interface BindingHost {
+  readonly name: string;
+  readonly networks: NetworkReach;
+}
+
+export interface ServerPort {
+  readonly id: string;
+  readonly networkId: string;
+  readonly networkName: string;
+  readonly macAddress: string;
+  readonly status: string;
+  readonly fixedIps: readonly {
+    readonly subnetId: string;
+    readonly address: string;
+    readonly ipVersion: 4 | 6;
+  }[];
+}
+
+export interface PortOwner {
+  readonly serverId: string;
+  readonly projectId: string;
+  readonly availabilityZone: string;
+}
+
+/**
+ * What compute asks of the network module, inside its own transactions. Refusals are `ApiError`s with the
+ * status and wording that Nova gives them. Each call takes the locks that it needs, and a transaction that
+ * has called `attach` or `hostCheck` for a server already holds all of those that `bind` needs.
+ */
+export interface ServerPorts {
+  /**
+   * Gives each server its ports, in the order asked for: new ones on networks, or the caller's own.
+   * `default` takes the only network that the project can use, if there is one; `auto` insists on one.
+   */
+  attach(
+    tx: Transaction,
+    caller: Caller,
+    owners: readonly PortOwner[],
+    nics: readonly NicRequest[] | 'default' | 'auto',
+  ): Promise<void>;
+  /** A test of hosts: why one cannot bind all of the server's ports, or nothing if it can. */
+  hostCheck(tx: Transaction, serverId: string): Promise<(host: BindingHost) => string | undefined>;
+  /** Binds every port of the server to the host, in place of any earlier binding. They read DOWN. */
+  bind(tx: Transaction, serverId: string, host: BindingHost): Promise<void>;
+  /** Records whether the host has the ports wired to a running guest, which makes them ACTIVE or DOWN. */
+  setWired(tx: Transaction, serverId: string, wired: boolean): Promise<void>;
+  /** Deletes the ports that were made for the server, and leaves the others unbound and free. */
+  release(tx: Transaction, serverId: string): Promise<void>;
+  nicsOf(reader: Reader, serverId: string): Promise<Nic[]>;
+  /** By server id. Servers with no port are left out. */
+  portsOf(reader: Reader, serverIds: readonly string[]): Promise<Map<string, ServerPort[]>>;
+  /** The ids of the servers with an address of that version that contains the text. */
+  serversByAddress(reader: Reader, text: string, ipVersion: 4 | 6): Promise<string[]>;
+}

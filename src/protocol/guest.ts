@@ -1,0 +1,61 @@
+/** All that a host needs to know to make a guest. */
+export interface GuestSpec {
+  readonly id: string;
+  readonly name: string;
+  readonly hostname: string;
+  readonly projectId: string;
+  readonly availabilityZone: string;
+  readonly launchIndex: number;
+  readonly vcpus: number;
+  readonly memoryMb: number;
+  /** Zero makes the root disk the size of the image. */
+  readonly rootDiskGb: number;
+  readonly ephemeralDiskGb: number;
+  readonly swapMb: number;
+  readonly image: GuestImage;
+  /** In the order that the guest should see them. */
+  readonly nics: readonly Nic[];
+  readonly keys: readonly PublicKey[];
+  readonly metadata: Readonly<Record<string, string>>;
+  /** Base64. */
+  readonly userData: string | null;
+  readonly adminPassword: string | null;
+}
+
+export interface GuestImage {
+  readonly id: string;
+  readonly format: 'raw' | 'qcow2';
+  readonly sizeBytes: number;
+  /** Hexadecimal. */
+  readonly sha512: string;
+}
+
+export interface PublicKey {
+  readonly name: string;
+  readonly type: 'ssh' | 'x509';
+  readonly data: string;
+}
+
+export interface Nic {
+  readonly portId: string;
+  readonly networkId: string;
+  readonly macAddress: string;
+  readonly mtu: number;
+  readonly segment: Segment;
+  readonly addresses: readonly NicAddress[];
+}
+
+/** The wire that a binding chose. */
+export type Segment =
+  | { readonly type: 'flat'; readonly physicalNetwork: string }
+  | { readonly type: 'vxlan'; readonly id: number };
+
+export interface NicAddress {
+  readonly subnetId: string;
+  readonly ipVersion: 4 | 6;
+  readonly address: string;
+  readonly prefixLength: number;
+  readonly gateway: string | null;
+  readonly dnsServers: readonly string[];
+  readonly routes: readonly { readonly destination: string; readonly nextHop: string }[];
+}

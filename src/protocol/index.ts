@@ -1,0 +1,4 @@
+export * from './channel.ts';
+export * from './guest.ts';
+export * from './host.ts';
+export * from './messages.ts';

@@ -1,0 +1,72 @@
+import * as Type from 'typebox/type';
+import type { GuestSpec } from './guest.ts';
+import { HOST_REPORT } from './host.ts';
+
+/** Rises only for a change that an older peer cannot ignore. Unknown fields are always ignored. */
+export const PROTOCOL_VERSION = 1;
+
+export const AGENT_PATHS = {
+  join: '/berth/v1/agent/join',
+  socket: '/berth/v1/agent/socket',
+  images: '/berth/v1/agent/images',
+} as const;
+
+/** Both ends send a WebSocket ping this often, and drop a peer that has been silent for three of them. */
+export const HEARTBEAT_MS = 5000;
+
+export type GuestAction =
+  | { readonly kind: 'create'; readonly spec: GuestSpec }
+  | { readonly kind: 'start' }
+  /** The guest gets `graceMs` to shut itself down before its power is cut. */
+  | { readonly kind: 'stop'; readonly graceMs: number }
+  | { readonly kind: 'reboot'; readonly graceMs: number }
+  | { readonly kind: 'destroy' };
+
+/**
+ * A guest's epoch rises with each thing asked of it. A host does a command once: a repeat gets the same
+ * answer, and one with an older epoch is refused. A newer one interrupts the one in progress.
+ */
+export interface GuestCommand {
+  readonly guestId: string;
+  readonly epoch: number;
+  readonly action: GuestAction;
+}
+
+export type ControlMessage =
+  | { readonly type: 'welcome'; readonly protocol: number }
+  | ({ readonly type: 'command'; readonly requestId: number } & GuestCommand)
+  | { readonly type: 'read-console'; readonly requestId: number; readonly guestId: string };
+
+const GUEST_REPORT = Type.Object({
+  guestId: Type.String({ format: 'uuid' }),
+  /** The epoch of the last command that the host took for this guest. */
+  epoch: Type.Integer({ minimum: 0 }),
+  power: Type.Enum(['running', 'off', 'absent']),
+});
+
+const requestId = Type.Integer();
+const failure = Type.Optional(Type.String());
+
+export const AGENT_MESSAGES = {
+  /** First on every connection. It lists every guest that the host has. */
+  hello: Type.Object({
+    type: Type.Literal('hello'),
+    protocol: Type.Integer(),
+    host: HOST_REPORT,
+    guests: Type.Array(GUEST_REPORT),
+  }),
+  /** A change that no command asked for. */
+  report: Type.Object({ type: Type.Literal('report'), guest: GUEST_REPORT }),
+  result: Type.Object({ type: Type.Literal('result'), requestId, guest: GUEST_REPORT, failure }),
+  console: Type.Object({ type: Type.Literal('console'), requestId, text: Type.String(), failure }),
+};
+
+export type GuestReport = Type.Static<typeof GUEST_REPORT>;
+export type Power = GuestReport['power'];
+export type AgentMessage = Type.Static<(typeof AGENT_MESSAGES)[keyof typeof AGENT_MESSAGES]>;
+
+/** How a command ended, and the state that it left the guest in. */
+export interface CommandResult {
+  readonly guest: GuestReport;
+  readonly failure?: string;
+}
