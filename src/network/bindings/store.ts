@@ -1,0 +1,55 @@
+import { sql as rawSql } from 'kysely';
+import type { Flag, Reader, Transaction } from '../../platform/index.ts';
+import { type NetworkTables, sql } from '../schema.ts';
+import type { SegmentColumns } from '../segments/store.ts';
+
+export type BindingRow = NetworkTables['port_bindings'];
+
+/** A segment, and enough of where its other ports are bound to tell who may join them. */
+export interface SegmentUse extends SegmentColumns {
+  readonly id: string;
+  readonly network_id: string;
+  /** The host that keeps the segment to itself. There is never more than one. */
+  readonly confining_host: string | null;
+  /** Of the hosts that tunnel it, the first and last by name. All are one host if these two are. */
+  readonly first_host: string | null;
+  readonly last_host: string | null;
+}
+
+/** The segments of the ports' networks, in order. Each host costs one seek in `bindings_by_segment`. */
+export function segmentUses(
+  reader: Reader,
+  ports: readonly { readonly id: string; readonly network_id: string }[],
+): Promise<SegmentUse[]> {
+  const portIds = ports.map((port) => port.id);
+  const networkIds = ports.map((port) => port.network_id);
+  const otherHost = (confined: Flag, direction: 'asc' | 'desc') =>
+    sql(reader)
+      .selectFrom('port_bindings')
+      .select('host')
+      .where('segment_id', '=', rawSql.ref<string>('segment.id'))
+      .where('active', '=', 1)
+      .where('confined', '=', confined)
+      .where('port_id', 'not in', portIds)
+      .orderBy('host', direction)
+      .limit(1);
+  return sql(reader)
+    .selectFrom('network_segments as segment')
+    .selectAll()
+    .select([
+      otherHost(1, 'asc').as('confining_host'),
+      otherHost(0, 'asc').as('first_host'),
+      otherHost(0, 'desc').as('last_host'),
+    ])
+    .where('network_id', 'in', networkIds)
+    .orderBy('position')
+    .execute();
+}
+
+export async function insertBindings(tx: Transaction, rows: readonly BindingRow[]): Promise<void> {
+  await sql(tx).insertInto('port_bindings').values(rows).execute();
+}
+
+export async function deleteBindings(tx: Transaction, portIds: readonly string[]): Promise<void> {
+  await sql(tx).deleteFrom('port_bindings').where('port_id', 'in', portIds).execute();
+}

@@ -1,0 +1,96 @@
+import type { Transaction } from '../platform/index.ts';
+import type { Range } from './ip.ts';
+import { sql } from './schema.ts';
+
+const ROWS_PER_INSERT = 1000;
+
+function encode(value: bigint): string {
+  return value.toString(16).padStart(32, '0');
+}
+
+/**
+ * The numbers that a pool has not given out, as ranges that never touch. Taking or returning one costs a
+ * seek in an index, however many are out. The caller holds the lock that guards the pool.
+ */
+export class FreeRanges {
+  readonly #tx: Transaction;
+  readonly #pool: string;
+
+  constructor(tx: Transaction, pool: string) {
+    this.#tx = tx;
+    this.#pool = pool;
+  }
+
+  async takeLowest(): Promise<bigint | undefined> {
+    const [range] = await this.#from(0n, 1);
+    if (range) await this.#dropThrough(range, range.low);
+    return range?.low;
+  }
+
+  /** Returns whether the value was free. */
+  async take(value: bigint): Promise<boolean> {
+    const [range] = await this.#from(value, 1);
+    if (!range || range.low > value) return false;
+    await this.#dropThrough(range, value);
+    if (range.low < value) await this.#insert([{ low: range.low, high: value - 1n }]);
+    return true;
+  }
+
+  async giveBack(value: bigint): Promise<void> {
+    const near = await this.#from(value - 1n, 2);
+    const below = near.find((range) => range.high === value - 1n);
+    const above = near.find((range) => range.low === value + 1n);
+    const low = below?.low ?? value;
+    if (below) await this.#delete(below);
+    if (above) await this.#setLow(above, low);
+    else await this.#insert([{ low, high: value }]);
+  }
+
+  /** Replaces all that is free. With no ranges, nothing of the pool is left. */
+  async reset(ranges: readonly Range[]): Promise<void> {
+    await sql(this.#tx).deleteFrom('free_ranges').where('pool', '=', this.#pool).execute();
+    for (let start = 0; start < ranges.length; start += ROWS_PER_INSERT) {
+      await this.#insert(ranges.slice(start, start + ROWS_PER_INSERT));
+    }
+  }
+
+  /** The first ranges that end at the value or after it. */
+  async #from(value: bigint, count: number): Promise<Range[]> {
+    const rows = await sql(this.#tx)
+      .selectFrom('free_ranges')
+      .select(['low', 'high'])
+      .where('pool', '=', this.#pool)
+      .where('high', '>=', encode(value))
+      .orderBy('high')
+      .limit(count)
+      .execute();
+    return rows.map(({ low, high }) => ({ low: BigInt(`0x${low}`), high: BigInt(`0x${high}`) }));
+  }
+
+  async #dropThrough(range: Range, value: bigint): Promise<void> {
+    if (value === range.high) await this.#delete(range);
+    else await this.#setLow(range, value + 1n);
+  }
+
+  async #setLow(range: Range, low: bigint): Promise<void> {
+    await sql(this.#tx)
+      .updateTable('free_ranges')
+      .set({ low: encode(low) })
+      .where('pool', '=', this.#pool)
+      .where('high', '=', encode(range.high))
+      .execute();
+  }
+
+  async #delete(range: Range): Promise<void> {
+    await sql(this.#tx)
+      .deleteFrom('free_ranges')
+      .where('pool', '=', this.#pool)
+      .where('high', '=', encode(range.high))
+      .execute();
+  }
+
+  async #insert(ranges: readonly Range[]): Promise<void> {
+    const rows = ranges.map(({ low, high }) => ({ pool: this.#pool, low: encode(low), high: encode(high) }));
+    await sql(this.#tx).insertInto('free_ranges').values(rows).execute();
+  }
+}

@@ -1,0 +1,104 @@
+import { isIP } from 'node:net';
+import ipaddr from 'ipaddr.js';
+import { invalidField } from '../platform/index.ts';
+
+export type IpVersion = 4 | 6;
+
+export interface Address {
+  readonly version: IpVersion;
+  readonly value: bigint;
+}
+
+/** Both ends are included. */
+export interface Range {
+  readonly low: bigint;
+  readonly high: bigint;
+}
+
+/** What a CIDR covers. */
+export interface Block extends Range {
+  readonly version: IpVersion;
+  readonly prefixLength: number;
+}
+
+export const ADDRESS_BITS = { 4: 32, 6: 128 } as const;
+
+function tryAddress(text: string): Address | undefined {
+  // ipaddr.js alone would also take octal, short forms and zones.
+  const version = isIP(text);
+  if ((version !== 4 && version !== 6) || text.includes('%') || !ipaddr.isValid(text)) return undefined;
+  const hex = Buffer.from(ipaddr.parse(text).toByteArray()).toString('hex');
+  return { version, value: BigInt(`0x${hex}`) };
+}
+
+/** `field` is the name that a refusal blames. */
+export function parseAddress(text: string, field = 'ip_address'): Address {
+  const address = tryAddress(text);
+  if (!address) throw invalidField(field, `'${text}' is not a valid IP address.`);
+  return address;
+}
+
+/** The one spelling of an address that is stored and compared. */
+export function formatAddress({ version, value }: Address): string {
+  const hex = value.toString(16).padStart(ADDRESS_BITS[version] / 4, '0');
+  return ipaddr.fromByteArray([...Buffer.from(hex, 'hex')]).toString();
+}
+
+/** Host bits are dropped: `10.0.0.7/24` is `10.0.0.0/24`. */
+export function parseBlock(text: string, field = 'cidr'): Block {
+  const [, base = '', length] = /^(.*)\/(\d{1,3})$/.exec(text) ?? [];
+  const address = tryAddress(base);
+  const prefixLength = Number(length);
+  if (!address || prefixLength > ADDRESS_BITS[address.version]) {
+    throw invalidField(field, `'${text}' is not a valid IP subnet.`);
+  }
+  const hostMask = (1n << BigInt(ADDRESS_BITS[address.version] - prefixLength)) - 1n;
+  const { version, value } = address;
+  return { version, prefixLength, low: value & ~hostMask, high: value | hostMask };
+}
+
+export function formatBlock({ version, low, prefixLength }: Block): string {
+  return `${formatAddress({ version, value: low })}/${prefixLength}`;
+}
+
+/** Leaves out the network's own address and, in IPv4, the broadcast address. */
+export function hostRange(block: Block): Range {
+  return { low: block.low + 1n, high: block.version === 4 ? block.high - 1n : block.high };
+}
+
+export function isHostOf(block: Block, address: Address): boolean {
+  return block.version === address.version && contains(hostRange(block), address.value);
+}
+
+export function contains(range: Range, value: bigint): boolean {
+  return range.low <= value && value <= range.high;
+}
+
+export function overlap(a: Range, b: Range): boolean {
+  return a.low <= b.high && b.low <= a.high;
+}
+
+export function blocksOverlap(a: Block, b: Block): boolean {
+  return a.version === b.version && overlap(a, b);
+}
+
+/** What is left of ranges that do not overlap once the values are taken out, in order and merged. */
+export function without(ranges: readonly Range[], values: readonly bigint[]): Range[] {
+  const holes = values.toSorted((a, b) => Number(a - b));
+  const left: Range[] = [];
+  const keep = (low: bigint, high: bigint): void => {
+    const last = left.at(-1);
+    if (low > high) return;
+    if (last?.high === low - 1n) left[left.length - 1] = { low: last.low, high };
+    else left.push({ low, high });
+  };
+  for (const range of ranges.toSorted((a, b) => Number(a.low - b.low))) {
+    let low = range.low;
+    for (const hole of holes.filter((value) => contains(range, value))) {
+      keep(low, hole - 1n);
+      low = hole + 1n;
+    }
+    keep(low, range.high);
+  }
+  return left;
+}

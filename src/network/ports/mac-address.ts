@@ -1,0 +1,28 @@
+import { randomBytes } from 'node:crypto';
+import { conflict } from '../../platform/index.ts';
+
+/** OpenStack's prefix, which is locally administered. */
+const PREFIX = 'fa:16:3e';
+const MAX_ATTEMPTS = 16;
+
+function randomMac(): string {
+  return PREFIX + randomBytes(3).toString('hex').replace(/../g, ':$&');
+}
+
+/** Settles on the wanted address, or on a random one. `claim` says whether an address was free. */
+export async function chooseMac(
+  networkId: string,
+  wanted: string | undefined,
+  claim: (mac: string) => Promise<boolean>,
+): Promise<string> {
+  const refused = `Unable to complete operation for network ${networkId}.`;
+  if (wanted !== undefined) {
+    if (await claim(wanted)) return wanted;
+    throw conflict(`${refused} The mac address ${wanted} is in use.`, 'MacAddressInUse');
+  }
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    const mac = randomMac();
+    if (await claim(mac)) return mac;
+  }
+  throw conflict(`${refused} No free mac address was found.`, 'MacAddressGenerationFailure');
+}

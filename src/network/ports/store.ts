@@ -1,0 +1,84 @@
+import type { SelectQueryBuilder } from 'kysely';
+import { type Clock, notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
+import { addressContains } from '../addresses/store.ts';
+import type { BindingRow } from '../bindings/store.ts';
+import type { Viewer } from '../resource/standard.ts';
+import { fetchListing, type Listing, nextRevision } from '../resource/store.ts';
+import { type NetworkTables, sql } from '../schema.ts';
+
+export type PortColumns = NetworkTables['ports'];
+
+/** A port with its active binding, whose columns are null while it has none. */
+export type PortRow = PortColumns & {
+  [Column in 'host' | 'vif_type' | 'failure']: BindingRow[Column] | null;
+};
+
+/** A port passes if one of its addresses meets every list that is not empty. */
+export interface AddressFilter {
+  readonly addresses: readonly string[];
+  readonly substrings: readonly string[];
+  readonly subnetIds: readonly string[];
+}
+
+type PortQuery = SelectQueryBuilder<{ port: PortRow }, 'port', PortRow>;
+
+function visiblePorts(reader: Reader, viewer: Viewer): PortQuery {
+  const joined = sql(reader)
+    .selectFrom('ports')
+    .leftJoin('port_bindings', (join) => join.onRef('port_id', '=', 'ports.id').on('active', '=', 1))
+    .selectAll('ports')
+    .select(['host', 'vif_type', 'failure']);
+  const all: PortQuery = sql(reader).selectFrom(joined.as('port')).selectAll();
+  return viewer === 'operator' ? all : all.where('project_id', '=', viewer.projectId);
+}
+
+export async function getPort(reader: Reader, viewer: Viewer, id: string): Promise<PortRow> {
+  const row = await visiblePorts(reader, viewer).where('id', '=', id).executeTakeFirst();
+  if (!row) throw notFound(`Port ${id} could not be found.`, 'PortNotFound');
+  return row;
+}
+
+export function listPorts(
+  reader: Reader,
+  viewer: Viewer,
+  listing: Listing,
+  { addresses, substrings, subnetIds }: AddressFilter,
+): Promise<Page<PortRow>> {
+  const unfiltered = sql(reader).selectFrom('port_addresses').select('port_id');
+  let matches = unfiltered;
+  if (addresses.length > 0) matches = matches.where('address', 'in', addresses);
+  if (substrings.length > 0) matches = matches.where((eb) => eb.or(substrings.map(addressContains)));
+  if (subnetIds.length > 0) matches = matches.where('subnet_id', 'in', subnetIds);
+
+  const visible = visiblePorts(reader, viewer);
+  const query = matches === unfiltered ? visible : visible.where('id', 'in', matches);
+  return fetchListing(query, listing, (id) => getPort(reader, viewer, id));
+}
+
+/** Returns false if the network has a port with that MAC address. */
+export async function insertPort(tx: Transaction, row: PortColumns): Promise<boolean> {
+  const result = await sql(tx)
+    .insertInto('ports')
+    .values(row)
+    .onConflict((clash) => clash.columns(['network_id', 'mac_address']).doNothing())
+    .executeTakeFirstOrThrow();
+  return result.numInsertedOrUpdatedRows === 1n;
+}
+
+/** Columns that are undefined stay as they are. */
+export async function updatePorts(
+  tx: Transaction,
+  clock: Clock,
+  ids: readonly string[],
+  changes: Partial<PortColumns>,
+): Promise<void> {
+  await sql(tx)
+    .updateTable('ports')
+    .set({ ...changes, ...nextRevision(clock) })
+    .where('id', 'in', ids)
+    .execute();
+}
+
+export async function deletePorts(tx: Transaction, ids: readonly string[]): Promise<void> {
+  await sql(tx).deleteFrom('ports').where('id', 'in', ids).execute();
+}

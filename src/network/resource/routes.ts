@@ -1,0 +1,150 @@
+import {
+  badRequest,
+  type Caller,
+  optional,
+  type Page,
+  type Route,
+  type Rule,
+  route,
+  strict,
+  Type,
+  unsupported,
+} from '../../platform/index.ts';
+import {
+  type Attributes,
+  type ListQuery,
+  listQuerySchema,
+  pageLinks,
+  readListing,
+  repeatable,
+} from './list-query.ts';
+import type { Listing } from './store.ts';
+
+const MAX_BULK_SIZE = 1000;
+
+type View = Record<string, unknown>;
+
+interface Resource<Item> {
+  /** Singular, as in `{ "network": ... }`. */
+  readonly name: string;
+  readonly rules: { readonly read: Rule; readonly write: Rule };
+  readonly attributes: Attributes;
+  /** Filters that the resource reads from the query by itself. */
+  readonly ownFilters?: readonly string[];
+  readonly view: (item: Item, caller: Caller) => View;
+}
+
+export const fieldsQuery = strict({ fields: repeatable });
+
+/** A name that the view lacks selects nothing, as clients ask for fields of extensions blindly. */
+export function selectFields(view: View, fields: readonly string[] = []): View {
+  const wanted = fields.filter((field) => field !== '');
+  if (wanted.length === 0) return view;
+  return Object.fromEntries(Object.entries(view).filter(([field]) => wanted.includes(field)));
+}
+
+function refuseCondition(headers: { 'if-match'?: string | undefined }): void {
+  if (headers['if-match'] !== undefined) throw unsupported('the If-Match header on network resources');
+}
+
+/** Makes the routes of one collection, in the shapes that all of Neutron's collections share. */
+export class Collection<Item extends { id: string }> {
+  readonly #resource: Resource<Item>;
+  readonly #plural: string;
+  readonly #itemPath: '/:id';
+
+  constructor(resource: Resource<Item>) {
+    this.#resource = resource;
+    this.#plural = `${resource.name}s`;
+    // A route learns its parameters from the type of its path, which has to be a literal.
+    this.#itemPath = `/v2.0/${this.#plural}/:id` as '/:id';
+  }
+
+  list(list: (caller: Caller, listing: Listing, query: ListQuery) => Promise<Page<Item>>): Route {
+    const { rules, attributes, ownFilters = [], view } = this.#resource;
+    return route({
+      method: 'GET',
+      path: `/v2.0/${this.#plural}`,
+      access: rules.read,
+      query: listQuerySchema([...Object.keys(attributes), ...ownFilters]),
+      handle: async (request) => {
+        const { caller, query } = request;
+        const listing = readListing(caller, attributes, query);
+        const page = await list(caller, listing, query);
+        const links = pageLinks(request, listing, page);
+        return {
+          [this.#plural]: page.items.map((item) => selectFields(view(item, caller), query.fields)),
+          ...(links.length > 0 ? { [`${this.#plural}_links`]: links } : {}),
+        };
+      },
+    });
+  }
+
+  show(show: (caller: Caller, id: string) => Promise<Item>): Route {
+    const { name, rules, view } = this.#resource;
+    return route({
+      method: 'GET',
+      path: this.#itemPath,
+      access: rules.read,
+      query: fieldsQuery,
+      handle: async ({ caller, params, query }) => {
+        return { [name]: selectFields(view(await show(caller, params.id), caller), query.fields) };
+      },
+    });
+  }
+
+  /** Takes one item under the singular name, or several under the plural. All are made, or none. */
+  create<Schema extends Type.TObject>(
+    schema: Schema,
+    create: (caller: Caller, items: Type.Static<Schema>[]) => Promise<Item[]>,
+  ): Route {
+    const { name, rules, view } = this.#resource;
+    const bulk = Type.Array(schema, { minItems: 1, maxItems: MAX_BULK_SIZE });
+    return route({
+      method: 'POST',
+      path: `/v2.0/${this.#plural}`,
+      access: rules.write,
+      body: strict({ [name]: optional(schema), [this.#plural]: optional(bulk) }),
+      status: 201,
+      handle: async ({ caller, body }) => {
+        const [content, ...others] = Object.values(body as View);
+        if (content === undefined || others.length > 0) {
+          throw badRequest(`The body must have either '${name}' or '${this.#plural}'.`);
+        }
+        const items = await create(caller, [content].flat() as Type.Static<Schema>[]);
+        const views = items.map((item) => view(item, caller));
+        return Array.isArray(content) ? { [this.#plural]: views } : { [name]: views[0] };
+      },
+    });
+  }
+
+  update<Schema extends Type.TObject>(
+    schema: Schema,
+    update: (caller: Caller, id: string, fields: Type.Static<Schema>) => Promise<Item>,
+  ): Route {
+    const { name, rules, view } = this.#resource;
+    return route({
+      method: 'PUT',
+      path: this.#itemPath,
+      access: rules.write,
+      body: strict({ [name]: schema }),
+      handle: async ({ caller, params, body, headers }) => {
+        refuseCondition(headers);
+        const fields = (body as View)[name] as Type.Static<Schema>;
+        return { [name]: view(await update(caller, params.id, fields), caller) };
+      },
+    });
+  }
+
+  delete(remove: (caller: Caller, id: string) => Promise<void>): Route {
+    return route({
+      method: 'DELETE',
+      path: this.#itemPath,
+      access: this.#resource.rules.write,
+      handle: async ({ caller, params, headers }) => {
+        refuseCondition(headers);
+        await remove(caller, params.id);
+      },
+    });
+  }
+}

@@ -1,0 +1,165 @@
+import { policy } from '../../identity/index.ts';
+import {
+  ApiError,
+  authorize,
+  badRequest,
+  type Caller,
+  type Clock,
+  conflict,
+  flag,
+  forbidden,
+  type Transaction,
+} from '../../platform/index.ts';
+import { addressesOf } from '../addresses/store.ts';
+import { someNetworkIds } from '../networks/store.ts';
+import { type Attachment, addPort, loadSite, SERVER_OWNER_PREFIX } from '../ports/lifecycle.ts';
+import { getPort, type PortRow, updatePorts } from '../ports/store.ts';
+import { reserveQuota } from '../quotas/limits.ts';
+import { viewerOf } from '../resource/standard.ts';
+import type { NicRequest, PortOwner } from '../server-ports.ts';
+
+type NetworkNic = Extract<NicRequest, { networkId: string }>;
+
+interface Subject {
+  readonly portId?: string;
+  readonly networkId?: string;
+  readonly fixedIp?: string;
+}
+
+function asNovaRefusal(error: unknown, about: Subject): unknown {
+  if (!(error instanceof ApiError)) return error;
+  const { portId, networkId, fixedIp } = about;
+  switch (error.code) {
+    case 'OverQuota':
+      return forbidden('Maximum number of ports exceeded');
+    case 'NetworkNotFound':
+      return badRequest(error.message);
+    case 'PortNotFound':
+      return badRequest(`Port id ${portId} could not be found.`);
+    case 'InvalidIpForNetwork':
+      return badRequest(`Fixed IP ${fixedIp} is not a valid ip address for network ${networkId}.`);
+    case 'IpAddressAlreadyAllocated':
+      return badRequest(`Fixed IP address ${fixedIp} is already in use.`);
+    case 'IpAddressGenerationFailure':
+      return badRequest(`No fixed IP addresses available for network: ${networkId}`);
+    default:
+      return error;
+  }
+}
+
+/** Gives the work's refusals, which are Neutron's, the status and wording that Nova gives them. */
+function inNovaTerms<Result>(about: Subject, work: Promise<Result>): Promise<Result> {
+  return work.catch((error: unknown) => Promise.reject(asNovaRefusal(error, about)));
+}
+
+async function implicitNics(
+  tx: Transaction,
+  { projectId }: PortOwner,
+  insist: boolean,
+): Promise<NicRequest[]> {
+  const ids = await someNetworkIds(tx, { projectId }, 2);
+  if (ids.length > 1) {
+    throw conflict('Multiple possible networks found, use a Network ID to be more specific.');
+  }
+  if (ids.length === 0 && insist) {
+    throw badRequest(
+      `Unable to automatically allocate a network for project ${projectId}. Create one first.`,
+    );
+  }
+  return ids.map((networkId) => ({ networkId }));
+}
+
+/** Whether the request is for something that only one server can have. */
+function isSpecific(nic: NicRequest): boolean {
+  return 'portId' in nic || nic.fixedIp !== undefined;
+}
+
+function checkRequest(nics: readonly NicRequest[], serverCount: number): void {
+  if (serverCount > 1 && nics.some(isSpecific)) {
+    throw badRequest('Failed to launch instances: a port or a fixed IP can be given to one server only.');
+  }
+  const portIds = nics.flatMap((nic) => ('portId' in nic ? [nic.portId] : []));
+  const repeated = portIds.find((id, index) => portIds.indexOf(id) !== index);
+  if (repeated !== undefined) throw badRequest(`Port ID '${repeated}' was specified twice.`);
+}
+
+function attachment(owner: PortOwner, nicIndex: number, madeForServer: boolean): Attachment {
+  return {
+    device_id: owner.serverId,
+    device_owner: SERVER_OWNER_PREFIX + owner.availabilityZone,
+    server_id: owner.serverId,
+    nic_index: nicIndex,
+    made_for_server: flag(madeForServer),
+  };
+}
+
+/** Gives the servers of one request their ports. */
+export class Attacher {
+  readonly #tx: Transaction;
+  readonly #clock: Clock;
+  readonly #caller: Caller;
+  readonly #owners: readonly PortOwner[];
+
+  constructor(tx: Transaction, clock: Clock, caller: Caller, owners: readonly PortOwner[]) {
+    this.#tx = tx;
+    this.#clock = clock;
+    this.#caller = caller;
+    this.#owners = owners;
+  }
+
+  async attach(request: readonly NicRequest[] | 'default' | 'auto'): Promise<void> {
+    const [first] = this.#owners;
+    if (!first) return;
+    const nics =
+      typeof request === 'string' ? await implicitNics(this.#tx, first, request === 'auto') : request;
+    checkRequest(nics, this.#owners.length);
+    await this.#lock(nics);
+    // Fixed addresses go first, or the choice of a free one might take them.
+    const ordered = [...nics.entries()].sort(([, a], [, b]) => Number(isSpecific(b)) - Number(isSpecific(a)));
+    for (const [index, nic] of ordered) {
+      if ('portId' in nic) await this.#adoptPort(first, nic.portId, index);
+      else await inNovaTerms(nic, this.#makePorts(nic, index));
+    }
+  }
+
+  /** Takes every lock that the rest of the boot needs from this module. */
+  async #lock(nics: readonly NicRequest[]): Promise<void> {
+    const networkIds: string[] = [];
+    for (const nic of nics) {
+      networkIds.push('portId' in nic ? (await this.#getPort(nic.portId)).network_id : nic.networkId);
+    }
+    const newPorts = nics.flatMap((nic) => ('portId' in nic ? [] : this.#owners));
+    await inNovaTerms({}, reserveQuota(this.#tx, 'port', newPorts));
+    await this.#tx.lock('network', networkIds);
+  }
+
+  #getPort(portId: string): Promise<PortRow> {
+    return inNovaTerms({ portId }, getPort(this.#tx, viewerOf(this.#caller, policy.port.read), portId));
+  }
+
+  async #makePorts({ networkId, fixedIp }: NetworkNic, index: number): Promise<void> {
+    const site = await loadSite(this.#tx, this.#caller, networkId);
+    if (site.subnets.length === 0) {
+      throw badRequest(`Network ${networkId} requires a subnet in order to boot instances on.`);
+    }
+    const fixedIps = fixedIp === undefined ? undefined : [{ address: fixedIp }];
+    for (const owner of this.#owners) {
+      authorize(this.#caller, policy.port.write, owner);
+      const request = { projectId: owner.projectId, fixedIps };
+      await addPort(this.#tx, this.#clock, this.#caller, site, request, attachment(owner, index, true));
+    }
+  }
+
+  async #adoptPort(owner: PortOwner, id: string, index: number): Promise<void> {
+    const port = await this.#getPort(id);
+    if (port.project_id !== owner.projectId) {
+      throw badRequest(`Port ${id} not usable for instance ${owner.serverId}.`);
+    }
+    authorize(this.#caller, policy.port.write, owner);
+    if (port.server_id !== null || port.device_id !== '') throw conflict(`Port ${id} is still in use.`);
+    if ((await addressesOf(this.#tx, [id])).length === 0) {
+      throw badRequest(`Port ${id} requires a FixedIP in order to be used.`);
+    }
+    await updatePorts(this.#tx, this.#clock, [id], attachment(owner, index, false));
+  }
+}

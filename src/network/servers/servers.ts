@@ -1,0 +1,87 @@
+import { type Clock, conflict, type Reader, type Transaction } from '../../platform/index.ts';
+import type { Nic, NicAddress } from '../../protocol/index.ts';
+import { type AddressRow, addressesWithSubnets } from '../addresses/store.ts';
+import { binderFor, replaceBindings } from '../bindings/bindings.ts';
+import { type BindingRow, deleteBindings } from '../bindings/store.ts';
+import { parseBlock } from '../ip.ts';
+import { removePorts, UNATTACHED } from '../ports/lifecycle.ts';
+import { updatePorts } from '../ports/store.ts';
+import { segmentOf } from '../segments/store.ts';
+import type { BindingHost, ServerPorts } from '../server-ports.ts';
+import { layoutOf, type SubnetRow } from '../subnets/store.ts';
+import { Attacher } from './attach.ts';
+import * as store from './store.ts';
+
+function idsOf(ports: readonly { id: string }[]): string[] {
+  return ports.map((port) => port.id);
+}
+
+function firstFailure(bindings: readonly BindingRow[]): string | undefined {
+  return bindings.find((binding) => binding.failure !== null)?.failure ?? undefined;
+}
+
+async function bind(tx: Transaction, clock: Clock, serverId: string, host: BindingHost): Promise<void> {
+  const ports = await store.heldPorts(tx, serverId);
+  if (ports.length === 0) return;
+  const bindings = (await binderFor(tx, ports))(host);
+  const failure = firstFailure(bindings);
+  if (failure !== undefined) throw conflict(`Cannot bind the ports of server ${serverId}: ${failure}.`);
+  await replaceBindings(tx, bindings);
+  await updatePorts(tx, clock, idsOf(ports), { status: 'DOWN' });
+}
+
+async function release(tx: Transaction, clock: Clock, serverId: string): Promise<void> {
+  const ports = await store.heldPorts(tx, serverId);
+  const networkIds = ports.map((port) => port.network_id);
+  await tx.lock('network', networkIds);
+  const made = idsOf(ports.filter((port) => port.made_for_server));
+  const borrowed = idsOf(ports.filter((port) => !port.made_for_server));
+  if (made.length > 0) await removePorts(tx, made);
+  if (borrowed.length > 0) {
+    await deleteBindings(tx, borrowed);
+    await updatePorts(tx, clock, borrowed, { ...UNATTACHED, status: 'DOWN' });
+  }
+}
+
+function nicAddress(row: AddressRow & SubnetRow): NicAddress {
+  const { gateway, dnsServers, routes } = layoutOf(row);
+  return {
+    subnetId: row.subnet_id,
+    ipVersion: row.ip_version,
+    address: row.address,
+    prefixLength: parseBlock(row.cidr).prefixLength,
+    gateway,
+    dnsServers,
+    routes: routes.map(({ destination, nexthop }) => ({ destination, nextHop: nexthop })),
+  };
+}
+
+async function nicsOf(reader: Reader, serverId: string): Promise<Nic[]> {
+  const ports = await store.boundPorts(reader, serverId);
+  if (ports.length === 0) return [];
+  const addresses = await addressesWithSubnets(reader, idsOf(ports));
+  return ports.map((port) => ({
+    portId: port.id,
+    networkId: port.network_id,
+    macAddress: port.mac_address,
+    mtu: port.mtu,
+    segment: segmentOf(port),
+    addresses: addresses.filter((row) => row.port_id === port.id).map(nicAddress),
+  }));
+}
+
+export function createServerPorts(clock: Clock): ServerPorts {
+  return {
+    attach: (tx, caller, owners, nics) => new Attacher(tx, clock, caller, owners).attach(nics),
+    async hostCheck(tx, serverId) {
+      const binder = await binderFor(tx, await store.heldPorts(tx, serverId));
+      return (host) => firstFailure(binder(host));
+    },
+    bind: (tx, serverId, host) => bind(tx, clock, serverId, host),
+    setWired: (tx, serverId, wired) => store.setStatus(tx, clock, serverId, wired ? 'ACTIVE' : 'DOWN'),
+    release: (tx, serverId) => release(tx, clock, serverId),
+    nicsOf,
+    portsOf: store.portsOf,
+    serversByAddress: store.serversByAddress,
+  };
+}

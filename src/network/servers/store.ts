@@ -1,0 +1,104 @@
+import type { Clock, Reader, Transaction } from '../../platform/index.ts';
+import { addressContains } from '../addresses/store.ts';
+import { groupBy } from '../group-by.ts';
+import type { IpVersion } from '../ip.ts';
+import type { PortColumns } from '../ports/store.ts';
+import { nextRevision } from '../resource/store.ts';
+import { sql } from '../schema.ts';
+import type { SegmentColumns } from '../segments/store.ts';
+import type { ServerPort } from '../server-ports.ts';
+
+type HeldPort = Pick<PortColumns, 'id' | 'network_id' | 'made_for_server'>;
+type BoundPort = Pick<PortColumns, 'id' | 'network_id' | 'mac_address'> & SegmentColumns & { mtu: number };
+
+export function heldPorts(reader: Reader, serverId: string): Promise<HeldPort[]> {
+  return sql(reader)
+    .selectFrom('ports')
+    .select(['id', 'network_id', 'made_for_server'])
+    .where('server_id', '=', serverId)
+    .orderBy('nic_index')
+    .execute();
+}
+
+export function boundPorts(reader: Reader, serverId: string): Promise<BoundPort[]> {
+  return sql(reader)
+    .selectFrom('ports')
+    .innerJoin('networks', 'networks.id', 'ports.network_id')
+    .innerJoin('port_bindings', 'port_id', 'ports.id')
+    .innerJoin('network_segments as segment', 'segment.id', 'segment_id')
+    .select(['ports.id', 'ports.network_id', 'mac_address', 'mtu'])
+    .select(['network_type', 'physical_network', 'segmentation_id'])
+    .where('server_id', '=', serverId)
+    .where('active', '=', 1)
+    .orderBy('nic_index')
+    .execute();
+}
+
+export async function setStatus(
+  tx: Transaction,
+  clock: Clock,
+  serverId: string,
+  status: PortColumns['status'],
+): Promise<void> {
+  await sql(tx)
+    .updateTable('ports')
+    .set({ status, ...nextRevision(clock) })
+    .where('server_id', '=', serverId)
+    .where('status', '!=', status)
+    .execute();
+}
+
+export async function portsOf(
+  reader: Reader,
+  serverIds: readonly string[],
+): Promise<Map<string, ServerPort[]>> {
+  const byServer = new Map<string, ServerPort[]>();
+  if (serverIds.length === 0) return byServer;
+  // A port comes to a server with an address and keeps it, so the inner joins lose none.
+  const rows = await sql(reader)
+    .selectFrom('ports')
+    .innerJoin('networks', 'networks.id', 'ports.network_id')
+    .innerJoin('port_addresses', 'port_id', 'ports.id')
+    .select(['ports.id', 'server_id', 'network_id', 'networks.name', 'mac_address', 'status'])
+    .select(['subnet_id', 'address'])
+    .where('server_id', 'in', serverIds)
+    .$narrowType<{ server_id: string }>()
+    .orderBy('nic_index')
+    .orderBy('position')
+    .execute();
+
+  for (const addresses of groupBy(rows, (row) => row.id).values()) {
+    const [row] = addresses;
+    const port: ServerPort = {
+      id: row.id,
+      networkId: row.network_id,
+      networkName: row.name,
+      macAddress: row.mac_address,
+      status: row.status,
+      fixedIps: addresses.map(({ subnet_id: subnetId, address }) => {
+        return { subnetId, address, ipVersion: address.includes(':') ? 6 : 4 };
+      }),
+    };
+    byServer.set(row.server_id, [...(byServer.get(row.server_id) ?? []), port]);
+  }
+  return byServer;
+}
+
+export async function serversByAddress(
+  reader: Reader,
+  text: string,
+  ipVersion: IpVersion,
+): Promise<string[]> {
+  const rows = await sql(reader)
+    .selectFrom('port_addresses')
+    .innerJoin('ports', 'ports.id', 'port_id')
+    .innerJoin('subnets', 'subnets.id', 'subnet_id')
+    .select('server_id')
+    .distinct()
+    .where('server_id', 'is not', null)
+    .$narrowType<{ server_id: string }>()
+    .where('ip_version', '=', ipVersion)
+    .where(addressContains(text))
+    .execute();
+  return rows.map((row) => row.server_id);
+}

@@ -1,0 +1,70 @@
+import type { SelectQueryBuilder } from 'kysely';
+import { notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
+import { visibleNetworks } from '../networks/store.ts';
+import type { Viewer } from '../resource/standard.ts';
+import { fetchListing, type Listing } from '../resource/store.ts';
+import { type NetworkTables, sql } from '../schema.ts';
+import type { Layout } from './layout.ts';
+
+export type SubnetRow = NetworkTables['subnets'];
+type LayoutColumns = Pick<SubnetRow, 'gateway_ip' | 'allocation_pools' | 'dns_nameservers' | 'host_routes'>;
+
+export function layoutOf(row: LayoutColumns): Layout {
+  return {
+    gateway: row.gateway_ip,
+    pools: JSON.parse(row.allocation_pools),
+    dnsServers: JSON.parse(row.dns_nameservers),
+    routes: JSON.parse(row.host_routes),
+  };
+}
+
+export function layoutColumns(layout: Layout): LayoutColumns {
+  return {
+    gateway_ip: layout.gateway,
+    allocation_pools: JSON.stringify(layout.pools),
+    dns_nameservers: JSON.stringify(layout.dnsServers),
+    host_routes: JSON.stringify(layout.routes),
+  };
+}
+
+type SubnetQuery = SelectQueryBuilder<{ subnet: SubnetRow }, 'subnet', SubnetRow>;
+
+/** A project sees the subnets of the networks that it sees. `shared` is there to filter and sort by. */
+function visibleSubnets(reader: Reader, viewer: Viewer): SubnetQuery {
+  const joined = sql(reader)
+    .selectFrom('subnets')
+    .innerJoin(visibleNetworks(reader, viewer).as('visible'), 'visible.id', 'subnets.network_id')
+    .selectAll('subnets')
+    .select('visible.shared');
+  return sql(reader).selectFrom(joined.as('subnet')).selectAll();
+}
+
+export async function getSubnet(reader: Reader, viewer: Viewer, id: string): Promise<SubnetRow> {
+  const row = await visibleSubnets(reader, viewer).where('id', '=', id).executeTakeFirst();
+  if (!row) throw notFound(`Subnet ${id} could not be found.`, 'SubnetNotFound');
+  return row;
+}
+
+export function listSubnets(reader: Reader, viewer: Viewer, listing: Listing): Promise<Page<SubnetRow>> {
+  return fetchListing(visibleSubnets(reader, viewer), listing, (id) => getSubnet(reader, viewer, id));
+}
+
+/** Oldest first, which is the order in which they give out addresses. */
+export async function subnetsOn(reader: Reader, networkIds: readonly string[]): Promise<SubnetRow[]> {
+  if (networkIds.length === 0) return [];
+  return sql(reader)
+    .selectFrom('subnets')
+    .selectAll()
+    .where('network_id', 'in', networkIds)
+    .orderBy('created_at')
+    .orderBy('id')
+    .execute();
+}
+
+export async function insertSubnet(tx: Transaction, row: SubnetRow): Promise<void> {
+  await sql(tx).insertInto('subnets').values(row).execute();
+}
+
+export async function deleteSubnet(tx: Transaction, id: string): Promise<void> {
+  await sql(tx).deleteFrom('subnets').where('id', '=', id).execute();
+}

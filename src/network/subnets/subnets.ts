@@ -1,0 +1,106 @@
+import { policy } from '../../identity/index.ts';
+import {
+  authorize,
+  badRequest,
+  type Caller,
+  conflict,
+  flag,
+  type Page,
+  type Platform,
+  type Transaction,
+} from '../../platform/index.ts';
+import { resetFreeAddresses } from '../addresses/addresses.ts';
+import { hasAddressesIn } from '../addresses/store.ts';
+import { FreeRanges } from '../free-ranges.ts';
+import { blocksOverlap, formatBlock, type IpVersion, parseBlock } from '../ip.ts';
+import { getNetwork } from '../networks/store.ts';
+import { reserveQuota } from '../quotas/limits.ts';
+import { newStandardColumns, ownerOf, type StandardRequest, viewerOf } from '../resource/standard.ts';
+import type { Listing } from '../resource/store.ts';
+import { checkMtuCarries, type LayoutRequest, parseSubnetBlock, settleLayout } from './layout.ts';
+import * as store from './store.ts';
+
+export interface SubnetRequest extends StandardRequest {
+  readonly networkId: string;
+  readonly ipVersion: IpVersion;
+  readonly cidr: string;
+  readonly enableDhcp: boolean;
+  readonly layout: LayoutRequest;
+}
+
+/** Subnets are changed by whoever owns their network, under its lock. */
+async function lockForWrite(tx: Transaction, caller: Caller, id: string): Promise<store.SubnetRow> {
+  const viewer = viewerOf(caller, policy.subnet.read);
+  const { network_id: networkId } = await store.getSubnet(tx, viewer, id);
+  await tx.lock('network', networkId);
+  const subnet = await store.getSubnet(tx, viewer, id);
+  authorize(caller, policy.subnet.write, ownerOf(await getNetwork(tx, viewer, networkId)));
+  return subnet;
+}
+
+export class Subnets {
+  readonly #platform: Platform;
+
+  constructor(platform: Platform) {
+    this.#platform = platform;
+  }
+
+  list(caller: Caller, listing: Listing): Promise<Page<store.SubnetRow>> {
+    const viewer = viewerOf(caller, policy.subnet.read);
+    return this.#platform.db.read((reader) => store.listSubnets(reader, viewer, listing));
+  }
+
+  show(caller: Caller, id: string): Promise<store.SubnetRow> {
+    const viewer = viewerOf(caller, policy.subnet.read);
+    return this.#platform.db.read((reader) => store.getSubnet(reader, viewer, id));
+  }
+
+  create(caller: Caller, requests: readonly SubnetRequest[]): Promise<store.SubnetRow[]> {
+    for (const request of requests) authorize(caller, policy.subnet.write, request);
+    const networkIds = requests.map((request) => request.networkId);
+    return this.#platform.db.write(async (tx) => {
+      await reserveQuota(tx, 'subnet', requests);
+      await tx.lock('network', networkIds);
+      const subnets: store.SubnetRow[] = [];
+      for (const request of requests) subnets.push(await this.#add(tx, caller, request));
+      return subnets;
+    });
+  }
+
+  delete(caller: Caller, id: string): Promise<void> {
+    return this.#platform.db.write(async (tx) => {
+      await lockForWrite(tx, caller, id);
+      if (await hasAddressesIn(tx, id)) {
+        const reason = 'One or more ports have an IP allocation from this subnet.';
+        throw conflict(`Unable to complete operation on subnet ${id}: ${reason}`, 'SubnetInUse');
+      }
+      await new FreeRanges(tx, id).reset([]);
+      await store.deleteSubnet(tx, id);
+    });
+  }
+
+  async #add(tx: Transaction, caller: Caller, request: SubnetRequest): Promise<store.SubnetRow> {
+    const network = await getNetwork(tx, viewerOf(caller, policy.network.read), request.networkId);
+    authorize(caller, policy.subnet.write, ownerOf(network));
+    const block = parseSubnetBlock(request.cidr, request.ipVersion);
+    const cidr = formatBlock(block);
+    checkMtuCarries(network.mtu, block.version);
+    const neighbours = await store.subnetsOn(tx, [network.id]);
+    if (neighbours.some((other) => blocksOverlap(block, parseBlock(other.cidr)))) {
+      const subject = `Requested subnet with cidr: ${cidr} for network: ${network.id}`;
+      throw badRequest(`${subject} overlaps with another subnet.`, 'InvalidInput');
+    }
+
+    const subnet = {
+      ...newStandardColumns(this.#platform.clock, request),
+      ...store.layoutColumns(settleLayout(block, request.layout)),
+      network_id: network.id,
+      ip_version: block.version,
+      cidr,
+      enable_dhcp: flag(request.enableDhcp),
+    };
+    await store.insertSubnet(tx, subnet);
+    await resetFreeAddresses(tx, subnet);
+    return subnet;
+  }
+}
