@@ -1,0 +1,37 @@
+import { STATUS_CODES } from 'node:http';
+import type { Api, ApiError, Platform } from '../platform/index.ts';
+import { bootImages } from './boot.ts';
+import type { BootImages } from './boot-images.ts';
+import { ImageFiles } from './data/files.ts';
+import { dataRoutes } from './data/routes.ts';
+import { Uploads } from './data/uploads.ts';
+import { discoveryRoutes } from './discovery.ts';
+import { Catalog } from './images/catalog.ts';
+import { imageRoutes } from './images/routes.ts';
+
+export type { BootImage, BootImages } from './boot-images.ts';
+export { imageMigrations } from './schema.ts';
+
+export interface Images {
+  readonly api: Api;
+  readonly boot: BootImages;
+  /** Cleans up after a crash. Call it before serving. */
+  start(): Promise<void>;
+}
+
+function renderError({ status, message }: ApiError): object {
+  const title = STATUS_CODES[status];
+  return { message, code: `${status} ${title}`, title };
+}
+
+export function createImages(platform: Platform): Images {
+  const files = new ImageFiles(platform.dataDir);
+  const uploads = new Uploads(platform, files);
+  const catalog = new Catalog(platform, uploads);
+  const routes = [...discoveryRoutes, ...imageRoutes(catalog), ...dataRoutes(uploads)];
+  return {
+    api: { prefix: '/image', renderError, routes },
+    boot: bootImages(platform.db, files),
+    start: () => uploads.recover(),
+  };
+}
