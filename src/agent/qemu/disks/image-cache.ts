@@ -1,0 +1,147 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { chmod, link, mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
+import path from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { GuestImage } from '../../../protocol/index.ts';
+import type { ImageSource } from '../../driver.ts';
+import { hasCode, syncToDisk, unlessMissing } from '../host/files.ts';
+
+const KEEP_UNUSED_MS = 24 * 3600_000;
+const STALL_MS = 120_000;
+const PARTIAL = '.partial';
+
+/** Throws if the downloaded file must not be booted. */
+export type ImageCheck = (file: string, image: GuestImage, signal: AbortSignal) => Promise<unknown>;
+
+interface Download {
+  readonly done: Promise<void>;
+  readonly controller: AbortController;
+  waiters: number;
+}
+
+/**
+ * Base images, named by their contents. A guest holds a hard link to its base, so the file system counts
+ * the users, and nothing that happens to the cache can harm a guest.
+ */
+export class ImageCache {
+  readonly #dir: string;
+  readonly #source: ImageSource;
+  readonly #check: ImageCheck;
+  readonly #downloads = new Map<string, Download>();
+
+  static async open(dir: string, source: ImageSource, check: ImageCheck): Promise<ImageCache> {
+    await mkdir(dir, { recursive: true, mode: 0o700 });
+    for (const name of await readdir(dir)) {
+      if (name.endsWith(PARTIAL)) await rm(path.join(dir, name));
+    }
+    return new ImageCache(dir, source, check);
+  }
+
+  private constructor(dir: string, source: ImageSource, check: ImageCheck) {
+    this.#dir = dir;
+    this.#source = source;
+    this.#check = check;
+  }
+
+  /** Makes `target` a link to the image, which is downloaded first if need be. */
+  async link(image: GuestImage, target: string, signal: AbortSignal): Promise<void> {
+    if (!/^[0-9a-f]{128}$/.test(image.sha512) || !['raw', 'qcow2'].includes(image.format)) {
+      throw new Error(`Image ${image.id} has no usable checksum and format.`);
+    }
+    const file = path.join(this.#dir, `${image.sha512}.${image.format}`);
+    try {
+      await link(file, target);
+    } catch (error) {
+      if (!hasCode(error, 'ENOENT')) throw error;
+      await this.#awaitDownload(image, file, signal);
+      await link(file, target);
+    }
+  }
+
+  /** Removes the images that no guest has used for a day. */
+  async sweep(nowMs: number): Promise<void> {
+    for (const name of await readdir(this.#dir)) {
+      const file = path.join(this.#dir, name);
+      const status = await unlessMissing(stat(file));
+      // The change time moves whenever a link comes or goes.
+      if (status?.nlink === 1 && nowMs - status.ctimeMs > KEEP_UNUSED_MS) await rm(file, { force: true });
+    }
+  }
+
+  /** Guests share one download, which goes on for as long as any of them waits. */
+  async #awaitDownload(image: GuestImage, file: string, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    const download = this.#downloads.get(file) ?? this.#beginDownload(image, file);
+    const { promise: aborted, release } = rejectOnAbort(signal);
+    download.waiters++;
+    try {
+      await Promise.race([download.done, aborted]);
+    } finally {
+      release();
+      if (--download.waiters === 0) {
+        this.#downloads.delete(file);
+        download.controller.abort();
+      }
+    }
+  }
+
+  #beginDownload(image: GuestImage, file: string): Download {
+    const controller = new AbortController();
+    const download = { done: this.#download(image, file, controller), controller, waiters: 0 };
+    this.#downloads.set(file, download);
+    return download;
+  }
+
+  async #download(image: GuestImage, file: string, controller: AbortController): Promise<void> {
+    const { signal } = controller;
+    const partial = path.join(this.#dir, randomUUID() + PARTIAL);
+    const stall = setTimeout(() => controller.abort(new Error('the download stalled')), STALL_MS).unref();
+    try {
+      await pipeline(
+        await this.#source(image.id, signal),
+        (chunks: AsyncIterable<Buffer>) => verified(chunks, image, () => stall.refresh()),
+        createWriteStream(partial, { flags: 'wx', mode: 0o600 }),
+        { signal },
+      );
+      clearTimeout(stall);
+      await chmod(partial, 0o444);
+      await syncToDisk(partial);
+      await this.#check(partial, image, signal);
+      await rename(partial, file);
+    } catch (error) {
+      await rm(partial, { force: true });
+      const cause = signal.aborted ? signal.reason : error;
+      throw new Error(`Image ${image.id} cannot be used: ${cause.message}`, { cause });
+    } finally {
+      clearTimeout(stall);
+    }
+  }
+}
+
+async function* verified(
+  chunks: AsyncIterable<Buffer>,
+  image: GuestImage,
+  progressed: () => void,
+): AsyncIterable<Buffer> {
+  const hash = createHash('sha512');
+  let bytes = 0;
+  for await (const chunk of chunks) {
+    bytes += chunk.length;
+    if (bytes > image.sizeBytes) throw new Error(`it is longer than its ${image.sizeBytes} bytes`);
+    hash.update(chunk);
+    progressed();
+    yield chunk;
+  }
+  if (bytes < image.sizeBytes) throw new Error(`only ${bytes} of its ${image.sizeBytes} bytes arrived`);
+  if (hash.digest('hex') !== image.sha512) throw new Error('its checksum is wrong');
+}
+
+function rejectOnAbort(signal: AbortSignal): { promise: Promise<never>; release(): void } {
+  let onAbort = (): void => {};
+  const promise = new Promise<never>((_, reject) => {
+    onAbort = () => reject(signal.reason);
+  });
+  signal.addEventListener('abort', onAbort);
+  return { promise, release: () => signal.removeEventListener('abort', onAbort) };
+}

@@ -1,0 +1,50 @@
+import { mkdir } from 'node:fs/promises';
+import path from 'node:path';
+import type { Logger } from 'pino';
+import { AgentSetupError, type Driver, type ImageSource } from '../driver.ts';
+import { ImageCache } from './disks/image-cache.ts';
+import { inspectImage } from './disks/inspect-image.ts';
+import { chooseAccelerator } from './host/accelerator.ts';
+import { chooseAccounts } from './host/accounts.ts';
+import { requirePrograms } from './host/programs.ts';
+import { inspectQemu } from './host/report.ts';
+import { HostNetwork } from './network/host-network.ts';
+import { QemuDriver } from './qemu-driver.ts';
+
+export interface QemuOptions {
+  /** The driver keeps `guests` and `images` in it. */
+  readonly stateDir: string;
+  readonly images: ImageSource;
+  /** The operator's existing bridge for each physical network. */
+  readonly bridges: Readonly<Record<string, string>>;
+  readonly accelerator: 'auto' | 'kvm' | 'tcg';
+  /** The account that QEMU runs as. Without it, each guest gets a uid of its own. */
+  readonly user: string | undefined;
+  readonly log: Logger;
+}
+
+/** Checks that this host can run guests, and throws `AgentSetupError` if it cannot. */
+export async function openQemuDriver(options: QemuOptions): Promise<Driver> {
+  if (process.platform !== 'linux' || process.arch !== 'x64') {
+    throw new AgentSetupError('The QEMU driver runs only on Linux on x86-64.');
+  }
+  requirePrograms();
+  const accounts = chooseAccounts(options.user);
+  if (process.getuid?.() !== 0) {
+    throw new AgentSetupError('The agent must run as root, to make taps and to start QEMU as another user.');
+  }
+  const { log } = options;
+  const network = await HostNetwork.open(options.bridges);
+  const qemu = await inspectQemu();
+
+  const guestsDir = path.resolve(options.stateDir, 'guests');
+  await mkdir(guestsDir, { recursive: true, mode: 0o700 });
+  const accelerator = await chooseAccelerator(options.accelerator, accounts('probe'), guestsDir, log);
+  const images = await ImageCache.open(
+    path.resolve(options.stateDir, 'images'),
+    options.images,
+    (file, image, signal) => inspectImage(file, image.format, accounts(image.id), signal),
+  );
+  await images.sweep(Date.now());
+  return new QemuDriver({ guestsDir, qemu, accelerator, accounts, images, network, log });
+}

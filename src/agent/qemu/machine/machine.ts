@@ -1,0 +1,210 @@
+import { EventEmitter, once } from 'node:events';
+import { renameSync, writeFileSync } from 'node:fs';
+import { open, readFile, rm } from 'node:fs/promises';
+import path from 'node:path';
+import type { Logger } from 'pino';
+import type { MachineState } from '../../driver.ts';
+import type { Account } from '../host/accounts.ts';
+import { readJson } from '../host/files.ts';
+import { QEMU, spawnDetached, summarize } from '../host/programs.ts';
+import { QmpClient } from '../qmp.ts';
+import { ConsoleLog } from './console-log.ts';
+import { connectToMonitor } from './monitor-socket.ts';
+import { endsWithin, identify, isAlive, kill, type ProcessIdentity } from './process.ts';
+
+const QUIT_TIMEOUT_MS = 5000;
+const KILL_TIMEOUT_MS = 60_000;
+/** A guest that is still booting does not hear the power button, so it is pressed again. */
+const POWER_BUTTON_INTERVAL_MS = 2000;
+
+type Power = Exclude<MachineState, 'absent'>;
+
+/** QEMU's run states, other than those in which the guest runs or soon will again. */
+const POWER_BY_STATUS = new Map<string, Power>([
+  ['prelaunch', 'off'],
+  ['shutdown', 'halted'],
+  ['guest-panicked', 'halted'],
+  ['internal-error', 'halted'],
+]);
+
+/** One guest's QEMU process, whichever agent started it. */
+export class Machine {
+  readonly #dir: string;
+  readonly #log: Logger;
+  readonly #console: ConsoleLog;
+  readonly #events = new EventEmitter();
+  #connection: Promise<QmpClient | undefined> = Promise.resolve(undefined);
+  #released = false;
+
+  constructor(dir: string, log: Logger, changed: () => void) {
+    this.#dir = dir;
+    this.#log = log;
+    this.#console = new ConsoleLog(path.join(dir, 'console.log'));
+    this.#events.on('change', changed);
+  }
+
+  get #processFile(): string {
+    return path.join(this.#dir, 'process.json');
+  }
+
+  get #stderrFile(): string {
+    return path.join(this.#dir, 'qemu.log');
+  }
+
+  /** Starts QEMU, paused. The caller closes its own copies of the descriptors, then calls `powerOn`. */
+  async spawn(args: readonly string[], account: Account, fds: readonly number[]): Promise<void> {
+    const stderr = await open(this.#stderrFile, 'w', 0o600);
+    try {
+      const child = spawnDetached(QEMU, args, { account, fds, stderr: stderr.fd });
+      const identity = child.pid === undefined ? undefined : identify(child.pid);
+      if (identity) {
+        // Written at once, and not synced: it means nothing after a power cut.
+        writeFileSync(`${this.#processFile}.new`, JSON.stringify(identity), { mode: 0o600 });
+        renameSync(`${this.#processFile}.new`, this.#processFile);
+      }
+      await once(child, 'spawn');
+    } finally {
+      await stderr.close();
+    }
+  }
+
+  async powerOn(): Promise<void> {
+    try {
+      const monitor = await this.#monitor();
+      if (!monitor) throw new Error('it ended at once');
+      await monitor.execute('cont');
+    } catch (cause) {
+      const stderr = summarize(await readFile(this.#stderrFile, 'utf8'));
+      throw new Error(`QEMU did not start: ${stderr || (cause as Error).message}`, { cause });
+    }
+  }
+
+  async power(): Promise<Power> {
+    try {
+      const monitor = await this.#monitor();
+      if (!monitor) return 'off';
+      const { status } = await monitor.execute('query-status');
+      return POWER_BY_STATUS.get(status) ?? 'running';
+    } catch (error) {
+      // The monitor broke or is silent. A QEMU that is not on its way out still holds the guest.
+      const identity = await this.#process();
+      if (!identity || (await endsWithin(identity, QUIT_TIMEOUT_MS))) return 'off';
+      this.#log.warn({ err: error }, 'QEMU runs, but its monitor does not answer');
+      return 'running';
+    }
+  }
+
+  /** Presses the power button, and returns when the guest has shut down or its time is up. */
+  async shutDown(graceMs: number, signal: AbortSignal): Promise<void> {
+    const deadline = performance.now() + graceMs;
+    while (performance.now() < deadline) {
+      signal.throwIfAborted();
+      const changed = this.#nextChange(
+        Math.min(POWER_BUTTON_INTERVAL_MS, deadline - performance.now()),
+        signal,
+      );
+      const pressed = this.#pressPowerButton();
+      // A silent monitor must not hold up the deadline or an abort.
+      if ((await Promise.race([pressed, changed])) === false) return;
+      await changed;
+    }
+    signal.throwIfAborted();
+  }
+
+  /** Ends QEMU, and returns once it has let go of its disks and taps. */
+  async terminate(): Promise<void> {
+    const identity = await this.#process();
+    const quit = this.#quit();
+    if (!identity) return quit;
+    if (!(await endsWithin(identity, QUIT_TIMEOUT_MS))) {
+      kill(identity);
+      if (!(await endsWithin(identity, KILL_TIMEOUT_MS))) throw new Error('QEMU survives being killed.');
+    }
+    await quit;
+    await rm(this.#processFile, { force: true });
+  }
+
+  /** Saves the serial output that QEMU holds, if there is a QEMU. */
+  async collectConsole(): Promise<void> {
+    try {
+      const monitor = await this.#monitor();
+      if (monitor) await this.#console.collect(monitor);
+    } catch (error) {
+      this.#log.debug({ err: error }, 'Cannot collect console output');
+    }
+  }
+
+  async consoleLog(): Promise<string> {
+    await this.collectConsole();
+    return this.#console.read();
+  }
+
+  /** Stops watching. QEMU keeps running. */
+  async release(): Promise<void> {
+    this.#released = true;
+    this.#events.removeAllListeners();
+    (await this.#connection)?.close();
+  }
+
+  /** Gives false if there is no running guest to ask. */
+  async #pressPowerButton(): Promise<boolean> {
+    try {
+      if ((await this.power()) !== 'running') return false;
+      await (await this.#monitor())?.execute('system_powerdown');
+    } catch (error) {
+      this.#log.debug({ err: error }, 'Cannot press the power button');
+    }
+    return true;
+  }
+
+  /** Unlike a kill, this lets QEMU write out what it has cached. */
+  async #quit(): Promise<void> {
+    await this.collectConsole();
+    try {
+      await (await this.#monitor())?.execute('quit');
+    } catch (error) {
+      this.#log.debug({ err: error }, 'QEMU did not confirm that it quits');
+    }
+  }
+
+  async #process(): Promise<ProcessIdentity | undefined> {
+    // A power cut can leave the file empty.
+    const identity = await readJson<ProcessIdentity>(this.#processFile).catch((error) => {
+      if (!(error instanceof SyntaxError)) throw error;
+    });
+    return identity && isAlive(identity) ? identity : undefined;
+  }
+
+  #nextChange(timeoutMs: number, signal: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      const finish = (): void => {
+        clearTimeout(timer);
+        this.#events.off('change', finish);
+        signal.removeEventListener('abort', finish);
+        resolve();
+      };
+      const timer = setTimeout(finish, timeoutMs).unref();
+      this.#events.on('change', finish);
+      signal.addEventListener('abort', finish);
+    });
+  }
+
+  /** QEMU serves one client at a time, so all callers share a connection. Undefined if there is no QEMU. */
+  #monitor(): Promise<QmpClient | undefined> {
+    const result = this.#connection.then((monitor) => (monitor?.isOpen ? monitor : this.#connect()));
+    this.#connection = result.catch(() => undefined);
+    return result;
+  }
+
+  async #connect(): Promise<QmpClient | undefined> {
+    if (this.#released) throw new Error('The guest is no longer watched.');
+    const socket = await connectToMonitor(this.#dir);
+    if (!socket) return undefined;
+    return QmpClient.open(socket, {
+      event: (name) => {
+        if (name === 'STOP') this.#events.emit('change');
+      },
+      closed: () => this.#events.emit('change'),
+    });
+  }
+}

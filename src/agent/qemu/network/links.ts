@@ -1,0 +1,65 @@
+import { writeFile } from 'node:fs/promises';
+import { unlessMissing } from '../host/files.ts';
+import { FIRST_INHERITED_FD, run } from '../host/programs.ts';
+
+/** A network interface, as `ip -json -details link` shows it. */
+export interface Link {
+  readonly ifname: string;
+  readonly flags: readonly string[];
+  readonly mtu: number;
+  readonly group: string;
+  readonly ifalias?: string;
+  readonly master?: string;
+  readonly linkinfo?: { readonly info_kind?: string };
+}
+
+export async function listLinks(): Promise<Map<string, Link>> {
+  const links: Link[] = JSON.parse(await run('ip', ['-json', '-details', 'link', 'show']));
+  return new Map(links.map((link) => [link.ifname, link]));
+}
+
+export async function ipLink(...args: string[]): Promise<void> {
+  await run('ip', ['link', ...args]);
+}
+
+/** Without this the host gives the interface a link-local address, and speaks on it. */
+export async function disableIpv6(name: string): Promise<void> {
+  await unlessMissing(writeFile(`/proc/sys/net/ipv6/conf/${name}/disable_ipv6`, '1'));
+}
+
+/** Classic BPF, which more kernels have than any other classifier. Returning 2 drops the frame. */
+const FILTERS = {
+  everything: ['6 0 0 2'],
+  /** Frames to 01:80:c2:00:00:0x, which a bridge hands to the host instead of forwarding them. */
+  bridgeControl: [
+    '32 0 0 0', // load the first four bytes of the destination
+    `21 0 3 ${0x0180c200}`, // pass if they differ
+    '40 0 0 4', // load the last two
+    '37 1 0 15', // pass if they are above 0x0f
+    '6 0 0 2', // drop
+    '6 0 0 0', // pass
+  ],
+} as const;
+
+export async function dropIncoming(name: string, frames: keyof typeof FILTERS): Promise<void> {
+  const program = [FILTERS[frames].length, ...FILTERS[frames]].join(',');
+  const place = ['dev', name, 'ingress', 'pref', '1', 'handle', '1'];
+  await run('tc', ['qdisc', 'replace', 'dev', name, 'ingress']);
+  await run('tc', ['filter', 'replace', ...place, 'bpf', 'direct-action', 'bytecode', program]);
+}
+
+const TUNSETIFF = 0x400454ca;
+/** IFF_TAP, IFF_NO_PI, IFF_VNET_HDR and IFF_TUN_EXCL, which refuses a name that is taken. */
+const TAP_FLAGS = 0x0002 | 0x1000 | 0x4000 | 0x8000;
+
+/** Node.js has no ioctl, so Perl makes this one call on a descriptor that it shares with the agent. */
+const ATTACH_TAP = `
+  open(my $tun, '+<&=', ${FIRST_INHERITED_FD}) or die "$!\\n";
+  my $request = pack('Z16 S x22', $ARGV[0], ${TAP_FLAGS});
+  ioctl($tun, ${TUNSETIFF}, $request) or die "cannot make tap $ARGV[0]: $!\\n";
+`;
+
+/** Turns an open /dev/net/tun into a new tap, which lasts until the last copy of the descriptor closes. */
+export async function attachTap(fd: number, name: string): Promise<void> {
+  await run('perl', ['-e', ATTACH_TAP, '--', name], { fds: [fd] });
+}
