@@ -1,0 +1,96 @@
+import { randomUUID } from 'node:crypto';
+import { policy } from '../../identity/index.ts';
+import {
+  allows,
+  authorize,
+  type Caller,
+  conflict,
+  notFound,
+  type Page,
+  type PageRequest,
+  type Platform,
+  type Reader,
+  type Transaction,
+} from '../../platform/index.ts';
+import type { ProjectExists } from '../quotas/index.ts';
+import type { Flavor, FlavorFilter } from './flavor.ts';
+import * as store from './store.ts';
+
+type NewFlavor = Omit<Flavor, 'id' | 'extraSpecs'> & { readonly id: string | undefined };
+
+function viewerOf(caller: Caller): store.Viewer {
+  return { projectId: caller.projectId, seesAll: allows(caller, policy.flavor.readAll) };
+}
+
+/** A public flavor, or one opened to the caller's project. An admin may use any. */
+export function findUsableFlavor(reader: Reader, caller: Caller, id: string): Promise<Flavor | undefined> {
+  return store.findFlavor(reader, viewerOf(caller), id);
+}
+
+async function requireFlavor(reader: Reader, caller: Caller, id: string): Promise<Flavor> {
+  const flavor = await findUsableFlavor(reader, caller, id);
+  if (!flavor) throw notFound(`Flavor ${id} could not be found.`);
+  return flavor;
+}
+
+export class Flavors {
+  readonly #platform: Platform;
+  readonly #projectExists: ProjectExists;
+
+  constructor(platform: Platform, projectExists: ProjectExists) {
+    this.#platform = platform;
+    this.#projectExists = projectExists;
+  }
+
+  list(caller: Caller, filter: FlavorFilter, page: PageRequest): Promise<Page<Flavor>> {
+    authorize(caller, policy.flavor.read);
+    return this.#platform.db.read((reader) => store.selectFlavors(reader, viewerOf(caller), filter, page));
+  }
+
+  get(caller: Caller, id: string): Promise<Flavor> {
+    authorize(caller, policy.flavor.read);
+    return this.#platform.db.read((reader) => requireFlavor(reader, caller, id));
+  }
+
+  create(caller: Caller, wanted: NewFlavor): Promise<Flavor> {
+    const flavor = { ...wanted, id: wanted.id ?? randomUUID(), extraSpecs: {} };
+    return this.#write(caller, async (tx) => {
+      if (await store.isTaken(tx, 'id', flavor.id)) {
+        throw conflict(`Flavor with ID ${flavor.id} already exists.`);
+      }
+      if (await store.isTaken(tx, 'name', flavor.name)) {
+        throw conflict(`Flavor with name ${flavor.name} already exists.`);
+      }
+      await store.insertFlavor(tx, flavor);
+      return flavor;
+    });
+  }
+
+  setDescription(caller: Caller, id: string, description: string | null): Promise<Flavor> {
+    return this.#edit(caller, id, (flavor) => ({ ...flavor, description }));
+  }
+
+  delete(caller: Caller, id: string): Promise<void> {
+    return this.#write(caller, async (tx) => {
+      await requireFlavor(tx, caller, id);
+      await store.removeFlavor(tx, id);
+    });
+  }
+
+  #edit(caller: Caller, id: string, change: (flavor: Flavor) => Flavor): Promise<Flavor> {
+    return this.#write(caller, async (tx) => {
+      const changed = change(await requireFlavor(tx, caller, id));
+      await store.updateFlavor(tx, changed, this.#platform.clock.now());
+      return changed;
+    });
+  }
+
+  /** Flavors change rarely and boots only read them, so one lock covers them all. */
+  #write<Result>(caller: Caller, body: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    authorize(caller, policy.flavor.write);
+    return this.#platform.db.write(async (tx) => {
+      await tx.lock('flavor', 'all');
+      return body(tx);
+    });
+  }
+}

@@ -1,0 +1,11 @@
+export {
+  chargeQuota,
+  checkKeyPairQuota,
+  checkMetadataQuota,
+  refundQuota,
+  serversThatFit,
+} from './enforcement.ts';
+export { checkProject, type ProjectExists } from './projects.ts';
+export type { ServerUsage } from './resources.ts';
+export { quotaRoutes } from './routes.ts';
+export { QUOTA_TABLES } from './tables.ts';

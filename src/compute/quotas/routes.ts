@@ -1,0 +1,88 @@
+import { policy } from '../../identity/index.ts';
+import {
+  optional,
+  type Platform,
+  parseBoolean,
+  type Route,
+  route,
+  strict,
+  Type,
+  unsupportedField,
+} from '../../platform/index.ts';
+import { booleanLike, integerOrUnlimited } from '../wire.ts';
+import type { ProjectExists } from './projects.ts';
+import { Quotas } from './quotas.ts';
+import { type Limit, RESOURCES, type Resource } from './resources.ts';
+import { detailView, IN_QUOTA_SET, limitsView, type Spans } from './views.ts';
+
+type LimitFields = Record<Resource, Type.TOptional<typeof integerOrUnlimited>>;
+
+const projectQuery = Type.Object({ user_id: unsupportedField('per-user quotas', ['']) });
+
+function limitFields(spans: Spans): LimitFields {
+  const fields = RESOURCES.map((resource) => [resource, optional(integerOrUnlimited, spans[resource])]);
+  return Object.fromEntries(fields);
+}
+
+function changesIn(body: Partial<Record<Resource, number | string>>): Limit[] {
+  const named = RESOURCES.filter((resource) => body[resource] !== undefined);
+  return named.map((resource) => ({ resource, amount: Number(body[resource]) }));
+}
+
+function quotaSetRoutes(quotas: Quotas): Route[] {
+  return [
+    route({
+      method: 'GET',
+      path: '/v2.1/os-quota-sets/:id',
+      access: policy.quota.read,
+      query: projectQuery,
+      async handle({ caller, params: { id }, version }) {
+        const { limits } = await quotas.get(caller, id);
+        return { quota_set: { id, ...limitsView(version, IN_QUOTA_SET, limits) } };
+      },
+    }),
+    route({
+      method: 'GET',
+      path: '/v2.1/os-quota-sets/:id/detail',
+      access: policy.quota.read,
+      query: projectQuery,
+      async handle({ caller, params: { id }, version }) {
+        return { quota_set: { id, ...detailView(version, await quotas.get(caller, id)) } };
+      },
+    }),
+    route({
+      method: 'GET',
+      path: '/v2.1/os-quota-sets/:id/defaults',
+      access: policy.quota.readDefaults,
+      async handle({ caller, params: { id }, version }) {
+        const limits = await quotas.getDefaultsFor(caller, id);
+        return { quota_set: { id, ...limitsView(version, IN_QUOTA_SET, limits) } };
+      },
+    }),
+    route({
+      method: 'PUT',
+      path: '/v2.1/os-quota-sets/:id',
+      access: policy.quota.write,
+      query: projectQuery,
+      body: strict({ quota_set: strict({ ...limitFields(IN_QUOTA_SET), force: optional(booleanLike) }) }),
+      async handle({ caller, params, body, version }) {
+        const force = parseBoolean('force', body.quota_set.force ?? false);
+        const limits = await quotas.update(caller, params.id, changesIn(body.quota_set), { force });
+        return { quota_set: limitsView(version, IN_QUOTA_SET, limits) };
+      },
+    }),
+    route({
+      method: 'DELETE',
+      path: '/v2.1/os-quota-sets/:id',
+      access: policy.quota.write,
+      query: projectQuery,
+      status: 202,
+      handle: ({ caller, params }) => quotas.reset(caller, params.id),
+    }),
+  ];
+}
+
+export function quotaRoutes(platform: Platform, projectExists: ProjectExists): Route[] {
+  const quotas = new Quotas(platform, projectExists);
+  return [...quotaSetRoutes(quotas)];
+}

@@ -1,0 +1,76 @@
+import { dictionary, MAX_PAGE_SIZE, type RequestContext, Type } from '../platform/index.ts';
+
+interface Link {
+  readonly rel: 'self' | 'bookmark';
+  readonly href: string;
+}
+
+export function bookmarkLinks(request: RequestContext, collection: string, id: string): Link[] {
+  return [{ rel: 'bookmark', href: `${request.baseUrl}/${collection}/${encodeURIComponent(id)}` }];
+}
+
+export function resourceLinks(request: RequestContext, collection: string, id: string): Link[] {
+  const href = `${request.baseUrl}/v2.1/${collection}/${encodeURIComponent(id)}`;
+  return [{ rel: 'self', href }, ...bookmarkLinks(request, collection, id)];
+}
+
+/** Unlike the other APIs, Nova takes a limit of zero at its word. */
+export function pageSize(limit: string | undefined): number {
+  return Math.min(Number(limit ?? MAX_PAGE_SIZE), MAX_PAGE_SIZE);
+}
+
+/** No control characters or line breaks, and nothing beyond the Basic Multilingual Plane. */
+const PRINTABLE = String.raw`[^\p{C}\p{Zl}\p{Zp}\u{10000}-\u{10FFFF}]`;
+
+export function printableText(maxLength: number): Type.TString {
+  return Type.String({ maxLength, pattern: `^${PRINTABLE}*$`, description: 'printable text' });
+}
+
+export const NAME = Type.String({
+  minLength: 1,
+  maxLength: 255,
+  pattern: String.raw`^(?!\p{Zs})${PRINTABLE}*(?<!\p{Zs})$`,
+  description: 'a name: printable characters, with no white space at either end',
+});
+
+export const METADATA_KEY = Type.String({
+  pattern: '^[a-zA-Z0-9_:. -]{1,255}$',
+  description: 'a key: 1 to 255 letters, digits, spaces and any of _:.-',
+});
+
+export const METADATA_VALUE = Type.String({ maxLength: 255 });
+
+export const METADATA = dictionary(METADATA_VALUE, { propertyNames: METADATA_KEY });
+
+const MAX_INTEGER = 2 ** 31 - 1;
+
+/** A pattern for 0 to `maximum`: a shorter number, one that first differs by a lower digit, or itself. */
+function digitsUpTo(maximum: number): string {
+  const digits = String(maximum);
+  const choices = [`[0-9]{1,${digits.length - 1}}`, digits];
+  for (const [index, digit] of [...digits].entries()) {
+    if (digit === '0') continue;
+    choices.push(`${digits.slice(0, index)}[0-${Number(digit) - 1}][0-9]{${digits.length - index - 1}}`);
+  }
+  return `0*(${choices.join('|')})`;
+}
+
+/** Nova takes a 32-bit integer as a number or as its digits. Either is safe to pass to `Number`. */
+function integerFrom(minimum: number, pattern: string): Type.TUnion<[Type.TInteger, Type.TString]> {
+  return Type.Union([
+    Type.Integer({ minimum, maximum: MAX_INTEGER }),
+    Type.String({ pattern: `^(${pattern})$`, description: `an integer from ${minimum} to ${MAX_INTEGER}` }),
+  ]);
+}
+
+const DIGITS = digitsUpTo(MAX_INTEGER);
+
+export const positiveInteger = integerFrom(1, `(?!0+$)${DIGITS}`);
+export const nonNegativeInteger = integerFrom(0, DIGITS);
+export const integerOrUnlimited = integerFrom(-1, `-1|${DIGITS}`);
+
+const YES = [true, 'True', 'TRUE', 'true', '1', 'ON', 'On', 'on', 'YES', 'Yes', 'yes'];
+const NO = [false, 'False', 'FALSE', 'false', '0', 'OFF', 'Off', 'off', 'NO', 'No', 'no'];
+
+/** Read it with `parseBoolean`. */
+export const booleanLike = Type.Unsafe<boolean | string>({ enum: [...YES, ...NO] });

@@ -1,0 +1,197 @@
+import { afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { computeApi } from '../../src/compute/api.ts';
+import { FLAVOR_TABLES, findUsableFlavor, flavorRoutes } from '../../src/compute/flavors/index.ts';
+import { startModule } from '../support/module.js';
+
+const migrations = [{ module: 'compute', migrations: [{ number: 1, sql: FLAVOR_TABLES }] }];
+const projectExists = async (_reader, id) => id !== 'nowhere';
+const at = (version) => ({ 'openstack-api-version': `compute ${version}` });
+const PRIVATE = { 'os-flavor-access:is_public': false };
+
+let cloud;
+let admin;
+let member;
+beforeEach(async () => {
+  cloud = await startModule(migrations, (platform) => ({
+    api: computeApi(flavorRoutes(platform, projectExists)),
+  }));
+  admin = cloud.admin.with({}, '/v2.1/flavors');
+  member = cloud.as('p').with({}, '/v2.1/flavors');
+});
+afterEach(() => cloud.stop());
+
+function create(id, fields = {}, headers = {}) {
+  return admin.post(
+    '',
+    { flavor: { id, name: `name-${id}`, vcpus: 1, ram: 512, disk: 1, ...fields } },
+    headers,
+  );
+}
+
+async function ids(client, query = '') {
+  return (await client.ok('GET', query)).flavors.map((flavor) => flavor.id);
+}
+
+function usable(projectId, id) {
+  const caller = { userId: 'u', scope: 'project', projectId, roles: new Set(['member']) };
+  return cloud.db.read((reader) => findUsableFlavor(reader, caller, id));
+}
+
+test('a flavor is created, shown and deleted', async () => {
+  const created = await create('m1 small', { ram: '2048' });
+  expect(created.status).toBe(200);
+  expect(created.body.flavor).toEqual({
+    id: 'm1 small',
+    name: 'name-m1 small',
+    vcpus: 1,
+    ram: 2048,
+    disk: 1,
+    swap: '',
+    rxtx_factor: 1,
+    'OS-FLV-EXT-DATA:ephemeral': 0,
+    'OS-FLV-DISABLED:disabled': false,
+    'os-flavor-access:is_public': true,
+    links: [
+      { rel: 'self', href: `${cloud.origin}/compute/v2.1/flavors/m1%20small` },
+      { rel: 'bookmark', href: `${cloud.origin}/compute/flavors/m1%20small` },
+    ],
+  });
+  expect(await member.ok('GET', '/m1%20small')).toEqual(created.body);
+  expect((await member.ok('GET', '/detail')).flavors).toEqual([created.body.flavor]);
+
+  expect((await admin.delete('/m1%20small')).status).toBe(202);
+  expect((await member.get('/m1%20small')).status).toBe(404);
+  expect((await admin.delete('/m1%20small')).status).toBe(404);
+  expect((await create('m1 small')).status).toBe(200);
+});
+
+test('a boot finds every size of a flavor', async () => {
+  await create(7, { vcpus: 2, disk: 3, swap: '4', 'OS-FLV-EXT-DATA:ephemeral': 5, rxtx_factor: '1.1' });
+  expect(await usable('p', '7')).toMatchObject({
+    id: '7',
+    vcpus: 2,
+    memoryMb: 512,
+    rootDiskGb: 3,
+    swapMb: 4,
+    ephemeralDiskGb: 5,
+    rxtxFactor: 1.1,
+    extraSpecs: {},
+  });
+  expect(await usable('p', '8')).toBeUndefined();
+});
+
+test('a missing id is generated', async () => {
+  for (const id of [undefined, null]) expect((await create(id)).body.flavor.id).toMatch(/^[0-9a-f-]{36}$/);
+});
+
+test('bad fields are refused by name', async () => {
+  const bad = {
+    id: ['', ' a', 'a/b', 'detail', '..', 'x'.repeat(256)],
+    name: ['', 'a ', undefined],
+    ram: [0, '0', 2 ** 31, '2147483648'],
+    vcpus: [0, 1.5],
+    disk: [-1, undefined],
+    swap: [''],
+    rxtx_factor: [0, '0.0', -1, 1e39, 'fast'],
+    'os-flavor-access:is_public': ['perhaps'],
+    description: ['before 2.55'],
+  };
+  for (const [field, values] of Object.entries(bad)) {
+    for (const value of values) {
+      const { body } = await create('a', { [field]: value });
+      expect(body.badRequest?.message, `${field}: ${value}`).toContain(field);
+    }
+  }
+  expect(await ids(admin, '?is_public=none')).toEqual([]);
+});
+
+test('of racing creations with one name or one id, one wins', async () => {
+  const sameName = ['a', 'b', 'c', 'd'].map((id) => create(id, { name: 'same' }));
+  const sameId = ['a', 'b', 'c', 'd'].map((name) => create('same', { name }));
+  for (const race of [sameName, sameId]) {
+    expect((await Promise.all(race)).map((reply) => reply.status).sort()).toEqual([200, 409, 409, 409]);
+  }
+});
+
+describe('lists', () => {
+  beforeEach(async () => {
+    await create('c', { ram: 1024, disk: 10 });
+    await create('a', { ram: 2048, disk: 0 });
+    await create('d', { ram: 1024, disk: 20 });
+    await create('b', PRIVATE);
+  });
+
+  test('filter by size', async () => {
+    expect(await ids(member, '?minRam=1025')).toEqual(['a']);
+    expect(await ids(member, '/detail?minDisk=10&colour=red')).toEqual(['c', 'd']);
+    expect(await ids(member, '?minRam=99999999999')).toEqual([]);
+    expect(await ids(member, '?limit=0')).toEqual([]);
+  });
+
+  test('only an admin chooses by visibility', async () => {
+    expect(await ids(admin)).toEqual(['a', 'c', 'd']);
+    expect(await ids(admin, '?is_public=False')).toEqual(['b']);
+    expect(await ids(admin, '?is_public=None')).toEqual(['a', 'b', 'c', 'd']);
+    for (const value of ['false', 'none', 'perhaps']) {
+      expect(await ids(member, `?is_public=${value}`)).toEqual(['a', 'c', 'd']);
+    }
+    expect((await member.get('/b')).status).toBe(404);
+    expect((await member.get('?marker=b')).status).toBe(400);
+  });
+
+  test.each([
+    ['', ['a', 'c', 'd']],
+    ['&sort_dir=desc', ['d', 'c', 'a']],
+    ['&sort_key=memory_mb', ['c', 'd', 'a']],
+    ['&sort_key=memory_mb&sort_dir=desc', ['a', 'd', 'c']],
+    ['&sort_key=created_at', ['c', 'a', 'd']],
+    ['&sort_key=description', ['c', 'a', 'd']],
+    ['&sort_key=rxtx_factor', ['c', 'a', 'd']],
+  ])('next links walk the order of %j', async (order, expected) => {
+    const seen = [];
+    for (let query = `?limit=1${order}`; query !== undefined; ) {
+      const page = await member.ok('GET', query);
+      seen.push(...page.flavors.map((flavor) => flavor.id));
+      query = page.flavors_links?.[0].href.slice(member.baseUrl.length);
+    }
+    expect(seen).toEqual(expected);
+  });
+
+  test('bad parameters are refused', async () => {
+    const queries = [
+      'minRam=x',
+      'minDisk=',
+      'limit=-1',
+      'marker=z',
+      'sort_key=extra_specs',
+      'sort_dir=up',
+      'is_public=x',
+    ];
+    for (const query of queries) expect((await admin.get(`?${query}`)).status, query).toBe(400);
+  });
+});
+
+test('descriptions arrive in 2.55, and extra specs in 2.61', async () => {
+  await create('a', { description: 'first' }, at('2.55'));
+  const change = (description, version) => admin.put('/a', { flavor: { description } }, at(version));
+  expect((await member.ok('GET', '', undefined, at('2.55'))).flavors[0].description).toBe('first');
+  expect((await member.get('/a', at('2.54'))).body.flavor).not.toHaveProperty('description');
+  expect((await change('second', '2.54')).status).toBe(404);
+  expect((await change('two\nlines', '2.55')).status).toBe(400);
+  expect((await change('second', '2.60')).body.flavor).not.toHaveProperty('extra_specs');
+  expect((await member.get('/a', at('2.61'))).body.flavor).toMatchObject({
+    description: 'second',
+    extra_specs: {},
+  });
+  expect((await change(null, '2.74')).body.flavor.description).toBeNull();
+});
+
+test('only an admin changes a flavor', async () => {
+  await create('a');
+  const replies = [
+    await member.post('', { flavor: { name: 'mine', vcpus: 1, ram: 1, disk: 0 } }),
+    await member.put('/a', { flavor: { description: 'mine' } }, at('2.55')),
+    await member.delete('/a'),
+  ];
+  expect(replies.map((reply) => reply.status)).toEqual([403, 403, 403]);
+});
