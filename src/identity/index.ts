@@ -1,2 +1,5 @@
+export { createIdentity, type Identity } from './identity.ts';
+export { keystoneAuthenticator } from './keystone.ts';
 export { believeHeaders } from './noauth.ts';
 export { policy } from './policy.ts';
+export { identityMigrations } from './schema.ts';

@@ -1,0 +1,60 @@
+import type { Clock, Database, Reader, Transaction } from '../platform/index.ts';
+import { BoundedCache } from './bounded-cache.ts';
+import { hashToken } from './secrets.ts';
+import { loadSession, type Session } from './tokens/session.ts';
+
+const CACHED_SESSIONS = 10_000;
+const LOCK_KEY = 'directory';
+
+/**
+ * Identity's only way to the database. Changes are rare, so they share one lock, and each of them drops
+ * every cached session. That is enough because one process serves a database at a time.
+ */
+export class Directory {
+  readonly clock: Clock;
+  readonly #db: Database;
+  #sessions = new BoundedCache<Session>(CACHED_SESSIONS);
+
+  constructor(db: Database, clock: Clock) {
+    this.#db = db;
+    this.clock = clock;
+  }
+
+  read<Result>(body: (reader: Reader) => Promise<Result>): Promise<Result> {
+    return this.#db.read(body);
+  }
+
+  async change<Result>(body: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    try {
+      return await this.#write('exclusive', body);
+    } finally {
+      // After a failure too: a commit whose answer was lost may have happened.
+      this.#sessions = new BoundedCache(CACHED_SESSIONS);
+    }
+  }
+
+  /** For adding a token, which alters no other. Logins run side by side, but never beside a change. */
+  issue<Result>(body: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    return this.#write('shared', body);
+  }
+
+  /** What a token stands for now, or nothing if it is not valid. */
+  async sessionFor(token: string): Promise<Session | undefined> {
+    const hash = hashToken(token);
+    // If a change overtakes the read, its stale result lands in the cache that the change threw away.
+    const cache = this.#sessions;
+    let session = cache.get(hash);
+    if (!session) {
+      session = await this.read((reader) => loadSession(reader, hash));
+      if (session) cache.set(hash, session);
+    }
+    return session?.isLiveAt(this.clock.now()) ? session : undefined;
+  }
+
+  #write<Result>(mode: 'exclusive' | 'shared', body: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    return this.#db.write(async (tx) => {
+      await tx.lock('identity', LOCK_KEY, mode);
+      return body(tx);
+    });
+  }
+}

@@ -1,0 +1,35 @@
+import { STATUS_CODES } from 'node:http';
+import type { Api, ApiError, Authenticator, Platform, Reader } from '../platform/index.ts';
+import { type BootstrapOptions, bootstrap } from './bootstrap.ts';
+import { Directory } from './directory.ts';
+import { discoveryRoutes } from './discovery.ts';
+import { findOfKind } from './projects/store.ts';
+import { Login } from './tokens/login.ts';
+import { tokenRoutes } from './tokens/routes.ts';
+import { Tokens } from './tokens/tokens.ts';
+
+export interface Identity {
+  readonly api: Api;
+  readonly authenticate: Authenticator;
+  projectExists(reader: Reader, id: string): Promise<boolean>;
+  /** Call on every start. The first creates the admin; each brings the catalog's built-in entries up to date. */
+  bootstrap(options: BootstrapOptions): Promise<void>;
+}
+
+function renderError({ status, message }: ApiError): object {
+  return { error: { code: status, title: STATUS_CODES[status], message } };
+}
+
+export function createIdentity({ db, clock }: Platform): Identity {
+  const directory = new Directory(db, clock);
+  const routes = [...discoveryRoutes, ...tokenRoutes(new Login(directory), new Tokens(directory))];
+  return {
+    api: { prefix: '/identity', renderError, routes },
+    authenticate: async (headers) => {
+      const token = headers['x-auth-token']?.toString();
+      return token ? directory.sessionFor(token) : undefined;
+    },
+    projectExists: async (reader, id) => (await findOfKind(reader, 'project', id)) !== undefined,
+    bootstrap: (options) => bootstrap(directory, options),
+  };
+}

@@ -1,0 +1,35 @@
+import { byId } from '../entity-table.ts';
+import type { IdentityTables, Role } from '../schema.ts';
+
+/** Every role, and which of them imply which. */
+export class RoleGraph {
+  readonly roles: ReadonlyMap<string, Role>;
+  readonly #implied = new Map<string, Role[]>();
+
+  constructor(roles: readonly Role[], rules: readonly IdentityTables['implied_roles'][]) {
+    this.roles = byId(roles);
+    for (const rule of rules) {
+      const implied = this.roles.get(rule.implied_id);
+      if (implied) this.#implied.set(rule.prior_id, [...this.directlyImpliedBy(rule.prior_id), implied]);
+    }
+  }
+
+  directlyImpliedBy(roleId: string): Role[] {
+    return this.#implied.get(roleId) ?? [];
+  }
+
+  /** These roles, and all that they imply in any number of steps. */
+  reachableFrom(roleIds: readonly string[]): Role[] {
+    const reached = new Set(roleIds.flatMap((id) => this.roles.get(id) ?? []));
+    // A set's iterator also visits what is added on the way.
+    for (const role of reached) {
+      for (const implied of this.directlyImpliedBy(role.id)) reached.add(implied);
+    }
+    return [...reached];
+  }
+
+  /** What holding these roles amounts to. A domain's own role counts only for the global ones it implies. */
+  effective(roleIds: readonly string[]): Role[] {
+    return this.reachableFrom(roleIds).filter((role) => role.domain_id === null);
+  }
+}
