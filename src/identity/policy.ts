@@ -28,6 +28,7 @@ export const policy = defineRules({
   placement: { read: ADMIN_OR_SERVICE, write: ADMIN_OR_SERVICE, readUsages: READER_OR_SERVICE },
 
   joinToken: { create: ADMIN },
+  simulation: { read: ADMIN, write: ADMIN },
   service: { read: ADMIN, write: ADMIN },
   hypervisor: { read: ADMIN },
   availabilityZone: { read: ANY_USER, readHosts: ADMIN },
@@ -76,6 +77,5 @@ export const policy = defineRules({
     createOnRequestedHost: ADMIN,
     createOnForcedHost: ADMIN,
     write: MEMBER,
-    overrideLock: ADMIN,
   },
 });

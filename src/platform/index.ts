@@ -5,6 +5,7 @@ export * from './db/database.ts';
 export * from './db/migrations.ts';
 export * from './db/open.ts';
 export * from './db/paging.ts';
+export { matchesPattern } from './db/patterns.ts';
 export * from './errors.ts';
 export * from './hook.ts';
 export * from './http/api.ts';

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { Kysely, PostgresDialect, sql } from 'kysely';
 import pg from 'pg';
 import type { Logger } from 'pino';
-import { codeOf, messageOf, StartupError } from '../errors.ts';
+import { badRequest, codeOf, messageOf, StartupError } from '../errors.ts';
 import type { Database, Reader, Transaction } from './database.ts';
 import { PostgresProcessLock } from './postgres-process-lock.ts';
 import { Scope, type TakeLock } from './scope.ts';
@@ -11,6 +11,7 @@ const POOL_SIZE = 16;
 const CONNECT_TIMEOUT_MS = 10_000;
 const MAX_ATTEMPTS = 10;
 const DEADLOCK = '40P01';
+const INVALID_PATTERN = '2201B';
 const SERIALIZATION_FAILURE = '40001';
 
 class PostgresDatabase implements Database {
@@ -30,7 +31,11 @@ class PostgresDatabase implements Database {
       .transaction()
       .setIsolationLevel('repeatable read')
       .setAccessMode('read only');
-    return snapshot.execute((kysely) => body({ kysely }));
+    try {
+      return await snapshot.execute((kysely) => body({ kysely }));
+    } catch (error) {
+      throw codeOf(error) === INVALID_PATTERN ? badRequest(`Invalid filter: ${messageOf(error)}`) : error;
+    }
   }
 
   async write<Result>(body: (tx: Transaction) => Promise<Result>): Promise<Result> {

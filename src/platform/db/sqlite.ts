@@ -4,6 +4,7 @@ import type { Kysely } from 'kysely';
 import type { Logger } from 'pino';
 import { codeOf, messageOf, StartupError } from '../errors.ts';
 import type { Database, Reader, Transaction } from './database.ts';
+import { sqliteRegexp } from './patterns.ts';
 import { Scope } from './scope.ts';
 import { kyselyOn, SqliteConnection } from './sqlite-connection.ts';
 
@@ -176,6 +177,7 @@ export function openSqlite(path: string, log: Logger): Database {
     sqlite.pragma('synchronous = full');
     sqlite.pragma('foreign_keys = on');
     sqlite.pragma('temp_store = memory');
+    sqlite.function('regexp', { deterministic: true }, sqliteRegexp());
     return new SqliteDatabase(sqlite, processLock, log);
   } catch (error) {
     processLock?.close();

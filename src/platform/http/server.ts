@@ -33,6 +33,7 @@ export class HttpServer {
   readonly #app: FastifyInstance;
   readonly #apis: readonly Api[];
   readonly #log: Logger;
+  #held: Promise<void> | undefined;
 
   constructor(apis: readonly Api[], authenticate: Authenticator, log: Logger) {
     this.#apis = apis.toSorted((a, b) => b.prefix.length - a.prefix.length);
@@ -63,6 +64,18 @@ export class HttpServer {
     return this.#app.server;
   }
 
+  /** Makes requests wait until the returned function is called, for start-up work that needs the port. */
+  hold(): () => void {
+    let release = (): void => undefined;
+    this.#held = new Promise((resolve) => {
+      release = resolve;
+    });
+    return () => {
+      this.#held = undefined;
+      release();
+    };
+  }
+
   /** Returns the port, which the system chooses if the address has port 0. */
   async listen({ host, port }: Address): Promise<number> {
     try {
@@ -82,7 +95,8 @@ export class HttpServer {
 
   #serve(api: Api, path: string, routes: readonly Route[], authenticate: Authenticator): void {
     const dispatch = dispatcher(api, routes, authenticate);
-    this.#app.all(api.prefix + path, (request, reply) => {
+    this.#app.all(api.prefix + path, async (request, reply) => {
+      if (this.#held) await this.#held;
       tagWithRequestId(reply, api);
       return dispatch(request, reply);
     });
