@@ -1,0 +1,47 @@
+import { type Allocation, capacityOf, fitsUnits, type Provider, type Stock } from '../model.ts';
+
+export interface Refusal extends Allocation {
+  readonly kind: 'no-provider' | 'no-inventory' | 'unit-limits' | 'over-capacity';
+}
+
+/**
+ * The one rule of capacity. Usage may not rise above it, but a provider that an operator has pushed over it
+ * accepts whatever leaves it no worse. Holds over time belong here too, as usage that is yet to come.
+ */
+function admits(before: Stock, usedAfter: number): boolean {
+  return usedAfter <= before.used || usedAfter <= capacityOf(before);
+}
+
+/** The providers as they would be after the exchange, or why it cannot be. It changes nothing. */
+export function admit(
+  providers: ReadonlyMap<string, Provider>,
+  released: readonly Allocation[],
+  claimed: readonly Allocation[],
+): Map<string, Provider> | Refusal {
+  const after = new Map<string, Provider & { stock: Map<string, Stock> }>();
+  for (const [id, provider] of providers) {
+    after.set(id, { ...provider, generation: provider.generation + 1, stock: new Map(provider.stock) });
+  }
+  const shift = ({ providerId, resourceClass }: Allocation, amount: number): number => {
+    const stock = after.get(providerId)?.stock;
+    const current = stock?.get(resourceClass);
+    if (!stock || !current)
+      throw new Error(`${providerId} has an allocation of ${resourceClass} but no inventory.`);
+    stock.set(resourceClass, { ...current, used: current.used + amount });
+    return current.used + amount;
+  };
+
+  for (const allocation of released) shift(allocation, -allocation.amount);
+  for (const allocation of claimed) {
+    const provider = providers.get(allocation.providerId);
+    if (!provider) return { ...allocation, kind: 'no-provider' };
+    const before = provider.stock.get(allocation.resourceClass);
+    if (!before) return { ...allocation, kind: 'no-inventory' };
+    if (!fitsUnits(allocation.amount, before.minUnit, before.maxUnit, before.stepSize)) {
+      return { ...allocation, kind: 'unit-limits' };
+    }
+    if (!admits(before, shift(allocation, allocation.amount)))
+      return { ...allocation, kind: 'over-capacity' };
+  }
+  return after;
+}

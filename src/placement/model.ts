@@ -1,0 +1,50 @@
+export const LARGEST_AMOUNT = 2 ** 31 - 1;
+
+export interface Inventory {
+  readonly total: number;
+  readonly reserved: number;
+  readonly minUnit: number;
+  readonly maxUnit: number;
+  readonly stepSize: number;
+  readonly allocationRatio: number;
+}
+
+export interface Stock extends Inventory {
+  readonly used: number;
+}
+
+export interface Provider {
+  readonly id: string;
+  readonly name: string;
+  readonly rootId: string;
+  readonly generation: number;
+  readonly managed: boolean;
+  /** By resource class. */
+  readonly stock: ReadonlyMap<string, Stock>;
+}
+
+export interface Allocation {
+  readonly providerId: string;
+  readonly resourceClass: string;
+  readonly amount: number;
+}
+
+export function inventoryOf(total: number, settings: Partial<Inventory> = {}): Inventory {
+  return {
+    total,
+    reserved: 0,
+    minUnit: 1,
+    maxUnit: LARGEST_AMOUNT,
+    stepSize: 1,
+    allocationRatio: 1,
+    ...settings,
+  };
+}
+
+export function capacityOf({ total, reserved, allocationRatio }: Inventory): number {
+  return Math.floor((total - reserved) * allocationRatio);
+}
+
+export function fitsUnits(amount: number, minUnit: number, maxUnit: number, stepSize: number): boolean {
+  return amount >= minUnit && amount <= maxUnit && amount % stepSize === 0;
+}
