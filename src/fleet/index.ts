@@ -1,0 +1,41 @@
+import type { Server } from 'node:http';
+import type { Placement } from '../placement/index.ts';
+import type { Platform, Route } from '../platform/index.ts';
+import { Agents } from './agents.ts';
+import { Credentials } from './credentials.ts';
+import { HostDirectory, hostOf } from './directory.ts';
+import { Hosts } from './hosts.ts';
+import { acceptAgentSockets, fleetRoutes } from './routes.ts';
+import { allHosts } from './store.ts';
+
+export { type Delivery, type GuestsReported, type Liveness, RECONNECT_GRACE_MS } from './agents.ts';
+export type { Host } from './directory.ts';
+export type { HostSettings } from './hosts.ts';
+export { fleetMigrations } from './schema.ts';
+
+export interface Fleet {
+  readonly directory: HostDirectory;
+  readonly hosts: Hosts;
+  readonly agents: Agents;
+  readonly credentials: Credentials;
+  /** Berth's own routes, with their whole paths. */
+  readonly routes: readonly Route[];
+  acceptSockets(server: Server): void;
+}
+
+export async function openFleet(platform: Platform, placement: Placement): Promise<Fleet> {
+  const directory = new HostDirectory();
+  for (const row of await platform.db.read(allHosts)) directory.put(hostOf(row));
+
+  const hosts = new Hosts(directory, placement, platform.clock, (hostId) => agents.hostChanged(hostId));
+  const agents: Agents = new Agents(platform, directory, hosts);
+  const credentials = new Credentials(platform, hosts, agents);
+  return {
+    directory,
+    hosts,
+    agents,
+    credentials,
+    routes: fleetRoutes(credentials),
+    acceptSockets: (server) => acceptAgentSockets(server, credentials, agents),
+  };
+}

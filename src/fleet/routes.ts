@@ -1,0 +1,67 @@
+import { type IncomingMessage, type Server, STATUS_CODES } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { WebSocketServer } from 'ws';
+import { policy } from '../identity/index.ts';
+import { ApiError, isoSeconds, notFound, type Route, route, strict, Type } from '../platform/index.ts';
+import { AGENT_PATHS, HOST_NAME, HOST_REPORT, socketChannel } from '../protocol/index.ts';
+import type { Agents } from './agents.ts';
+import type { Credentials } from './credentials.ts';
+
+const LARGEST_MESSAGE_BYTES = 8 * 1024 * 1024;
+
+function addressOf(request: IncomingMessage): string {
+  return request.socket.remoteAddress?.replace(/^::ffff:/, '') ?? '';
+}
+
+export function fleetRoutes(credentials: Credentials): Route[] {
+  return [
+    route({
+      method: 'POST',
+      path: '/berth/v1/join-tokens',
+      access: policy.joinToken.create,
+      body: strict({ join_token: strict({ host: HOST_NAME }) }),
+      status: 201,
+      async handle({ body }) {
+        const { host } = body.join_token;
+        const { token, expiresAt } = await credentials.createJoinToken(host);
+        return { join_token: { host, token, expires_at: isoSeconds(expiresAt) } };
+      },
+    }),
+    route({
+      method: 'POST',
+      path: AGENT_PATHS.join,
+      access: 'public',
+      body: Type.Object({ secret: Type.String({ minLength: 32, maxLength: 256 }), host: HOST_REPORT }),
+      async handle({ headers, body, stream }) {
+        const request = { secret: body.secret, report: body.host, address: addressOf(stream) };
+        return { name: (await credentials.join(headers, request)).name };
+      },
+    }),
+  ];
+}
+
+export function acceptAgentSockets(server: Server, credentials: Credentials, agents: Agents): void {
+  const sockets = new WebSocketServer({
+    noServer: true,
+    maxPayload: LARGEST_MESSAGE_BYTES,
+    clientTracking: false,
+  });
+
+  const upgrade = async (request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> => {
+    if (request.url !== AGENT_PATHS.socket) throw notFound('Only agents upgrade their connection.');
+    const host = await credentials.authenticate(request.headers);
+    sockets.handleUpgrade(request, socket, head, (webSocket) => {
+      agents.accept(host.id, socketChannel(webSocket), addressOf(request));
+    });
+  };
+
+  server.on('upgrade', (request, socket, head) => {
+    socket.on('error', () => socket.destroy());
+    upgrade(request, socket, head).catch((error) => {
+      const status = error instanceof ApiError ? error.status : 503;
+      socket.end(
+        `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n`,
+      );
+    });
+  });
+}
