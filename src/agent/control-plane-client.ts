@@ -1,0 +1,91 @@
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { json } from 'node:stream/consumers';
+import { WebSocket } from 'ws';
+import {
+  AGENT_PATHS,
+  type AgentMessage,
+  type Channel,
+  type HostReport,
+  socketChannel,
+} from '../protocol/index.ts';
+import { AgentSetupError } from './driver.ts';
+import { reasonOf } from './supervisor.ts';
+
+const HANDSHAKE_TIMEOUT_MS = 5000;
+const SILENCE_TIMEOUT_MS = 60_000;
+
+export const CREDENTIAL_REFUSED = 'The control plane refused this host. Join again with a new --join token.';
+
+/** The control plane answered, and the answer was no. */
+export class Refused extends Error {}
+
+async function refusalOf(response: IncomingMessage): Promise<Error> {
+  const body = (await json(response).catch(() => undefined)) as { error?: { message?: string } } | undefined;
+  const message = body?.error?.message ?? `It answered with status ${response.statusCode}.`;
+  return (response.statusCode ?? 500) >= 500 ? new Error(message) : new Refused(message);
+}
+
+/** All that an agent asks of the control plane over the network. */
+export class ControlPlaneClient {
+  readonly #server: string;
+  readonly #secret: string;
+
+  constructor(server: string, secret: string) {
+    this.#server = server;
+    this.#secret = secret;
+  }
+
+  /** Registers this agent's secret, and returns the name that the token gives the host. */
+  async join(token: string, host: HostReport): Promise<string> {
+    try {
+      const response = await this.#request(AGENT_PATHS.join, token, { secret: this.#secret, host });
+      return ((await json(response)) as { name: string }).name;
+    } catch (error) {
+      throw new AgentSetupError(`Cannot join ${this.#server}: ${reasonOf(error)}`);
+    }
+  }
+
+  openImage(imageId: string, signal: AbortSignal): Promise<IncomingMessage> {
+    return this.#request(`${AGENT_PATHS.images}/${imageId}`, this.#secret, undefined, signal);
+  }
+
+  dial(): Promise<Channel<AgentMessage>> {
+    return new Promise((resolve, reject) => {
+      const socket = new WebSocket(this.#server.replace(/^http/, 'ws') + AGENT_PATHS.socket, {
+        headers: { authorization: `Bearer ${this.#secret}` },
+        handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
+      });
+      socket.on('open', () => resolve(socketChannel(socket)));
+      socket.on('error', reject);
+      socket.on('unexpected-response', (_request, { statusCode }) => {
+        reject(
+          statusCode === 401 ? new AgentSetupError(CREDENTIAL_REFUSED) : new Error(`Status ${statusCode}`),
+        );
+        socket.terminate();
+      });
+    });
+  }
+
+  #request(path: string, bearer: string, body?: object, signal?: AbortSignal): Promise<IncomingMessage> {
+    return new Promise((resolve, reject) => {
+      const request = (this.#server.startsWith('https:') ? https : http).request(this.#server + path, {
+        method: body ? 'POST' : 'GET',
+        headers: {
+          authorization: `Bearer ${bearer}`,
+          ...(body ? { 'content-type': 'application/json' } : {}),
+        },
+        timeout: SILENCE_TIMEOUT_MS,
+        agent: false,
+        signal,
+      });
+      request.on('timeout', () => request.destroy(new Error('The control plane fell silent.')));
+      request.on('error', reject);
+      request.on('response', (response) => {
+        if (response.statusCode === 200) resolve(response);
+        else refusalOf(response).then(reject, reject);
+      });
+      request.end(body && JSON.stringify(body));
+    });
+  }
+}

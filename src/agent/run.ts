@@ -1,0 +1,55 @@
+import { createHash } from 'node:crypto';
+import path from 'node:path';
+import type { Logger } from 'pino';
+import { ControlPlaneClient } from './control-plane-client.ts';
+import { AgentSetupError, type Driver, type ImageSource } from './driver.ts';
+import { imagesFrom } from './image-source.ts';
+import { recordFiles } from './records.ts';
+import { Session } from './session.ts';
+import { claimStateDir, loadCredential, saveCredential } from './state-dir.ts';
+import { Supervisor } from './supervisor.ts';
+
+export interface AgentOptions {
+  /** The control plane's origin. */
+  readonly server: string;
+  readonly joinToken: string | undefined;
+  readonly stateDir: string;
+  readonly openDriver: (images: ImageSource) => Promise<Driver>;
+  readonly log: Logger;
+  readonly onWelcome: (hostName: string) => void;
+}
+
+/** Serves a control plane over the network until the signal aborts. Guests keep running after that. */
+export async function runAgent(options: AgentOptions, signal: AbortSignal): Promise<void> {
+  const { server, joinToken, stateDir, log } = options;
+  claimStateDir(stateDir);
+  let { secret, joined } = loadCredential(stateDir);
+  if (!joined && joinToken === undefined) {
+    throw new AgentSetupError(
+      'This host has not joined yet. Pass --join with a token from `berth join-token`.',
+    );
+  }
+  const client = new ControlPlaneClient(server, secret);
+  const driver = await options.openDriver(imagesFrom(client));
+  const supervisor = new Supervisor(driver, recordFiles(path.join(stateDir, 'records')), log);
+
+  try {
+    // Guests come back first, whether or not the control plane is there.
+    await supervisor.recover();
+
+    // A service unit may pass the same token at every start, long after it has expired.
+    const tokenDigest = createHash('sha256')
+      .update(joinToken ?? '')
+      .digest('hex');
+    if (joinToken !== undefined && tokenDigest !== joined?.tokenDigest) {
+      if (!joined) await saveCredential(stateDir, { secret });
+      joined = { hostName: await client.join(joinToken, await driver.describeHost()), tokenDigest };
+      await saveCredential(stateDir, { secret, joined });
+    }
+
+    const onWelcome = (): void => options.onWelcome(joined?.hostName ?? '');
+    await new Session({ dial: () => client.dial(), driver, supervisor, log, onWelcome }).run(signal);
+  } finally {
+    await supervisor.stop();
+  }
+}

@@ -1,0 +1,95 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { type AgentMessage, type Channel, type ControlMessage, PROTOCOL_VERSION } from '../protocol/index.ts';
+import { AgentSetupError, type Driver } from './driver.ts';
+import { reasonOf, type Supervisor } from './supervisor.ts';
+
+const FIRST_REDIAL_MS = 50;
+const LONGEST_REDIAL_MS = 2000;
+
+export interface SessionOptions {
+  /** Throws `AgentSetupError` if there is no point in trying again. */
+  readonly dial: () => Promise<Channel<AgentMessage>>;
+  readonly driver: Driver;
+  readonly supervisor: Supervisor;
+  readonly log: Logger;
+  readonly onWelcome: () => void;
+}
+
+/** An agent's side of the protocol, over whatever transport `dial` gives. */
+export class Session {
+  readonly #options: SessionOptions;
+  #channel: Channel<AgentMessage> | undefined;
+  #redialMs = FIRST_REDIAL_MS;
+  #lastProblem = '';
+
+  constructor(options: SessionOptions) {
+    this.#options = options;
+    options.supervisor.onReport = (guest) => this.#channel?.send({ type: 'report', guest });
+  }
+
+  /** Stays connected until the signal aborts. */
+  async run(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      try {
+        await this.#converse(signal);
+        if (!signal.aborted) this.#complain('The connection closed.');
+      } catch (error) {
+        if (error instanceof AgentSetupError) throw error;
+        this.#complain(reasonOf(error));
+      }
+      // The jitter keeps a whole fleet from dialling at the same instant.
+      await delay(this.#redialMs * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => undefined);
+      this.#redialMs = Math.min(this.#redialMs * 2, LONGEST_REDIAL_MS);
+    }
+  }
+
+  #complain(problem: string): void {
+    if (problem !== this.#lastProblem) this.#options.log.warn({ problem }, 'No control plane; trying again');
+    this.#lastProblem = problem;
+  }
+
+  async #converse(signal: AbortSignal): Promise<void> {
+    const { dial, driver, supervisor } = this.#options;
+    const host = await driver.describeHost();
+    const channel = await dial();
+    const hangUp = (): void => {
+      // Nothing more is sent, not even the failures of the commands that stopping interrupts.
+      this.#channel = undefined;
+      channel.close();
+    };
+    await new Promise<void>((closed) => {
+      channel.listen({ message: (message) => void this.#answer(channel, message as ControlMessage), closed });
+      this.#channel = channel;
+      channel.send({ type: 'hello', protocol: PROTOCOL_VERSION, host, guests: supervisor.reports() });
+      if (signal.aborted) hangUp();
+      else signal.addEventListener('abort', hangUp);
+    });
+    signal.removeEventListener('abort', hangUp);
+    this.#channel = undefined;
+  }
+
+  async #answer(channel: Channel<AgentMessage>, message: ControlMessage): Promise<void> {
+    const { driver, supervisor, onWelcome } = this.#options;
+    if (this.#channel !== channel) return;
+    if (message.type === 'welcome') {
+      this.#redialMs = FIRST_REDIAL_MS;
+      this.#lastProblem = '';
+      onWelcome();
+    } else if (message.type === 'command') {
+      const { failure } = await supervisor.execute(message);
+      const guest = supervisor.reportOf(message.guestId);
+      const { requestId } = message;
+      // A newer connection knows nothing of the request, but must still learn what became of the guest.
+      if (this.#channel === channel) channel.send({ type: 'result', requestId, guest, failure });
+      else this.#channel?.send({ type: 'report', guest });
+    } else if (message.type === 'read-console') {
+      const { requestId, guestId } = message;
+      try {
+        channel.send({ type: 'console', requestId, text: await driver.consoleLog(guestId) });
+      } catch (error) {
+        channel.send({ type: 'console', requestId, text: '', failure: reasonOf(error) });
+      }
+    }
+  }
+}
