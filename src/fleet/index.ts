@@ -1,6 +1,7 @@
 import type { Server } from 'node:http';
 import type { Placement } from '../placement/index.ts';
 import type { Platform, Route } from '../platform/index.ts';
+import type { NetworkReach } from '../protocol/index.ts';
 import { Agents } from './agents.ts';
 import { Credentials } from './credentials.ts';
 import { HostDirectory, hostOf } from './directory.ts';
@@ -20,6 +21,8 @@ export interface Fleet {
   readonly credentials: Credentials;
   /** Berth's own routes, with their whole paths. */
   readonly routes: readonly Route[];
+  /** A host that is not down, and the networks that it reaches. */
+  findLiveHost(name: string): { name: string; networks: NetworkReach } | undefined;
   acceptSockets(server: Server): void;
 }
 
@@ -36,6 +39,10 @@ export async function openFleet(platform: Platform, placement: Placement): Promi
     agents,
     credentials,
     routes: fleetRoutes(credentials),
+    findLiveHost(name) {
+      const host = directory.byName(name);
+      return host && agents.liveness(host) !== 'down' ? { name, networks: host.report.networks } : undefined;
+    },
     acceptSockets: (server) => acceptAgentSockets(server, credentials, agents),
   };
 }

@@ -1,0 +1,173 @@
+import type { Host } from '../../fleet/index.ts';
+import { policy } from '../../identity/index.ts';
+import {
+  ApiError,
+  badRequest,
+  type Microversion,
+  nextLinks,
+  notFound,
+  optional,
+  type Page,
+  pageLimit,
+  pagingFields,
+  parseBoolean,
+  type Route,
+  route,
+  strict,
+  Type,
+  versioned,
+} from '../../platform/index.ts';
+import type { Compute } from '../context.ts';
+import { instanceName } from '../servers/views.ts';
+import { findById, hypervisorId, serviceId } from './host-ids.ts';
+import { type Hypervisor, loadHypervisors, totalUsageOf, usageOf } from './hypervisors.ts';
+import { healthView } from './service-routes.ts';
+
+const WITH_SERVERS = optional(Type.String(), { since: '2.53' });
+const LIST_QUERY = strict({
+  limit: versioned(pagingFields.limit, { since: '2.33' }),
+  marker: versioned(pagingFields.marker, { since: '2.33' }),
+  hypervisor_hostname_pattern: optional(Type.String(), { since: '2.53' }),
+  with_servers: WITH_SERVERS,
+});
+const GET = { method: 'GET', access: policy.hypervisor.read } as const;
+
+interface Shape {
+  readonly version: Microversion;
+  readonly detailed: boolean;
+  readonly withServers: boolean;
+}
+
+function detailsView(hypervisor: Hypervisor, version: Microversion): object {
+  const { host } = hypervisor;
+  const { hypervisor: software, cpu } = host.report;
+  const cpuInfo = { arch: cpu.architecture, model: cpu.model, accelerator: software.accelerator };
+  return {
+    hypervisor_type: software.type,
+    hypervisor_version: software.version,
+    host_ip: host.address,
+    service: { id: serviceId(host, version), host: host.name, disabled_reason: host.disabledReason },
+    cpu_info: version.atLeast('2.28') ? cpuInfo : JSON.stringify(cpuInfo),
+    ...usageOf(hypervisor),
+  };
+}
+
+async function views(
+  compute: Compute,
+  hosts: readonly Host[],
+  { version, detailed, withServers }: Shape,
+): Promise<object[]> {
+  return (await loadHypervisors(compute, hosts)).map((hypervisor) => {
+    const servers = hypervisor.servers.map((server) => ({ name: instanceName(server), uuid: server.id }));
+    return {
+      id: hypervisorId(hypervisor.host, version),
+      hypervisor_hostname: hypervisor.host.name,
+      ...healthView(compute, hypervisor.host),
+      ...(detailed && detailsView(hypervisor, version)),
+      ...(withServers && servers.length > 0 && { servers }),
+    };
+  });
+}
+
+function matching({ fleet }: Compute, text: string): Host[] {
+  const hosts = fleet.directory.all().filter((host) => host.name.includes(text));
+  if (hosts.length === 0) throw notFound(`No hypervisor matching '${text}' could be found.`);
+  return hosts;
+}
+
+function requireHypervisor({ fleet }: Compute, id: string, version: Microversion): Host {
+  const host = findById(fleet.directory.all(), id, version, hypervisorId);
+  if (!host) throw notFound(`Hypervisor with ID '${id}' could not be found.`);
+  return host;
+}
+
+function pageOfHosts(
+  compute: Compute,
+  query: Type.Static<typeof LIST_QUERY>,
+  version: Microversion,
+): Page<Host> {
+  const { limit, marker, hypervisor_hostname_pattern: pattern } = query;
+  if (pattern !== undefined) {
+    if (limit !== undefined || marker !== undefined) {
+      throw badRequest(
+        'Paging over hypervisors with the hypervisor_hostname_pattern query parameter is not supported.',
+      );
+    }
+    return { items: matching(compute, pattern), hasMore: false };
+  }
+  const hosts = compute.fleet.directory.all();
+  if (!version.atLeast('2.33')) return { items: hosts, hasMore: false };
+
+  const start = hosts.findIndex((host) => String(hypervisorId(host, version)) === marker) + 1;
+  if (marker !== undefined && start === 0) throw badRequest(`marker [${marker}] not found`);
+  const end = start + pageLimit(limit);
+  return { items: hosts.slice(start, end), hasMore: end < hosts.length };
+}
+
+function listRoute(compute: Compute, path: string, detailed: boolean): Route {
+  return route({
+    ...GET,
+    path,
+    query: LIST_QUERY,
+    async handle(request) {
+      const { query, version } = request;
+      const withServers = parseBoolean('with_servers', query.with_servers ?? false);
+      const page = pageOfHosts(compute, query, version);
+      const links = nextLinks('hypervisors', request, page, (host) => String(hypervisorId(host, version)));
+      return { hypervisors: await views(compute, page.items, { version, detailed, withServers }), ...links };
+    },
+  });
+}
+
+function searchRoute(compute: Compute, ending: 'search' | 'servers'): Route {
+  return route({
+    ...GET,
+    path: `/v2.1/os-hypervisors/:id/${ending}`,
+    until: '2.52',
+    async handle({ params, version }) {
+      const shape = { version, detailed: false, withServers: ending === 'servers' };
+      return { hypervisors: await views(compute, matching(compute, params.id), shape) };
+    },
+  });
+}
+
+export function hypervisorRoutes(compute: Compute): Route[] {
+  return [
+    listRoute(compute, '/v2.1/os-hypervisors', false),
+    listRoute(compute, '/v2.1/os-hypervisors/detail', true),
+    searchRoute(compute, 'search'),
+    searchRoute(compute, 'servers'),
+    route({
+      ...GET,
+      path: '/v2.1/os-hypervisors/statistics',
+      async handle() {
+        const enabled = compute.fleet.directory.all().filter((host) => !host.disabled);
+        const totals = totalUsageOf(await loadHypervisors(compute, enabled));
+        return { hypervisor_statistics: { count: enabled.length, ...totals } };
+      },
+    }),
+    route({
+      ...GET,
+      path: '/v2.1/os-hypervisors/:id',
+      query: strict({ with_servers: WITH_SERVERS }),
+      async handle({ params, query, version }) {
+        const shape = {
+          version,
+          detailed: true,
+          withServers: parseBoolean('with_servers', query.with_servers ?? false),
+        };
+        const [hypervisor] = await views(compute, [requireHypervisor(compute, params.id, version)], shape);
+        return { hypervisor };
+      },
+    }),
+    route({
+      ...GET,
+      path: '/v2.1/os-hypervisors/:id/uptime',
+      async handle({ params, version }) {
+        requireHypervisor(compute, params.id, version);
+        // Nova's status for a driver without it; `openstack hypervisor show` carries on after this one alone.
+        throw new ApiError(501, 'Berth does not support hypervisor uptime.');
+      },
+    }),
+  ];
+}

@@ -1,0 +1,128 @@
+import {
+  DONE,
+  type Outcome,
+  type Recorder,
+  type StepContext,
+  type Transaction,
+  type Workflow,
+} from '../../platform/index.ts';
+import type { Compute } from '../context.ts';
+import type { Target } from '../scheduling/destination.ts';
+import { type Placeable, placeServer } from '../scheduling/scheduler.ts';
+import { finishAction } from '../servers/history.ts';
+import { POWER_STATE } from '../servers/states.ts';
+import { type Fault, updateServer } from '../servers/store.ts';
+import { type Errand, onServer, outcomeOf, sendCommand } from './commands.ts';
+import { guestSpecOf } from './guest-spec.ts';
+import { recordPower } from './observe.ts';
+import { vacate } from './teardown.ts';
+
+const KIND = 'server.build';
+const MOST_HOSTS_TRIED = 3;
+
+interface Plan {
+  readonly target: Target | undefined;
+  readonly adminPassword: string;
+  readonly failures: readonly { readonly hostId: string; readonly reason: string }[];
+}
+
+type Build = Plan & Errand;
+
+export function buildWorkflow(compute: Compute): Workflow<Build> {
+  return {
+    kind: KIND,
+    firstStep: 'spawn',
+    steps: {
+      spawn: (context) => spawn(compute, context),
+      'undo-spawn': (context) => undoSpawn(compute, context),
+    },
+  };
+}
+
+/** Places a new server and starts its build, or leaves it in ERROR with the reason. */
+export async function beginBuild(
+  compute: Compute,
+  tx: Transaction,
+  server: Placeable,
+  plan: Omit<Plan, 'failures'>,
+): Promise<void> {
+  const outcome = await tryNextHost(compute, tx, server, { ...plan, failures: [] }, 1);
+  if ('next' in outcome) await compute.operations.enqueue(tx, KIND, server.id, outcome.state);
+}
+
+async function spawn(compute: Compute, context: StepContext<Build>): Promise<Recorder<Build>> {
+  const { subject: id, state: build } = context;
+  const spec = await compute.db.read((reader) => guestSpecOf(compute, reader, id, build.adminPassword));
+  const delivery = await sendCommand(compute, context, { kind: 'create', spec });
+
+  return onServer(context, async (tx, server) => {
+    const now = compute.clock.now();
+    if (delivery.outcome === 'done') {
+      await recordPower(compute, tx, server, { task_state: null, launched_at: now });
+      await finishAction(compute, tx, server, undefined);
+      return DONE;
+    }
+    const epoch = build.epoch + 1;
+    await updateServer(tx, id, now, { epoch });
+    const failures = [...build.failures, { hostId: build.hostId, reason: delivery.reason }];
+    return { next: 'undo-spawn', state: { ...build, epoch, failures } };
+  });
+}
+
+async function undoSpawn(compute: Compute, context: StepContext<Build>): Promise<Recorder<Build>> {
+  const build = context.state;
+  const delivery = await sendCommand(compute, context, { kind: 'destroy' });
+
+  return onServer(context, async (tx, server) => {
+    // This takes the networks' locks, which come before the ledger's.
+    await compute.ports.hostCheck(tx, server.id);
+    await vacate(compute, tx, server.id, build, delivery.outcome === 'done');
+    return tryNextHost(compute, tx, server, build, build.epoch + 1);
+  });
+}
+
+/** The same ports go to each host that is tried. */
+async function tryNextHost(
+  compute: Compute,
+  tx: Transaction,
+  server: Placeable,
+  plan: Plan,
+  epoch: number,
+): Promise<Outcome<Build>> {
+  if (plan.failures.length >= MOST_HOSTS_TRIED) {
+    const message = `Exceeded maximum number of retries. The build failed on ${MOST_HOSTS_TRIED} hosts.`;
+    return failBuild(compute, tx, server.id, plan, message);
+  }
+  const failedHostIds = plan.failures.map((failure) => failure.hostId);
+  const placing = await placeServer(compute, tx, server, { target: plan.target, failedHostIds });
+  if ('refusal' in placing) return failBuild(compute, tx, server.id, plan, placing.refusal);
+
+  const hostId = placing.host.id;
+  await updateServer(tx, server.id, compute.clock.now(), { host_id: hostId, epoch });
+  return { next: 'spawn', state: { ...plan, hostId, epoch } };
+}
+
+async function failBuild(
+  compute: Compute,
+  tx: Transaction,
+  id: string,
+  plan: Plan,
+  message: string,
+): Promise<Outcome<Build>> {
+  const lines = plan.failures.map(
+    ({ hostId, reason }) => `${compute.fleet.directory.byId(hostId)?.name ?? hostId}: ${reason}`,
+  );
+  const fault: Fault = { message, details: lines.join('\n') || undefined, at: compute.clock.now() };
+  const reason = [message, ...lines].join('\n');
+
+  await compute.ports.release(tx, id);
+  await updateServer(tx, id, fault.at, {
+    vm_state: 'error',
+    task_state: null,
+    power_state: POWER_STATE.none,
+    host_id: null,
+    fault: JSON.stringify(fault),
+  });
+  await finishAction(compute, tx, { id, host_id: null }, reason);
+  return outcomeOf(reason);
+}

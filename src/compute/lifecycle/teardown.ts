@@ -1,0 +1,74 @@
+import { randomUUID } from 'node:crypto';
+import type { Host } from '../../fleet/index.ts';
+import { conflict, DONE, type Transaction, type Workflow } from '../../platform/index.ts';
+import type { Compute } from '../context.ts';
+import { sql } from '../schema.ts';
+import { serversOnHosts } from '../servers/store.ts';
+import { type Errand, sendCommand } from './commands.ts';
+
+const KIND = 'server.teardown';
+
+interface TeardownErrand extends Errand {
+  readonly serverId: string;
+}
+
+/**
+ * Parts a server from its claim on a host. Capacity returns only if the host has confirmed that the guest is
+ * gone; otherwise a teardown inherits the claim, and keeps it until the host does.
+ */
+export async function vacate(
+  compute: Compute,
+  tx: Transaction,
+  serverId: string,
+  { hostId, epoch }: Errand,
+  confirmed: boolean,
+): Promise<void> {
+  const { ledger } = compute.placement;
+  if (confirmed) return ledger.release(tx, 'berth', [serverId]);
+
+  const id = randomUUID();
+  const errand: TeardownErrand = { hostId, epoch, serverId };
+  await ledger.handOver(tx, serverId, { id, type: 'TEARDOWN' });
+  await sql(tx).insertInto('teardowns').values({ id, host_id: hostId, server_id: serverId }).execute();
+  await compute.operations.enqueue(tx, KIND, id, errand);
+}
+
+export function teardownWorkflow(compute: Compute): Workflow<TeardownErrand> {
+  return {
+    kind: KIND,
+    firstStep: 'destroy',
+    steps: {
+      async destroy({ subject: id, state, signal }) {
+        await compute.fleet.agents.untilUp(state.hostId, signal);
+        const delivery = await sendCommand(
+          compute,
+          { subject: state.serverId, state, signal },
+          { kind: 'destroy' },
+        );
+        if (delivery.outcome !== 'done') throw new Error(delivery.reason);
+        return async (tx) => {
+          await compute.placement.ledger.release(tx, 'berth', [id]);
+          await sql(tx).deleteFrom('teardowns').where('id', '=', id).execute();
+          return DONE;
+        };
+      },
+    },
+  };
+}
+
+/** A host may go only when it has no servers. Its teardowns go with it, since nobody will confirm them. */
+export async function clearHost(compute: Compute, tx: Transaction, host: Host): Promise<void> {
+  if ((await serversOnHosts(tx, [host.id])).length > 0) {
+    throw conflict(
+      'Unable to delete compute service that is hosting instances. Migrate or delete the instances first.',
+    );
+  }
+  const dropped = await sql(tx)
+    .deleteFrom('teardowns')
+    .where('host_id', '=', host.id)
+    .returning('id')
+    .execute();
+  const ids = dropped.map((teardown) => teardown.id);
+  await compute.placement.ledger.release(tx, 'berth', ids);
+  for (const id of ids) await compute.operations.cancel(tx, id);
+}

@@ -1,0 +1,139 @@
+import type { Generated } from 'kysely';
+import { type Flag, type ModuleMigrations, tablesOf } from '../platform/index.ts';
+import { FLAVOR_TABLES } from './flavors/index.ts';
+import { KEY_PAIR_TABLES } from './key-pairs/index.ts';
+import { QUOTA_TABLES } from './quotas/index.ts';
+import type { PowerState, TaskState, VmState } from './servers/states.ts';
+
+export interface ServerTable {
+  number: Generated<number>;
+  id: string;
+  project_id: string;
+  user_id: string;
+  name: string;
+  description: string | null;
+  hostname: string;
+  reservation_id: string;
+  launch_index: number;
+  flavor_id: string;
+  /** A copy, as JSON, because the flavor may change or go. Likewise the image and the key. */
+  flavor: string;
+  image_id: string;
+  image: string;
+  key_name: string | null;
+  public_key: string | null;
+  metadata: string;
+  user_data: string | null;
+  config_drive: Flag;
+  access_ip_v4: string;
+  access_ip_v6: string;
+  host_id: string | null;
+  vm_state: VmState;
+  task_state: TaskState | null;
+  power_state: PowerState;
+  /** Rises with each thing asked of the host, which refuses older ones. */
+  epoch: number;
+  fault: string | null;
+  launched_at: number | null;
+  deleted_at: number | null;
+  created_at: number;
+  updated_at: number;
+}
+
+export interface ActionTable {
+  number: Generated<number>;
+  server_id: string;
+  request_id: string;
+  action: string;
+  user_id: string;
+  project_id: string | null;
+  host_name: string | null;
+  failure: string | null;
+  created_at: number;
+  finished_at: number | null;
+}
+
+/** A guest that its host has not yet confirmed gone. It is the consumer of that guest's allocation. */
+export interface TeardownRow {
+  id: string;
+  host_id: string;
+  server_id: string;
+}
+
+export interface ComputeTables {
+  servers: ServerTable;
+  server_tags: { server_id: string; tag: string };
+  server_actions: ActionTable;
+  teardowns: TeardownRow;
+}
+
+export const sql = tablesOf<ComputeTables>();
+
+const SERVER_TABLES = `
+  create table servers (
+    number serial primary key,
+    id text not null unique,
+    project_id text not null,
+    user_id text not null,
+    name text not null,
+    description text,
+    hostname text not null,
+    reservation_id text not null,
+    launch_index integer not null,
+    flavor_id text not null,
+    flavor text not null,
+    image_id text not null,
+    image text not null,
+    key_name text,
+    public_key text,
+    metadata text not null,
+    user_data text,
+    config_drive integer not null,
+    access_ip_v4 text not null,
+    access_ip_v6 text not null,
+    host_id text references hosts (id),
+    vm_state text not null,
+    task_state text,
+    power_state integer not null,
+    epoch bigint not null,
+    fault text,
+    launched_at bigint,
+    deleted_at bigint,
+    created_at bigint not null,
+    updated_at bigint not null
+  );
+  create index servers_by_age on servers (created_at, number) where deleted_at is null;
+  create index servers_by_project on servers (project_id, created_at, number) where deleted_at is null;
+  create index servers_by_host on servers (host_id);
+
+  create table server_tags (
+    server_id text not null references servers (id),
+    tag text not null,
+    primary key (server_id, tag)
+  );
+
+  create table server_actions (
+    number serial primary key,
+    server_id text not null references servers (id),
+    request_id text not null,
+    action text not null,
+    user_id text not null,
+    project_id text,
+    host_name text,
+    failure text,
+    created_at bigint not null,
+    finished_at bigint
+  );
+  create index server_actions_by_server on server_actions (server_id, number);
+
+  create table teardowns (
+    id text primary key,
+    host_id text not null references hosts (id),
+    server_id text not null
+  );
+  create index teardowns_by_host on teardowns (host_id);`;
+
+export const computeMigrations: ModuleMigrations = {
+  module: 'compute',
+  migrations: [{ number: 1, sql: [FLAVOR_TABLES, KEY_PAIR_TABLES, QUOTA_TABLES, SERVER_TABLES].join(';') }],
+};

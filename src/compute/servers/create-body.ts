@@ -1,0 +1,176 @@
+import { isIPv4, isIPv6 } from 'node:net';
+import type { NicRequest } from '../../network/index.ts';
+import {
+  badRequest,
+  invalidField,
+  type Microversion,
+  nullable,
+  optional,
+  parseBoolean,
+  strict,
+  Type,
+  unsupported,
+  unsupportedField,
+  versioned,
+} from '../../platform/index.ts';
+import { HOST_NAME } from '../../protocol/index.ts';
+import type { Destination } from '../scheduling/destination.ts';
+import { booleanLike, METADATA, NAME, positiveInteger } from '../wire.ts';
+import type { ServerOrder } from './create.ts';
+
+const MOST_NICS = 16;
+const UUID = Type.String({ format: 'uuid' });
+const TAG = Type.String({ minLength: 1, maxLength: 60, pattern: '^[^,/]*$' });
+const BASE64 = Type.String({
+  maxLength: 65_535,
+  pattern: '^[A-Za-z0-9+/\\s]*(=\\s*){0,2}$',
+  description: 'base64',
+});
+
+const NIC = strict({
+  uuid: optional(Type.String()),
+  port: optional(nullable(UUID)),
+  fixed_ip: optional(Type.String()),
+  tag: unsupportedField('device tags', [], { since: '2.32' }),
+});
+
+const SERVER = strict({
+  name: NAME,
+  description: optional(nullable(Type.String({ maxLength: 255 })), { since: '2.19' }),
+  imageRef: optional(Type.String()),
+  flavorRef: Type.Union([Type.String({ minLength: 1 }), Type.Integer()]),
+  networks: optional(
+    Type.Union([
+      Type.Array(NIC, { maxItems: MOST_NICS }),
+      versioned(Type.Enum(['auto', 'none']), { since: '2.37' }),
+    ]),
+  ),
+  key_name: optional(NAME),
+  adminPass: optional(Type.String({ maxLength: 255 })),
+  user_data: optional(BASE64),
+  metadata: optional(METADATA),
+  tags: optional(Type.Array(TAG, { maxItems: 50 }), { since: '2.52' }),
+  config_drive: optional(booleanLike),
+  accessIPv4: optional(Type.String()),
+  accessIPv6: optional(Type.String()),
+  min_count: optional(positiveInteger),
+  max_count: optional(positiveInteger),
+  return_reservation_id: optional(booleanLike),
+  availability_zone: optional(NAME),
+  host: optional(HOST_NAME, { since: '2.74' }),
+  hypervisor_hostname: optional(HOST_NAME, { since: '2.74' }),
+  block_device_mapping_v2: optional(Type.Array(Type.Record(Type.String(), Type.Unknown()))),
+  block_device_mapping: unsupportedField('volumes', [[]]),
+  security_groups: unsupportedField('security groups', [[]]),
+  personality: unsupportedField('injected files', [[]], { until: '2.56' }),
+  'OS-DCF:diskConfig': unsupportedField('automatic partitioning', ['MANUAL']),
+  trusted_image_certificates: unsupportedField('image signatures', [null], { since: '2.63' }),
+});
+
+export const CREATE_BODY = strict({
+  server: SERVER,
+  'os:scheduler_hints': unsupportedField('scheduler hints', [{}]),
+  'OS-SCH-HNT:scheduler_hints': unsupportedField('scheduler hints', [{}]),
+});
+
+type Wire = Type.Static<typeof SERVER>;
+
+function parseNic({ uuid, port, fixed_ip: fixedIp }: Type.Static<typeof NIC>): NicRequest {
+  if (port && fixedIp !== undefined) {
+    throw badRequest(
+      `Specified Fixed IP '${fixedIp}' cannot be used with port '${port}': the two cannot be specified together.`,
+    );
+  }
+  if (port) return { portId: port };
+  if (uuid === undefined) throw badRequest("Bad network format: missing 'uuid'");
+  if (fixedIp !== undefined && !isIPv4(fixedIp) && !isIPv6(fixedIp)) {
+    throw invalidField('fixed_ip', `'${fixedIp}' is not an IP address`);
+  }
+  return { networkId: uuid, fixedIp };
+}
+
+function parseNics({ networks }: Wire, version: Microversion): ServerOrder['nics'] {
+  if (networks === undefined && version.atLeast('2.37')) {
+    throw invalidField('server', "'networks' is a required property");
+  }
+  if (networks === 'auto') return 'auto';
+  if (networks === 'none') return [];
+  return networks?.length ? networks.map(parseNic) : 'default';
+}
+
+/** Clients may restate the image as the local boot disk. Anything else there means volumes. */
+function parseImageId({ imageRef, block_device_mapping_v2: devices = [] }: Wire): string {
+  const restatement: Record<string, unknown> = {
+    uuid: imageRef,
+    source_type: 'image',
+    destination_type: 'local',
+    boot_index: 0,
+    delete_on_termination: true,
+  };
+  for (const device of devices) {
+    const restates = Object.entries(device).every(
+      ([key, value]) => String(value) === String(restatement[key]),
+    );
+    if (!restates)
+      throw unsupported('volumes, or any block_device_mapping_v2 but the image as the local boot disk');
+  }
+  if (!imageRef) throw badRequest('Missing imageRef attribute');
+  return imageRef;
+}
+
+/** `availability_zone` may be `zone`, `zone:host`, `zone::node` or `zone:host:node`. */
+function parseDestination(wire: Wire): Destination {
+  const [zone, forcedHost, forcedNode, ...excess] = wire.availability_zone?.split(':') ?? [];
+  if (excess.length > 0)
+    throw invalidField('availability_zone', `Unable to parse '${wire.availability_zone}'.`);
+  if (!forcedHost && !forcedNode) {
+    return { zone: zone || undefined, host: wire.host, node: wire.hypervisor_hostname, forced: false };
+  }
+  if (wire.host !== undefined || wire.hypervisor_hostname !== undefined) {
+    throw badRequest(
+      'One mechanism with host and/or hypervisor_hostname and another mechanism with zone:host:node are mutually exclusive.',
+    );
+  }
+  return { zone: undefined, host: forcedHost || undefined, node: forcedNode || undefined, forced: true };
+}
+
+function parseAccessIp(
+  field: string,
+  address: string | undefined,
+  isValid: (text: string) => boolean,
+): string {
+  if (address !== undefined && !isValid(address))
+    throw invalidField(field, `'${address}' is not such an address`);
+  return address ?? '';
+}
+
+function parseUserData(encoded: string | undefined): string | null {
+  if (encoded !== undefined && encoded.replace(/\s/g, '').length % 4 !== 0) {
+    throw invalidField('user_data', 'The value is not base64');
+  }
+  return encoded ?? null;
+}
+
+export function parseOrder(wire: Wire, version: Microversion): ServerOrder {
+  const minCount = Number(wire.min_count ?? 1);
+  const maxCount = Number(wire.max_count ?? minCount);
+  if (minCount > maxCount) throw badRequest('min_count must be <= max_count');
+  return {
+    name: wire.name,
+    description: version.atLeast('2.19') ? (wire.description ?? null) : wire.name,
+    flavorId: String(wire.flavorRef).replace(/^https?:\/\/.*\//, ''),
+    imageId: parseImageId(wire),
+    nics: parseNics(wire, version),
+    keyName: wire.key_name,
+    adminPassword: wire.adminPass,
+    userData: parseUserData(wire.user_data),
+    metadata: wire.metadata ?? {},
+    tags: wire.tags ?? [],
+    configDrive: parseBoolean('config_drive', wire.config_drive ?? false),
+    accessIpV4: parseAccessIp('accessIPv4', wire.accessIPv4, isIPv4),
+    accessIpV6: parseAccessIp('accessIPv6', wire.accessIPv6, isIPv6),
+    minCount,
+    maxCount,
+    destination: parseDestination(wire),
+  };
+}

@@ -1,0 +1,99 @@
+import { policy } from '../../identity/index.ts';
+import {
+  allows,
+  type Caller,
+  isoMicroseconds,
+  type Microversion,
+  nextLinks,
+  notFound,
+  pageLimit,
+  pagingFields,
+  type Reader,
+  type Route,
+  route,
+  strict,
+  versioned,
+} from '../../platform/index.ts';
+import type { Compute } from '../context.ts';
+import { CHANGE_FILTERS, parseChangeFilters } from './change-filters.ts';
+import { type Action, findAction, listActions } from './history.ts';
+import { checkServer } from './lookup.ts';
+import { findServer, type Server } from './store.ts';
+import { hostIdOf } from './views.ts';
+
+const QUERY = strict({
+  limit: versioned(pagingFields.limit, { since: '2.58' }),
+  marker: versioned(pagingFields.marker, { since: '2.58' }),
+  ...CHANGE_FILTERS,
+});
+
+function actionView(action: Action, version: Microversion): object {
+  return {
+    action: action.action,
+    instance_uuid: action.server_id,
+    request_id: action.request_id,
+    user_id: action.user_id,
+    project_id: action.project_id,
+    start_time: isoMicroseconds(action.created_at),
+    message: action.failure === null ? null : 'Error',
+    ...(version.atLeast('2.58') && { updated_at: isoMicroseconds(action.finished_at ?? action.created_at) }),
+  };
+}
+
+function eventView(action: Action, server: Server, seesHost: boolean, version: Microversion): object {
+  const result = action.failure === null ? 'Success' : 'Error';
+  return {
+    event: `compute_${action.action}_instance`,
+    start_time: isoMicroseconds(action.created_at),
+    finish_time: action.finished_at === null ? null : isoMicroseconds(action.finished_at),
+    result: action.finished_at === null ? null : result,
+    ...(seesHost && { traceback: action.failure }),
+    ...(version.atLeast('2.62') && { hostId: hostIdOf(server, action.host_name) }),
+    ...(version.atLeast('2.62') && seesHost && { host: action.host_name }),
+  };
+}
+
+async function serverFor(reader: Reader, caller: Caller, id: string, version: Microversion): Promise<Server> {
+  const evenDeleted = version.atLeast('2.21');
+  return checkServer(caller, policy.server.read, id, await findServer(reader, id), { evenDeleted });
+}
+
+export function historyRoutes({ db }: Compute): Route[] {
+  return [
+    route({
+      method: 'GET',
+      path: '/v2.1/servers/:id/os-instance-actions',
+      access: policy.server.read,
+      query: QUERY,
+      async handle(request) {
+        const { caller, params, query, version } = request;
+        const filter = { limit: pageLimit(query.limit), marker: query.marker, ...parseChangeFilters(query) };
+        const page = await db.read(async (reader) => {
+          return listActions(reader, (await serverFor(reader, caller, params.id, version)).id, filter);
+        });
+        const { actions_links: links } = nextLinks('actions', request, page, (action) => action.request_id);
+        const instanceActions = page.items.map((action) => actionView(action, version));
+        return { instanceActions, ...(version.atLeast('2.58') && { links }) };
+      },
+    }),
+    route({
+      method: 'GET',
+      path: '/v2.1/servers/:id/os-instance-actions/:requestId',
+      access: policy.server.read,
+      handle: ({ caller, params, version }) =>
+        db.read(async (reader) => {
+          const server = await serverFor(reader, caller, params.id, version);
+          const action = await findAction(reader, server.id, params.requestId);
+          if (!action) throw notFound(`Action ${params.requestId} not found`);
+          const seesHost = allows(caller, policy.server.readHost);
+          const events = [eventView(action, server, seesHost, version)];
+          return {
+            instanceAction: {
+              ...actionView(action, version),
+              ...((seesHost || version.atLeast('2.51')) && { events }),
+            },
+          };
+        }),
+    }),
+  ];
+}

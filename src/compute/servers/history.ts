@@ -1,0 +1,69 @@
+import type { Selectable } from 'kysely';
+import { type Caller, fetchPage, type Page, type Reader, type Transaction } from '../../platform/index.ts';
+import type { Compute } from '../context.ts';
+import { type ActionTable, sql } from '../schema.ts';
+
+export type Action = Selectable<ActionTable>;
+
+/** Who asked for something, and in which request. */
+export interface Asker {
+  readonly caller: Caller;
+  readonly requestId: string;
+}
+
+export interface ActionFilter {
+  readonly limit: number;
+  readonly marker: string | undefined;
+  readonly changedSince: number | undefined;
+  readonly changedBefore: number | undefined;
+}
+
+export async function beginAction(
+  { clock }: Compute,
+  tx: Transaction,
+  serverId: string,
+  action: 'create' | 'start' | 'stop' | 'reboot' | 'delete',
+  { caller, requestId }: Asker,
+): Promise<void> {
+  const asker = { request_id: requestId, user_id: caller.userId, project_id: caller.projectId ?? null };
+  await sql(tx)
+    .insertInto('server_actions')
+    .values({ server_id: serverId, action, ...asker, created_at: clock.now() })
+    .execute();
+}
+
+/** Ends the server's open action; it has at most one. */
+export async function finishAction(
+  { clock, fleet }: Compute,
+  tx: Transaction,
+  server: { id: string; host_id: string | null },
+  failure: string | undefined,
+): Promise<void> {
+  const host = fleet.directory.byId(server.host_id ?? '');
+  await sql(tx)
+    .updateTable('server_actions')
+    .set({ finished_at: clock.now(), failure: failure ?? null, host_name: host?.name ?? null })
+    .where('server_id', '=', server.id)
+    .where('finished_at', 'is', null)
+    .execute();
+}
+
+export function findAction(reader: Reader, serverId: string, requestId: string): Promise<Action | undefined> {
+  return sql(reader)
+    .selectFrom('server_actions')
+    .selectAll()
+    .where('server_id', '=', serverId)
+    .where('request_id', '=', requestId)
+    .executeTakeFirst();
+}
+
+/** Newest first. */
+export function listActions(reader: Reader, serverId: string, filter: ActionFilter): Promise<Page<Action>> {
+  const { limit, marker, changedSince, changedBefore } = filter;
+  const changedAt = sql(reader).fn.coalesce('finished_at', 'created_at');
+  let query = sql(reader).selectFrom('server_actions').selectAll().where('server_id', '=', serverId);
+  if (changedSince !== undefined) query = query.where(changedAt, '>=', changedSince);
+  if (changedBefore !== undefined) query = query.where(changedAt, '<=', changedBefore);
+  const page = { limit, marker, sort: [{ column: 'number', direction: 'desc' as const }] };
+  return fetchPage(query, page, (requestId) => findAction(reader, serverId, requestId), 'number');
+}

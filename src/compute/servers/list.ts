@@ -1,0 +1,106 @@
+import type { Expression, ExpressionBuilder, SqlBool } from 'kysely';
+import { policy } from '../../identity/index.ts';
+import {
+  authorize,
+  type Caller,
+  fetchPage,
+  invalidField,
+  matchesPattern,
+  type Page,
+  type PageRequest,
+  projectOf,
+  type Reader,
+} from '../../platform/index.ts';
+import type { Compute } from '../context.ts';
+import { type ComputeTables, sql } from '../schema.ts';
+import type { ChangeWindow } from './change-filters.ts';
+import { STATUS_OF_STATE, STATUS_OF_TASK, type TaskState, type VmState } from './states.ts';
+import { findServer, type Server } from './store.ts';
+
+const MOST_ADDRESS_MATCHES = 10_000;
+
+type Builder = ExpressionBuilder<ComputeTables, 'servers'>;
+type Condition = Expression<SqlBool>;
+
+export interface TagFilter {
+  readonly tags: readonly string[];
+  readonly match: 'all' | 'any';
+  readonly negated: boolean;
+}
+
+export interface ServerFilter extends ChangeWindow {
+  readonly allProjects: boolean;
+  readonly deleted: boolean | undefined;
+  /** Each column must hold one of its values. */
+  readonly oneOf: readonly { column: keyof Server; values: readonly (string | number)[] }[];
+  readonly patterns: readonly { column: keyof Server; field: string; pattern: string }[];
+  readonly statuses: readonly string[] | undefined;
+  readonly addresses: readonly { text: string; ipVersion: 4 | 6 }[];
+  readonly tags: readonly TagFilter[];
+}
+
+function hasStatus(eb: Builder, status: string): Condition {
+  const tasksWithStatus = Object.keys(STATUS_OF_TASK) as TaskState[];
+  const task = tasksWithStatus.find((candidate) => STATUS_OF_TASK[candidate] === status);
+  if (task) return eb.and({ vm_state: 'active', task_state: task });
+
+  const state = (Object.keys(STATUS_OF_STATE) as VmState[]).find(
+    (known) => STATUS_OF_STATE[known] === status,
+  );
+  if (state === undefined) return eb.or([]);
+  if (state !== 'active') return eb('vm_state', '=', state);
+  const isPlain = eb.or([eb('task_state', 'is', null), eb('task_state', 'not in', tasksWithStatus)]);
+  return eb.and([eb('vm_state', '=', state), isPlain]);
+}
+
+function hasTags(eb: Builder, { tags, match, negated }: TagFilter): Condition {
+  const wanted = [...new Set(tags)];
+  const count = eb
+    .selectFrom('server_tags')
+    .select(({ fn }) => fn.countAll<number>().as('count'))
+    .whereRef('server_id', '=', 'servers.id')
+    .where('tag', 'in', wanted);
+  return eb(count, negated ? '<' : '>=', match === 'all' ? wanted.length : 1);
+}
+
+function conditions(compute: Compute, eb: Builder, filter: ServerFilter): Condition[] {
+  const { deleted, changedSince, changedBefore, statuses } = filter;
+  const all: Condition[] = [
+    ...filter.oneOf.map(({ column, values }) => eb.or(values.map((value) => eb(column, '=', value)))),
+    ...filter.patterns.map(({ column, pattern, field }) =>
+      matchesPattern(compute.db.engine, column, pattern, field),
+    ),
+    ...filter.tags.map((tags) => hasTags(eb, tags)),
+  ];
+  if (deleted !== undefined) all.push(eb('deleted_at', deleted ? 'is not' : 'is', null));
+  if (changedSince !== undefined) all.push(eb('updated_at', '>=', changedSince));
+  if (changedBefore !== undefined) all.push(eb('updated_at', '<=', changedBefore));
+  if (statuses) all.push(eb.or(statuses.map((status) => hasStatus(eb, status))));
+  return all;
+}
+
+export async function listServers(
+  compute: Compute,
+  reader: Reader,
+  caller: Caller,
+  filter: ServerFilter,
+  page: PageRequest,
+): Promise<Page<Server>> {
+  if (filter.allProjects) authorize(caller, policy.server.readAll);
+  const projectId = filter.allProjects ? undefined : projectOf(caller);
+
+  let query = sql(reader).selectFrom('servers').selectAll();
+  if (projectId !== undefined) query = query.where('project_id', '=', projectId);
+  query = query.where((eb) => eb.and(conditions(compute, eb, filter)));
+  for (const { text, ipVersion } of filter.addresses) {
+    const ids = await compute.ports.serversByAddress(reader, text, ipVersion);
+    if (ids.length > MOST_ADDRESS_MATCHES) throw invalidField('ip', 'It matches too many addresses.');
+    query = ids.length > 0 ? query.where('id', 'in', ids) : query.where((eb) => eb.or([]));
+  }
+
+  const findMarker = async (id: string): Promise<Server | undefined> => {
+    const marker = await findServer(reader, id);
+    return projectId === undefined || marker?.project_id === projectId ? marker : undefined;
+  };
+  return fetchPage(query, page, findMarker, 'number');
+}

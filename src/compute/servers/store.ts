@@ -1,0 +1,98 @@
+import type { Insertable, Selectable, Updateable } from 'kysely';
+import type { Reader, Transaction } from '../../platform/index.ts';
+import type { GuestImage } from '../../protocol/index.ts';
+import type { Flavor } from '../flavors/index.ts';
+import { type ServerTable, sql } from '../schema.ts';
+import type { PowerState, VmState } from './states.ts';
+
+export type Server = Selectable<ServerTable>;
+export type NewServer = Insertable<ServerTable>;
+export type ServerChange = Updateable<ServerTable>;
+
+export interface StoredImage extends GuestImage {
+  readonly virtualSizeBytes: number;
+}
+
+export interface Fault {
+  readonly message: string;
+  /** May name hosts and their files, so only an admin sees it. */
+  readonly details?: string | undefined;
+  readonly at: number;
+}
+
+export function flavorOf(server: Pick<Server, 'flavor'>): Flavor {
+  return JSON.parse(server.flavor);
+}
+
+export function imageOf(server: Pick<Server, 'image'>): StoredImage {
+  return JSON.parse(server.image);
+}
+
+/** Deleted servers are found too. */
+export function findServer(reader: Reader, id: string): Promise<Server | undefined> {
+  return sql(reader).selectFrom('servers').selectAll().where('id', '=', id).executeTakeFirst();
+}
+
+export async function lockServer(tx: Transaction, id: string): Promise<Server | undefined> {
+  await tx.lock('server', id);
+  return findServer(tx, id);
+}
+
+export async function insertServer(
+  tx: Transaction,
+  server: NewServer,
+  tags: readonly string[],
+): Promise<void> {
+  await sql(tx).insertInto('servers').values(server).execute();
+  const tagRows = [...new Set(tags)].map((tag) => ({ server_id: server.id, tag }));
+  if (tagRows.length > 0) await sql(tx).insertInto('server_tags').values(tagRows).execute();
+}
+
+export async function updateServer(
+  tx: Transaction,
+  id: string,
+  now: number,
+  change: ServerChange,
+): Promise<void> {
+  await sql(tx)
+    .updateTable('servers')
+    .set({ ...change, updated_at: now })
+    .where('id', '=', id)
+    .execute();
+}
+
+export async function tagsOf(reader: Reader, serverIds: readonly string[]): Promise<Map<string, string[]>> {
+  const tags = new Map<string, string[]>();
+  const query = sql(reader).selectFrom('server_tags').selectAll().where('server_id', 'in', serverIds);
+  for (const { server_id: id, tag } of await query.orderBy('tag').execute()) {
+    tags.set(id, [...(tags.get(id) ?? []), tag]);
+  }
+  return tags;
+}
+
+export interface HostedServer {
+  readonly id: string;
+  readonly number: number;
+  readonly host_id: string | null;
+  readonly vm_state: VmState;
+  readonly power_state: PowerState;
+  readonly task_state: string | null;
+}
+
+/** With no ids, the servers on every host. */
+export function serversOnHosts(reader: Reader, hostIds?: readonly string[]): Promise<HostedServer[]> {
+  if (hostIds?.length === 0) return Promise.resolve([]);
+  const query = sql(reader)
+    .selectFrom('servers')
+    .select(['id', 'number', 'host_id', 'vm_state', 'power_state', 'task_state']);
+  return (hostIds ? query.where('host_id', 'in', hostIds) : query.where('host_id', 'is not', null)).execute();
+}
+
+export async function hostUsesImage(reader: Reader, hostId: string, imageId: string): Promise<boolean> {
+  const user = sql(reader)
+    .selectFrom('servers')
+    .select('id')
+    .where('host_id', '=', hostId)
+    .where('image_id', '=', imageId);
+  return (await user.limit(1).executeTakeFirst()) !== undefined;
+}
