@@ -1,0 +1,76 @@
+import path from 'node:path';
+import { Command } from 'commander';
+import { StartupError } from '../../platform/index.ts';
+import { openLog, stopSignal } from '../process.ts';
+import { addSettings, commaList, httpUrl, LOG_LEVEL, nonEmpty, oneOf, readSettings } from '../settings.ts';
+
+const DEFAULT_STATE_DIR = '/var/lib/berth-agent';
+
+function parseBridges(text: string): Record<string, string> {
+  const bridges = new Map<string, string>();
+  for (const mapping of commaList(text)) {
+    const [, network, bridge] = /^([^=]{1,64})=(\w[\w.-]{0,14})$/.exec(mapping) ?? [];
+    if (network === undefined || bridge === undefined) throw new Error(`'${mapping}' is not PHYSNET=BRIDGE`);
+    if (bridges.has(network)) throw new Error(`${network} is mapped twice`);
+    bridges.set(network, bridge);
+  }
+  return Object.fromEntries(bridges);
+}
+
+const SETTINGS = {
+  server: { placeholder: 'URL', help: 'the control plane, as http://HOST:PORT', parse: httpUrl },
+  join: {
+    placeholder: 'TOKEN',
+    help: 'from `berth join-token`; needed the first time only',
+    parse: nonEmpty,
+  },
+  'state-dir': {
+    placeholder: 'DIR',
+    help: `guests' disks and the credential (default: ${DEFAULT_STATE_DIR})`,
+    parse: nonEmpty,
+  },
+  bridge: {
+    placeholder: 'PHYSNET=BRIDGE',
+    help: 'a bridge that reaches a physical network; repeatable',
+    list: true,
+    parse: parseBridges,
+  },
+  accelerator: {
+    placeholder: 'KIND',
+    help: 'auto, kvm or tcg (default: auto)',
+    parse: oneOf(['auto', 'kvm', 'tcg']),
+  },
+  'qemu-user': { placeholder: 'NAME', help: 'the account that QEMU runs as', parse: nonEmpty },
+  'log-level': LOG_LEVEL,
+};
+
+async function agent(command: Command): Promise<void> {
+  const settings = await readSettings(command, SETTINGS);
+  const { server, bridge: bridges = {}, accelerator = 'auto' } = settings;
+  if (server === undefined) throw new StartupError('Name the control plane with --server URL.');
+  const stateDir = path.resolve(settings['state-dir'] ?? DEFAULT_STATE_DIR);
+  const log = openLog(settings['log-level']);
+
+  const { AgentSetupError, openQemuDriver, runAgent } = await import('../../agent/index.ts');
+  try {
+    await runAgent(
+      {
+        server,
+        joinToken: settings.join,
+        stateDir,
+        log,
+        openDriver: (images) =>
+          openQemuDriver({ stateDir, images, bridges, accelerator, user: settings['qemu-user'], log }),
+        onWelcome: (hostName) => console.log(`Connected to ${server} as ${hostName}`),
+      },
+      stopSignal(),
+    );
+  } catch (error) {
+    throw error instanceof AgentSetupError ? new StartupError(error.message) : error;
+  }
+}
+
+export function agentCommand(): Command {
+  const command = new Command('agent').description("run this machine's guests for a control plane");
+  return addSettings(command, SETTINGS).action(() => agent(command));
+}

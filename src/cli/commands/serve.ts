@@ -1,0 +1,40 @@
+import { once } from 'node:events';
+import { Command } from 'commander';
+import { systemClock } from '../../platform/index.ts';
+import { cloudsFile, shellQuote } from '../control-plane/data-dir.ts';
+import { openLog, stopSignal } from '../process.ts';
+import { controlPlaneOptions, SERVE_SETTINGS } from '../serve-settings.ts';
+import { addSettings, readSettings } from '../settings.ts';
+
+function nextSteps(dataDir: string, demo: boolean): string[] {
+  const commands = demo
+    ? [
+        'openstack server create --flavor demo --image demo --network demo --wait first',
+        'openstack server list',
+      ]
+    : ['openstack compute service list'];
+  const login = `export OS_CLIENT_CONFIG_FILE=${shellQuote(cloudsFile(dataDir))} OS_CLOUD=berth`;
+  return ['', 'In another terminal:', '', ...[login, ...commands].map((command) => `  ${command}`), ''];
+}
+
+async function serve(command: Command): Promise<void> {
+  const settings = await readSettings(command, SERVE_SETTINGS);
+  const options = controlPlaneOptions(settings);
+  const stopped = once(stopSignal(), 'abort');
+  const { startControlPlane } = await import('../control-plane/control-plane.ts');
+  const controlPlane = await startControlPlane({
+    ...options,
+    log: openLog(settings['log-level']),
+    clock: systemClock,
+  });
+
+  const advice = options.services.includes('identity') ? nextSteps(options.dataDir, options.demo) : [];
+  console.log([`Berth is serving on ${controlPlane.origin}`, ...advice].join('\n'));
+  await stopped;
+  await controlPlane.stop();
+}
+
+export function serveCommand(): Command {
+  const command = new Command('serve').description('run the control plane');
+  return addSettings(command, SERVE_SETTINGS).action(() => serve(command));
+}

@@ -1,0 +1,35 @@
+import { readFileSync } from 'node:fs';
+import { Command } from 'commander';
+import { StartupError } from '../platform/index.ts';
+import { agentCommand } from './commands/agent.ts';
+import { joinTokenCommand } from './commands/join-token.ts';
+import { serveCommand } from './commands/serve.ts';
+
+/** A fault that the user can mend, as opposed to a fault in Berth, whose stack is worth showing. */
+function isUsersToMend(error: unknown): error is Error {
+  return error instanceof StartupError || (error instanceof Error && 'syscall' in error);
+}
+
+export async function main(argv: readonly string[]): Promise<void> {
+  const { description, version } = JSON.parse(
+    readFileSync(new URL('../../package.json', import.meta.url), 'utf8'),
+  );
+  const program = new Command('berth').description(description).version(version);
+  for (const command of [serveCommand(), agentCommand(), joinTokenCommand()]) {
+    const outputError = (text: string, write: (text: string) => void): void =>
+      write(
+        `berth: ${text
+          .replace(/^error: /, '')
+          .trim()
+          .replaceAll('\n', ' ')}\n`,
+      );
+    program.addCommand(command.configureOutput({ outputError }));
+  }
+  try {
+    await program.parseAsync(argv);
+  } catch (error) {
+    if (!isUsersToMend(error)) throw error;
+    console.error(`berth: ${error.message.replaceAll('\n', ' ')}`);
+    process.exit(1);
+  }
+}

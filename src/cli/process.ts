@@ -1,0 +1,18 @@
+import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
+
+/** JSON lines on stderr, so that stdout carries only what a command has to say. */
+export function openLog(level = 'info'): Logger {
+  const formatters = { level: (label: string): object => ({ level: label }) };
+  return pino(
+    { level, base: null, timestamp: stdTimeFunctions.isoTime, formatters },
+    destination({ dest: 2, sync: true }),
+  );
+}
+
+/** Aborts on SIGINT or SIGTERM. The same signal a second time ends the process at once. */
+export function stopSignal(): AbortSignal {
+  const controller = new AbortController();
+  process.once('SIGINT', () => controller.abort());
+  process.once('SIGTERM', () => controller.abort());
+  return controller.signal;
+}

@@ -1,0 +1,115 @@
+import { isIPv4, isIPv6 } from 'node:net';
+import path from 'node:path';
+import { type Address, StartupError } from '../platform/index.ts';
+import { SERVICE_NAMES, type ServiceName } from './control-plane/catalog.ts';
+import type { Auth, ControlPlaneOptions } from './control-plane/control-plane.ts';
+import { LONGEST_DELAY_MS, type Simulate } from './control-plane/simulation.ts';
+import { commaList, httpUrl, LOG_LEVEL, nonEmpty, oneOf, type Settings } from './settings.ts';
+
+const DEFAULT_LISTEN = { host: '127.0.0.1', port: 8770 };
+const DEFAULT_DATA_DIR = '.berth';
+const DEMO_FLEET = { hosts: 3, delayMs: 0 };
+const SIMULATE_LIMITS: Readonly<Record<string, number>> = {
+  hosts: 100_000,
+  nodes: 100_000,
+  'delay-ms': LONGEST_DELAY_MS,
+};
+
+function parseListen(text: string): Address {
+  const [, ipv6, name, port] = /^(?:\[(.+)\]|([\w.-]+)):(\d{1,5})$/.exec(text) ?? [];
+  const host = ipv6 !== undefined && isIPv6(ipv6) ? ipv6 : name;
+  if (host === undefined || Number(port) > 65_535) throw new Error(`'${text}' is not HOST:PORT`);
+  return { host, port: Number(port) };
+}
+
+function parseDatabase(text: string): string {
+  // The text stays out of the message, because it may hold a password.
+  if (!/^postgres(ql)?:\/\//.test(text)) throw new Error('it is not a postgres:// URL');
+  return text;
+}
+
+function parseSimulate(text: string): Simulate {
+  const counts = new Map<string, number>();
+  for (const part of commaList(text)) {
+    const [, key = '', digits] = /^([a-z-]+)=(\d+)$/.exec(part) ?? [];
+    const limit = Object.hasOwn(SIMULATE_LIMITS, key) ? SIMULATE_LIMITS[key] : undefined;
+    if (limit === undefined) throw new Error(`'${part}' is not hosts=N, nodes=M or delay-ms=D`);
+    if (Number(digits) > limit) throw new Error(`${key} is at most ${limit}`);
+    counts.set(key, Number(digits));
+  }
+  if (counts.get('nodes')) throw new Error('Berth does not support bare-metal nodes');
+  return { hosts: counts.get('hosts') ?? 0, delayMs: counts.get('delay-ms') ?? 0 };
+}
+
+function parseAuth(text: string): Auth {
+  if (text.startsWith('keystone=')) return { kind: 'keystone', url: httpUrl(text.slice('keystone='.length)) };
+  if (text === 'builtin' || text === 'noauth') return { kind: text };
+  throw new Error(`'${text}' is not builtin, noauth or keystone=URL`);
+}
+
+export const SERVE_SETTINGS = {
+  listen: {
+    placeholder: 'HOST:PORT',
+    help: 'one port for every API (default: 127.0.0.1:8770)',
+    parse: parseListen,
+  },
+  'data-dir': {
+    placeholder: 'DIR',
+    help: `database, images and logins (default: ${DEFAULT_DATA_DIR})`,
+    parse: nonEmpty,
+  },
+  database: {
+    placeholder: 'URL',
+    help: 'a postgres:// URL (default: SQLite in the data directory)',
+    parse: parseDatabase,
+  },
+  simulate: {
+    placeholder: 'SPEC',
+    help: 'add simulated hosts: hosts=N,delay-ms=D',
+    list: true,
+    parse: parseSimulate,
+  },
+  auth: { placeholder: 'MODE', help: 'builtin, noauth or keystone=URL (default: builtin)', parse: parseAuth },
+  services: {
+    placeholder: 'LIST',
+    help: `serve only these of ${SERVICE_NAMES.join(', ')}`,
+    list: true,
+    parse: (text: string): ServiceName[] => commaList(text).map(oneOf(SERVICE_NAMES)),
+  },
+  demo: {
+    help: 'add three simulated hosts, and a flavor, image and network named demo',
+    parse: (text: string): boolean => ['true', '1'].includes(oneOf(['true', 'false', '1', '0'])(text)),
+  },
+  'log-level': LOG_LEVEL,
+};
+
+type ServeSettings = Settings<typeof SERVE_SETTINGS>;
+
+export function dataDirOf(settings: ServeSettings): string {
+  return path.resolve(settings['data-dir'] ?? DEFAULT_DATA_DIR);
+}
+
+function isLoopback(host: string): boolean {
+  return host === 'localhost' || host === '::1' || (isIPv4(host) && host.startsWith('127.'));
+}
+
+export function controlPlaneOptions(settings: ServeSettings): Omit<ControlPlaneOptions, 'log' | 'clock'> {
+  const { listen = DEFAULT_LISTEN, auth = { kind: 'builtin' }, database } = settings;
+  const usualServices = SERVICE_NAMES.filter((name) => name !== 'identity' || auth.kind === 'builtin');
+  const services = settings.services ?? usualServices;
+  if (auth.kind === 'noauth' && !isLoopback(listen.host)) {
+    throw new StartupError('--auth noauth believes every caller, so it needs a loopback --listen address.');
+  }
+  if (auth.kind !== 'builtin' && services.includes('identity')) {
+    throw new StartupError('The identity service needs --auth builtin.');
+  }
+  if (settings.simulate?.hosts && !services.includes('compute')) {
+    throw new StartupError('--simulate needs the compute service.');
+  }
+
+  // The samples are made through the APIs, as the admin, so they need all of them.
+  const demo = settings.demo === true && SERVICE_NAMES.every((name) => services.includes(name));
+  const simulate = settings.simulate ?? (demo ? DEMO_FLEET : { hosts: 0, delayMs: 0 });
+  const adminPassword = process.env.BERTH_ADMIN_PASSWORD || undefined;
+  return { listen, dataDir: dataDirOf(settings), database, auth, services, simulate, demo, adminPassword };
+}
