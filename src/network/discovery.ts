@@ -6,13 +6,19 @@ const COLLECTIONS = ['network', 'subnet', 'port'];
 
 /** Alias, name and description. Clients decide what to send by this list, so it has only what works. */
 const EXTENSIONS = [
+  ['binding', 'Port Binding', 'An admin sees and sets the host of a port.'],
   ['empty-string-filtering', 'Empty String Filtering Extension', 'An empty filter matches an empty field.'],
   ['filter-validation', 'Filter parameters validation', 'An unknown filter is refused.'],
   ['ip-substring-filtering', 'IP address substring filtering', 'Find ports by a part of an address.'],
   ['net-mtu', 'Network MTU', 'A network shows its MTU.'],
+  ['net-mtu-writable', 'Network MTU (writable)', 'The MTU of a network can be set.'],
   ['pagination', 'Pagination support', 'Lists take limit, marker and page_reverse.'],
+  ['port-mac-address-regenerate', 'Port MAC address regenerate', 'A null mac_address makes a new one.'],
   ['project-id', 'project_id field enabled', 'project_id stands beside tenant_id.'],
   ['provider', 'Provider Network', 'An admin chooses the flat or VXLAN segment of a network.'],
+  ['quota-check-limit', 'Quota engine limit check', 'check_limit refuses a limit below what is in use.'],
+  ['quota_details', 'Quota details management support', 'A quota shows how much of it is used.'],
+  ['quotas', 'Quota management support', 'Projects have limits on networks, subnets and ports.'],
   ['sort-key-validation', 'Sort keys validation', 'An unknown sort key is refused.'],
   ['sorting', 'Sorting support', 'Lists take sort_key and sort_dir.'],
   ['standard-attr-description', 'standard-attr-description', 'Resources have a description.'],

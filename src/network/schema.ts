@@ -126,7 +126,7 @@ const FIRST_TABLES = `
     unique (network_id, mac_address)
   );
   create index ports_by_project on ports (project_id, id);
-  create index ports_by_device on ports (device_id);
+  create index ports_by_device on ports (device_id, project_id, id);
   create index ports_by_server on ports (server_id, nic_index);
 
   create table port_addresses (

@@ -46,6 +46,25 @@ export function wishesFor(
     .filter((wish) => wish.subnets.length > 0);
 }
 
+/** Makes a wish for any address of a subnet into one for the address that the port has there already. */
+export function preferCurrent(wishes: readonly Wish[], current: readonly store.AddressRow[]): Wish[] {
+  const spare = new Set(current.filter((row) => !wishes.some((wish) => isMetBy(wish, row))));
+  return wishes.map((wish) => {
+    if ('address' in wish) return wish;
+    for (const row of spare) {
+      const subnet = wish.subnets.find(({ id }) => id === row.subnet_id);
+      if (!subnet) continue;
+      spare.delete(row);
+      return { subnet, address: row.address };
+    }
+    return wish;
+  });
+}
+
+export function isMetBy(wish: Wish, row: store.AddressRow): boolean {
+  return 'address' in wish && wish.address === row.address;
+}
+
 type Grant = Pick<store.AddressRow, 'subnet_id' | 'address'>;
 
 async function takeAddress(tx: Transaction, wish: Wish): Promise<Grant | undefined> {

@@ -8,6 +8,8 @@ interface PortToBind {
   readonly network_id: string;
 }
 
+export type FindLiveHost = (name: string) => BindingHost | undefined;
+
 /** The bindings that some ports would get on a host, failed ones included. */
 export type Binder = (host: BindingHost) => BindingRow[];
 
@@ -29,7 +31,7 @@ function obstacle(use: SegmentUse, host: BindingHost): string | undefined {
   return undefined;
 }
 
-export function failedBinding(portId: string, host: string, failure: string): BindingRow {
+function failedBinding(portId: string, host: string, failure: string): BindingRow {
   const vif_type = 'binding_failed';
   return { port_id: portId, host, active: 1, vif_type, segment_id: null, confined: 0, failure };
 }
@@ -71,4 +73,19 @@ export async function replaceBindings(tx: Transaction, bindings: readonly Bindin
   const portIds = bindings.map((binding) => binding.port_id);
   await deleteBindings(tx, portIds);
   await insertBindings(tx, bindings);
+}
+
+/** Binds by hand. What cannot work is recorded as a failed binding, as is Neutron's way. */
+export async function bindToNamedHost(
+  tx: Transaction,
+  port: PortToBind,
+  name: string,
+  findLiveHost: FindLiveHost,
+): Promise<void> {
+  const binder = await binderFor(tx, [port]);
+  const host = findLiveHost(name);
+  await replaceBindings(
+    tx,
+    host ? binder(host) : [failedBinding(port.id, name, 'no live agent has that host name')],
+  );
 }

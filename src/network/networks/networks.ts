@@ -15,7 +15,13 @@ import type { Segment } from '../../protocol/index.ts';
 import { FreeRanges } from '../free-ranges.ts';
 import { groupBy } from '../group-by.ts';
 import { reserveQuota } from '../quotas/limits.ts';
-import { newStandardColumns, ownerOf, type StandardRequest, viewerOf } from '../resource/standard.ts';
+import {
+  type Labels,
+  newStandardColumns,
+  ownerOf,
+  type StandardRequest,
+  viewerOf,
+} from '../resource/standard.ts';
 import type { Listing } from '../resource/store.ts';
 import {
   claimSegment,
@@ -25,6 +31,7 @@ import {
   type SegmentRequest,
 } from '../segments/segments.ts';
 import { columnsOf, insertSegment, segmentOf } from '../segments/store.ts';
+import { checkMtuCarries } from '../subnets/layout.ts';
 import { subnetsOn } from '../subnets/store.ts';
 import * as store from './store.ts';
 
@@ -35,6 +42,11 @@ export interface NetworkRequest extends StandardRequest {
   readonly mtu: number | undefined;
   /** Left out for a tenant network. */
   readonly provider: SegmentRequest | undefined;
+}
+
+export interface NetworkChanges extends Labels {
+  readonly shared: boolean | undefined;
+  readonly mtu: number | undefined;
 }
 
 function checkMtu(mtu: number, type: Segment['type']): void {
@@ -60,6 +72,20 @@ async function lockForWrite(tx: Transaction, caller: Caller, id: string): Promis
   const network = await load(tx, caller, id);
   authorize(caller, policy.network.write, ownerOf(network));
   return network;
+}
+
+async function checkSharing(
+  tx: Transaction,
+  caller: Caller,
+  network: Network,
+  shared: boolean,
+): Promise<void> {
+  if (flag(shared) === network.shared) return;
+  authorize(caller, policy.network.share);
+  if (!shared && (await store.hasPorts(tx, network.id, network.project_id))) {
+    const message = `Unable to stop sharing network ${network.id}. Other projects have ports on it.`;
+    throw conflict(message, 'InvalidSharedSetting');
+  }
 }
 
 export class Networks {
@@ -92,6 +118,21 @@ export class Networks {
       const networks: Network[] = [];
       for (const request of requests) networks.push(await this.#add(tx, request));
       return networks;
+    });
+  }
+
+  update(caller: Caller, id: string, { name, description, shared, mtu }: NetworkChanges): Promise<Network> {
+    const { db, clock } = this.#platform;
+    return db.write(async (tx) => {
+      const network = await lockForWrite(tx, caller, id);
+      if (shared !== undefined) await checkSharing(tx, caller, network, shared);
+      if (mtu !== undefined) {
+        checkMtu(mtu, network.network_type);
+        for (const subnet of await subnetsOn(tx, [id])) checkMtuCarries(mtu, subnet.ip_version);
+      }
+      const sharing = shared === undefined ? network.shared : flag(shared);
+      await store.updateNetwork(tx, clock, id, { name, description, mtu, shared: sharing });
+      return load(tx, caller, id);
     });
   }
 

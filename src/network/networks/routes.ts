@@ -13,6 +13,7 @@ import {
 } from '../../platform/index.ts';
 import {
   labelFields,
+  labelsOf,
   ownerFields,
   readWholeNumber,
   shortText,
@@ -51,6 +52,13 @@ const createSchema = strict({
   'provider:segmentation_id': optional(nullable(wholeNumber)),
   vlan_transparent: unsupportedField('VLAN transparency', [false]),
   availability_zone_hints: unsupportedField('availability zones for networks', [[]]),
+});
+
+const updateSchema = strict({
+  ...writableFields,
+  'provider:network_type': unsupportedField("changing a network's segment"),
+  'provider:physical_network': unsupportedField("changing a network's segment"),
+  'provider:segmentation_id': unsupportedField("changing a network's segment"),
 });
 
 type CreateFields = Type.Static<typeof createSchema>;
@@ -129,9 +137,13 @@ export function networkRoutes(networks: Networks): Route[] {
   return [
     collection.list((caller, listing) => networks.list(caller, listing)),
     collection.show((caller, id) => networks.show(caller, id)),
-    collection.create(createSchema, (caller, items) => {
-      const requests = items.map((fields) => readRequest(caller, fields));
-      return networks.create(caller, requests);
+    collection.create(createSchema, readRequest, (caller, requests) => networks.create(caller, requests)),
+    collection.update(updateSchema, (caller, id, fields) => {
+      return networks.update(caller, id, {
+        ...labelsOf(fields),
+        shared: fields.shared,
+        mtu: readMtu(fields.mtu),
+      });
     }),
     collection.delete((caller, id) => networks.delete(caller, id)),
   ];

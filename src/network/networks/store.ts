@@ -1,7 +1,7 @@
 import type { SelectQueryBuilder } from 'kysely';
-import { notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
+import { type Clock, notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
 import type { Viewer } from '../resource/standard.ts';
-import { fetchListing, type Listing } from '../resource/store.ts';
+import { fetchListing, type Listing, nextRevision } from '../resource/store.ts';
 import { type NetworkTables, sql } from '../schema.ts';
 import type { SegmentColumns } from '../segments/store.ts';
 
@@ -42,12 +42,26 @@ export async function insertNetwork(tx: Transaction, row: NetworkTables['network
   await sql(tx).insertInto('networks').values(row).execute();
 }
 
+export async function updateNetwork(
+  tx: Transaction,
+  clock: Clock,
+  id: string,
+  changes: Partial<NetworkTables['networks']>,
+): Promise<void> {
+  await sql(tx)
+    .updateTable('networks')
+    .set({ ...changes, ...nextRevision(clock) })
+    .where('id', '=', id)
+    .execute();
+}
+
 /** Its segments and subnets go with it. */
 export async function deleteNetwork(tx: Transaction, id: string): Promise<void> {
   await sql(tx).deleteFrom('networks').where('id', '=', id).execute();
 }
 
-export async function hasPorts(reader: Reader, id: string): Promise<boolean> {
-  const port = sql(reader).selectFrom('ports').select('id').where('network_id', '=', id).limit(1);
+export async function hasPorts(reader: Reader, id: string, exceptProjectId?: string): Promise<boolean> {
+  let port = sql(reader).selectFrom('ports').select('id').where('network_id', '=', id).limit(1);
+  if (exceptProjectId !== undefined) port = port.where('project_id', '!=', exceptProjectId);
   return (await port.executeTakeFirst()) !== undefined;
 }

@@ -2,7 +2,7 @@ import { policy } from '../../identity/index.ts';
 import { authorize, type Caller, type Clock, type Transaction } from '../../platform/index.ts';
 import { type AddressRequest, assignAddresses, releaseAddresses, wishesFor } from '../addresses/addresses.ts';
 import { getNetwork, type NetworkRow } from '../networks/store.ts';
-import { newStandardColumns, ownerOf, type StandardRequest, viewerOf } from '../resource/standard.ts';
+import { newStandardColumns, ownerOf, type StandardRequest, type Viewer } from '../resource/standard.ts';
 import { type SubnetRow, subnetsOn } from '../subnets/store.ts';
 import { chooseMac } from './mac-address.ts';
 import { deletePorts, insertPort, type PortColumns } from './store.ts';
@@ -31,12 +31,12 @@ export const UNATTACHED: Attachment = {
 export const SERVER_OWNER_PREFIX = 'compute:';
 
 export interface NewPort extends StandardRequest {
-  readonly macAddress?: string | undefined;
+  readonly macAddress?: string | null | undefined;
   readonly fixedIps?: readonly AddressRequest[] | undefined;
 }
 
-export async function loadSite(tx: Transaction, caller: Caller, networkId: string): Promise<Site> {
-  const network = await getNetwork(tx, viewerOf(caller, policy.network.read), networkId);
+export async function loadSite(tx: Transaction, viewer: Viewer, networkId: string): Promise<Site> {
+  const network = await getNetwork(tx, viewer, networkId);
   return { network, subnets: await subnetsOn(tx, [networkId]) };
 }
 
@@ -50,11 +50,11 @@ export async function addPort(
   attachment: Attachment,
 ): Promise<string> {
   // On a shared network, a chosen address could pass for the gateway or for a neighbour.
-  if (request.macAddress !== undefined || request.fixedIps?.some(({ address }) => address !== undefined)) {
+  if (request.macAddress || request.fixedIps?.some(({ address }) => address !== undefined)) {
     authorize(caller, policy.port.setAddress, ownerOf(network));
   }
   const port = { ...newStandardColumns(clock, request), ...attachment, network_id: network.id };
-  await chooseMac(network.id, request.macAddress, (mac) => {
+  await chooseMac(network.id, request.macAddress ?? null, (mac) => {
     return insertPort(tx, { ...port, status: 'DOWN', mac_address: mac });
   });
   await assignAddresses(tx, port, wishesFor(subnets, request.fixedIps));

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { conflict } from '../../platform/index.ts';
+import { conflict, invalidField } from '../../platform/index.ts';
 
 /** OpenStack's prefix, which is locally administered. */
 const PREFIX = 'fa:16:3e';
@@ -9,14 +9,22 @@ function randomMac(): string {
   return PREFIX + randomBytes(3).toString('hex').replace(/../g, ':$&');
 }
 
+/** Returns the stored spelling: lower case, with colons. */
+export function parseMac(text: string): string {
+  const mac = text.toLowerCase().replaceAll('-', ':');
+  const isUnicast = /^[0-9a-f][02468ace](:[0-9a-f]{2}){5}$/.test(mac) && mac !== '00:00:00:00:00:00';
+  if (!isUnicast) throw invalidField('mac_address', `'${text}' is not a valid unicast MAC address.`);
+  return mac;
+}
+
 /** Settles on the wanted address, or on a random one. `claim` says whether an address was free. */
 export async function chooseMac(
   networkId: string,
-  wanted: string | undefined,
+  wanted: string | null,
   claim: (mac: string) => Promise<boolean>,
 ): Promise<string> {
   const refused = `Unable to complete operation for network ${networkId}.`;
-  if (wanted !== undefined) {
+  if (wanted !== null) {
     if (await claim(wanted)) return wanted;
     throw conflict(`${refused} The mac address ${wanted} is in use.`, 'MacAddressInUse');
   }

@@ -1,13 +1,71 @@
 import { policy } from '../../identity/index.ts';
-import { invalidField, type Route } from '../../platform/index.ts';
+import {
+  type Caller,
+  invalidField,
+  nullable,
+  optional,
+  type Route,
+  strict,
+  Type,
+  unsupportedField,
+} from '../../platform/index.ts';
 import { formatAddress, parseAddress } from '../ip.ts';
+import {
+  ipText,
+  labelFields,
+  labelsOf,
+  ownerFields,
+  shortText,
+  standardRequest,
+  unsupportedLinkFields,
+  uuid,
+} from '../resource/fields.ts';
 import { asFlag, filterValues, standardAttributes } from '../resource/list-query.ts';
 import { Collection } from '../resource/routes.ts';
-import type { Ports } from './ports.ts';
+import type { PortChanges } from './changes.ts';
+import { parseMac } from './mac-address.ts';
+import type { PortRequest, Ports } from './ports.ts';
 import type { AddressFilter } from './store.ts';
 import { portView } from './view.ts';
 
 const MAX_ADDRESS_FILTERS = 200;
+
+const fixedIp = strict({ subnet_id: optional(uuid), ip_address: optional(ipText) });
+
+const writableFields = {
+  ...labelFields,
+  ...unsupportedLinkFields,
+  mac_address: optional(nullable(shortText)),
+  fixed_ips: optional(Type.Array(fixedIp, { maxItems: 64 })),
+  device_id: optional(shortText),
+  device_owner: optional(shortText),
+  'binding:host_id': optional(nullable(shortText)),
+  'binding:vnic_type': unsupportedField('vnic types other than normal', ['normal']),
+  'binding:profile': unsupportedField('binding profiles', [{}, null]),
+  security_groups: unsupportedField('security groups', [[], null]),
+  allowed_address_pairs: unsupportedField('allowed address pairs', [[], null]),
+  extra_dhcp_opts: unsupportedField('DHCP options', [[], null]),
+  dns_name: unsupportedField('DNS integration', ['']),
+};
+
+const createSchema = strict({ ...writableFields, ...ownerFields, network_id: uuid });
+const updateSchema = strict(writableFields);
+
+function readChanges(fields: Type.Static<typeof updateSchema>): PortChanges {
+  const { mac_address: mac, 'binding:host_id': host } = fields;
+  return {
+    ...labelsOf(fields),
+    macAddress: typeof mac === 'string' ? parseMac(mac) : mac,
+    fixedIps: fields.fixed_ips?.map((entry) => ({ subnetId: entry.subnet_id, address: entry.ip_address })),
+    deviceId: fields.device_id,
+    deviceOwner: fields.device_owner,
+    host: host === '' ? null : host,
+  };
+}
+
+function readRequest(caller: Caller, fields: Type.Static<typeof createSchema>): PortRequest {
+  return { ...readChanges(fields), ...standardRequest(caller, fields), networkId: fields.network_id };
+}
 
 /** Reads values such as `ip_address=10.0.0.3`. */
 function readAddressFilter(terms: readonly string[]): AddressFilter {
@@ -52,5 +110,8 @@ export function portRoutes(ports: Ports): Route[] {
       return ports.list(caller, listing, readAddressFilter(filterValues(query, 'fixed_ips')));
     }),
     collection.show((caller, id) => ports.show(caller, id)),
+    collection.create(createSchema, readRequest, (caller, requests) => ports.create(caller, requests)),
+    collection.update(updateSchema, (caller, id, fields) => ports.update(caller, id, readChanges(fields))),
+    collection.delete((caller, id) => ports.delete(caller, id)),
   ];
 }

@@ -65,6 +65,21 @@ export async function insertPort(tx: Transaction, row: PortColumns): Promise<boo
   return result.numInsertedOrUpdatedRows === 1n;
 }
 
+export async function isMacFree(reader: Reader, networkId: string, mac: string): Promise<boolean> {
+  const row = await sql(reader)
+    .selectFrom('ports')
+    .select('id')
+    .where('network_id', '=', networkId)
+    .where('mac_address', '=', mac)
+    .executeTakeFirst();
+  return row === undefined;
+}
+
+export async function holdsPorts(reader: Reader, serverId: string): Promise<boolean> {
+  const port = sql(reader).selectFrom('ports').select('id').where('server_id', '=', serverId).limit(1);
+  return (await port.executeTakeFirst()) !== undefined;
+}
+
 /** Columns that are undefined stay as they are. */
 export async function updatePorts(
   tx: Transaction,

@@ -1,4 +1,4 @@
-import type { Reader } from '../../platform/index.ts';
+import type { Reader, Transaction } from '../../platform/index.ts';
 import { type NetworkTables, sql } from '../schema.ts';
 
 export type QuotaResource = NetworkTables['network_quotas']['resource'];
@@ -21,4 +21,30 @@ export async function countUsed(reader: Reader, projectId: string, resource: Quo
     .where('project_id', '=', projectId)
     .executeTakeFirstOrThrow();
   return used;
+}
+
+export async function allLimits(reader: Reader): Promise<Map<string, Partial<Limits>>> {
+  const rows = await sql(reader).selectFrom('network_quotas').selectAll().orderBy('project_id').execute();
+  const limits = new Map<string, Partial<Limits>>();
+  for (const { project_id: projectId, resource, hard_limit: limit } of rows) {
+    limits.set(projectId, { ...limits.get(projectId), [resource]: limit });
+  }
+  return limits;
+}
+
+export async function saveLimit(
+  tx: Transaction,
+  projectId: string,
+  resource: QuotaResource,
+  limit: number,
+): Promise<void> {
+  await sql(tx)
+    .insertInto('network_quotas')
+    .values({ project_id: projectId, resource, hard_limit: limit })
+    .onConflict((clash) => clash.columns(['project_id', 'resource']).doUpdateSet({ hard_limit: limit }))
+    .execute();
+}
+
+export async function deleteLimits(tx: Transaction, projectId: string): Promise<void> {
+  await sql(tx).deleteFrom('network_quotas').where('project_id', '=', projectId).execute();
 }

@@ -7,7 +7,6 @@ import {
   projectOf,
   Type,
   unsupportedField,
-  wholeNumberText,
 } from '../../platform/index.ts';
 import type { StandardColumns } from '../schema.ts';
 import type { Labels, StandardRequest } from './standard.ts';
@@ -20,7 +19,10 @@ export const projectIdText = Type.String({ minLength: 1, maxLength: 255 });
 export const ipText = Type.String({ maxLength: 64 });
 
 /** The `openstack` client sends some numbers as text. */
-export const wholeNumber = Type.Union([Type.Integer(), wholeNumberText]);
+export const wholeNumber = Type.Union([
+  Type.Integer(),
+  Type.String({ pattern: '^-?[0-9]{1,15}$', description: 'a whole number' }),
+]);
 
 export function readWholeNumber(
   field: string,

@@ -94,9 +94,10 @@ export class Collection<Item extends { id: string }> {
   }
 
   /** Takes one item under the singular name, or several under the plural. All are made, or none. */
-  create<Schema extends Type.TObject>(
+  create<Schema extends Type.TObject, Request>(
     schema: Schema,
-    create: (caller: Caller, items: Type.Static<Schema>[]) => Promise<Item[]>,
+    read: (caller: Caller, fields: Type.Static<Schema>) => Request,
+    create: (caller: Caller, requests: Request[]) => Promise<Item[]>,
   ): Route {
     const { name, rules, view } = this.#resource;
     const bulk = Type.Array(schema, { minItems: 1, maxItems: MAX_BULK_SIZE });
@@ -111,7 +112,8 @@ export class Collection<Item extends { id: string }> {
         if (content === undefined || others.length > 0) {
           throw badRequest(`The body must have either '${name}' or '${this.#plural}'.`);
         }
-        const items = await create(caller, [content].flat() as Type.Static<Schema>[]);
+        const requests = [content].flat().map((fields) => read(caller, fields as Type.Static<Schema>));
+        const items = await create(caller, requests);
         const views = items.map((item) => view(item, caller));
         return Array.isArray(content) ? { [this.#plural]: views } : { [name]: views[0] };
       },

@@ -138,7 +138,7 @@ export class Attacher {
   }
 
   async #makePorts({ networkId, fixedIp }: NetworkNic, index: number): Promise<void> {
-    const site = await loadSite(this.#tx, this.#caller, networkId);
+    const site = await loadSite(this.#tx, viewerOf(this.#caller, policy.network.read), networkId);
     if (site.subnets.length === 0) {
       throw badRequest(`Network ${networkId} requires a subnet in order to boot instances on.`);
     }

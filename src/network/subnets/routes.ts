@@ -10,7 +10,15 @@ import {
   unsupportedField,
 } from '../../platform/index.ts';
 import { formatAddress, formatBlock, parseAddress, parseBlock } from '../ip.ts';
-import { ipText, labelFields, ownerFields, standardRequest, standardView, uuid } from '../resource/fields.ts';
+import {
+  ipText,
+  labelFields,
+  labelsOf,
+  ownerFields,
+  standardRequest,
+  standardView,
+  uuid,
+} from '../resource/fields.ts';
 import { asFlag, asInteger, standardAttributes } from '../resource/list-query.ts';
 import { Collection } from '../resource/routes.ts';
 import type { LayoutRequest } from './layout.ts';
@@ -43,7 +51,9 @@ const createSchema = strict({
   prefixlen: unsupportedField('subnet pools'),
 });
 
-function readLayout(fields: Type.Static<Type.TObject<typeof writableFields>>): LayoutRequest {
+const updateSchema = strict(writableFields);
+
+function readLayout(fields: Type.Static<typeof updateSchema>): LayoutRequest {
   return {
     gateway: fields.gateway_ip,
     pools: fields.allocation_pools,
@@ -103,9 +113,10 @@ export function subnetRoutes(subnets: Subnets): Route[] {
   return [
     collection.list((caller, listing) => subnets.list(caller, listing)),
     collection.show((caller, id) => subnets.show(caller, id)),
-    collection.create(createSchema, (caller, items) => {
-      const requests = items.map((fields) => readRequest(caller, fields));
-      return subnets.create(caller, requests);
+    collection.create(createSchema, readRequest, (caller, requests) => subnets.create(caller, requests)),
+    collection.update(updateSchema, (caller, id, fields) => {
+      const changes = { ...labelsOf(fields), enableDhcp: fields.enable_dhcp, layout: readLayout(fields) };
+      return subnets.update(caller, id, changes);
     }),
     collection.delete((caller, id) => subnets.delete(caller, id)),
   ];

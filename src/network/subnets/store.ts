@@ -1,8 +1,8 @@
 import type { SelectQueryBuilder } from 'kysely';
-import { notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
+import { type Clock, notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
 import { visibleNetworks } from '../networks/store.ts';
 import type { Viewer } from '../resource/standard.ts';
-import { fetchListing, type Listing } from '../resource/store.ts';
+import { fetchListing, type Listing, nextRevision } from '../resource/store.ts';
 import { type NetworkTables, sql } from '../schema.ts';
 import type { Layout } from './layout.ts';
 
@@ -63,6 +63,19 @@ export async function subnetsOn(reader: Reader, networkIds: readonly string[]): 
 
 export async function insertSubnet(tx: Transaction, row: SubnetRow): Promise<void> {
   await sql(tx).insertInto('subnets').values(row).execute();
+}
+
+export async function updateSubnet(
+  tx: Transaction,
+  clock: Clock,
+  id: string,
+  changes: Partial<SubnetRow>,
+): Promise<void> {
+  await sql(tx)
+    .updateTable('subnets')
+    .set({ ...changes, ...nextRevision(clock) })
+    .where('id', '=', id)
+    .execute();
 }
 
 export async function deleteSubnet(tx: Transaction, id: string): Promise<void> {

@@ -15,7 +15,13 @@ import { FreeRanges } from '../free-ranges.ts';
 import { blocksOverlap, formatBlock, type IpVersion, parseBlock } from '../ip.ts';
 import { getNetwork } from '../networks/store.ts';
 import { reserveQuota } from '../quotas/limits.ts';
-import { newStandardColumns, ownerOf, type StandardRequest, viewerOf } from '../resource/standard.ts';
+import {
+  type Labels,
+  newStandardColumns,
+  ownerOf,
+  type StandardRequest,
+  viewerOf,
+} from '../resource/standard.ts';
 import type { Listing } from '../resource/store.ts';
 import { checkMtuCarries, type LayoutRequest, parseSubnetBlock, settleLayout } from './layout.ts';
 import * as store from './store.ts';
@@ -25,6 +31,11 @@ export interface SubnetRequest extends StandardRequest {
   readonly ipVersion: IpVersion;
   readonly cidr: string;
   readonly enableDhcp: boolean;
+  readonly layout: LayoutRequest;
+}
+
+export interface SubnetChanges extends Labels {
+  readonly enableDhcp: boolean | undefined;
   readonly layout: LayoutRequest;
 }
 
@@ -64,6 +75,31 @@ export class Subnets {
       const subnets: store.SubnetRow[] = [];
       for (const request of requests) subnets.push(await this.#add(tx, caller, request));
       return subnets;
+    });
+  }
+
+  /** Ports keep their addresses, even those that new pools leave out. */
+  update(caller: Caller, id: string, changes: SubnetChanges): Promise<store.SubnetRow> {
+    const { db, clock } = this.#platform;
+    return db.write(async (tx) => {
+      const before = await lockForWrite(tx, caller, id);
+      const old = store.layoutOf(before);
+      const {
+        gateway = old.gateway,
+        pools = old.pools,
+        dnsServers = old.dnsServers,
+        routes = old.routes,
+      } = changes.layout;
+      const layout = settleLayout(parseBlock(before.cidr), { gateway, pools, dnsServers, routes });
+      await store.updateSubnet(tx, clock, id, {
+        name: changes.name,
+        description: changes.description,
+        enable_dhcp: changes.enableDhcp === undefined ? before.enable_dhcp : flag(changes.enableDhcp),
+        ...store.layoutColumns(layout),
+      });
+      const after = await store.getSubnet(tx, 'operator', id);
+      if (after.allocation_pools !== before.allocation_pools) await resetFreeAddresses(tx, after);
+      return after;
     });
   }
 
