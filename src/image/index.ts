@@ -2,12 +2,17 @@ import { STATUS_CODES } from 'node:http';
 import type { Api, ApiError, Platform } from '../platform/index.ts';
 import { bootImages } from './boot.ts';
 import type { BootImages } from './boot-images.ts';
+import { Downloads } from './data/downloads.ts';
 import { ImageFiles } from './data/files.ts';
 import { dataRoutes } from './data/routes.ts';
 import { Uploads } from './data/uploads.ts';
 import { discoveryRoutes } from './discovery.ts';
 import { Catalog } from './images/catalog.ts';
 import { imageRoutes } from './images/routes.ts';
+import { leftOutRoutes } from './left-out.ts';
+import { Members } from './members/members.ts';
+import { memberRoutes } from './members/routes.ts';
+import { schemaRoutes } from './published-schemas.ts';
 
 export type { BootImage, BootImages } from './boot-images.ts';
 export { imageMigrations } from './schema.ts';
@@ -28,7 +33,14 @@ export function createImages(platform: Platform): Images {
   const files = new ImageFiles(platform.dataDir);
   const uploads = new Uploads(platform, files);
   const catalog = new Catalog(platform, uploads);
-  const routes = [...discoveryRoutes, ...imageRoutes(catalog), ...dataRoutes(uploads)];
+  const routes = [
+    ...discoveryRoutes,
+    ...schemaRoutes,
+    ...imageRoutes(catalog),
+    ...dataRoutes(uploads, new Downloads(platform.db, files)),
+    ...memberRoutes(new Members(platform)),
+    ...leftOutRoutes(catalog),
+  ];
   return {
     api: { prefix: '/image', renderError, routes },
     boot: bootImages(platform.db, files),

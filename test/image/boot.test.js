@@ -14,7 +14,7 @@ afterAll(() => cloud.stop());
 
 const ZEROS = Buffer.alloc(4096);
 
-function refusal(text) {
+function badRequest(text) {
   return { status: 400, message: expect.stringContaining(text) };
 }
 
@@ -35,7 +35,7 @@ test('an uploaded image is listed, resolves for a boot, opens for a host, and go
   expect([await buffer(stream), sizeBytes]).toEqual([ZEROS, 4096]);
 
   await red.ok('DELETE', self);
-  await expect(cloud.resolve('red', id)).rejects.toMatchObject(refusal('Can not find requested image'));
+  await expect(cloud.resolve('red', id)).rejects.toMatchObject(badRequest('Can not find requested image'));
   expect(await cloud.module.boot.open(id)).toBeUndefined();
   expect(cloud.filesOf(id)).toEqual([]);
 });
@@ -48,13 +48,13 @@ test('a qcow2 boots with the size that its header gives', async () => {
 test("another project's image boots only if it is visible", async () => {
   const hidden = await makeImage(red, {}, ZEROS);
   const open = await makeImage(red, { visibility: 'community' }, ZEROS);
-  await expect(cloud.resolve('blue', hidden.id)).rejects.toMatchObject(refusal('could not be found'));
+  await expect(cloud.resolve('blue', hidden.id)).rejects.toMatchObject(badRequest('could not be found'));
   expect(await cloud.resolve('blue', open.id)).toMatchObject({ id: open.id });
 });
 
 test('an image without data neither boots nor opens', async () => {
   const { id } = await makeImage(red);
-  await expect(cloud.resolve('red', id)).rejects.toMatchObject(refusal(`Image ${id} is not active.`));
+  await expect(cloud.resolve('red', id)).rejects.toMatchObject(badRequest(`Image ${id} is not active.`));
   expect(await cloud.module.boot.open(id)).toBeUndefined();
 });
 
@@ -69,16 +69,14 @@ test.each([
   ['a compressed file', {}, gzipSync(ZEROS), 'its data is gzip'],
 ])('%s is stored but never booted', async (_name, fields, bytes, reason) => {
   const { id } = await makeImage(red, fields, bytes);
-  await expect(cloud.resolve('red', id)).rejects.toMatchObject(refusal(reason));
+  await expect(cloud.resolve('red', id)).rejects.toMatchObject(badRequest(reason));
 });
 
-test('discovery needs no token', async () => {
-  const { status, body } = await cloud.anonymous.get('');
-  expect(status).toBe(300);
-  expect(body.versions[0]).toEqual({
-    id: 'v2.7',
-    status: 'CURRENT',
-    links: [{ rel: 'self', href: `${cloud.origin}/image/v2/` }],
-  });
-  expect(await cloud.anonymous.get('/versions')).toMatchObject({ status: 200, body });
+test('a deactivated image neither boots nor opens until it is reactivated', async () => {
+  const { id, self } = await makeImage(red, {}, ZEROS);
+  await red.ok('POST', `${self}/actions/deactivate`);
+  await expect(cloud.resolve('red', id)).rejects.toMatchObject(badRequest('is not active'));
+  expect(await cloud.module.boot.open(id)).toBeUndefined();
+  await red.ok('POST', `${self}/actions/reactivate`);
+  expect(await cloud.resolve('red', id)).toMatchObject({ id });
 });

@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
+import { expect } from 'vitest';
 import { createImages, imageMigrations } from '../../src/image/index.ts';
 import { startModule } from '../support/module.js';
 
@@ -67,4 +68,14 @@ export function qcow2({
     offset += 8 + Math.ceil(length / 8) * 8;
   }
   return bytes;
+}
+
+export function patch(client, self, operations, version = '2.1') {
+  const type = `application/openstack-images-v${version}-json-patch`;
+  return client.patch(self, operations, { 'content-type': type });
+}
+
+/** Matches a reply that refuses with the status, and says the text. */
+export function refusal(status, text = '') {
+  return { status, body: { message: expect.stringContaining(text) } };
 }

@@ -4,15 +4,10 @@ import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { codeOf } from '../../platform/index.ts';
 import { HEAD_BYTES, type Sample, TAIL_BYTES } from '../formats/detect.ts';
+import type { ByteRange } from './range.ts';
 
 const PARTIAL_SUFFIX = '.part';
 const READ_CHUNK_BYTES = 256 * 1024;
-
-/** Both ends are included, as in HTTP. */
-export interface ByteRange {
-  readonly start: number;
-  readonly end: number;
-}
 
 interface Received {
   readonly md5: string;
@@ -97,8 +92,12 @@ export class ImageFiles {
     }
   }
 
-  async remove(id: string): Promise<void> {
+  async removePartial(id: string): Promise<void> {
     await rm(this.#partialPath(id), { force: true });
+  }
+
+  async remove(id: string): Promise<void> {
+    await this.removePartial(id);
     await rm(this.#path(id), { force: true });
   }
 

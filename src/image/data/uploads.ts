@@ -123,13 +123,14 @@ export class Uploads {
 
   async #undo(id: string): Promise<void> {
     const { db, clock } = this.#platform;
+    // This goes first: on a full disk, the database needs the room.
+    await this.#files.removePartial(id);
     // A commit whose reply was lost has made the image active all the same. The lock waits for its fate.
     const image = await db.write(async (tx) => {
       await tx.lock('image', id);
       return findImage(tx, id);
     });
     if (image?.data) return;
-    // The file goes first: on a full disk, the database needs the room.
     await this.#files.remove(id);
     await db.write(async (tx) => {
       await tx.lock('image', id);

@@ -5,17 +5,19 @@ import {
   type Caller,
   conflict,
   forbidden,
+  notFound,
   type Page,
   type PageRequest,
   type Platform,
   projectOf,
+  type Rule,
 } from '../../platform/index.ts';
 import type { Uploads } from '../data/uploads.ts';
 import { imageToChange, viewerOf, visibleImage } from './access.ts';
 import { type Change, withChanges } from './changes.ts';
 import type { Image } from './image.ts';
 import { type ImageFilter, searchImages } from './search.ts';
-import { claimId, deleteImage, insertImage } from './store.ts';
+import { claimId, deleteImage, insertImage, updateImage } from './store.ts';
 
 function blankImage(id: string, owner: string, now: number): Image {
   return {
@@ -69,6 +71,31 @@ export class Catalog {
     return this.#platform.db.read((reader) => searchImages(reader, viewerOf(caller), filter, page));
   }
 
+  update(caller: Caller, id: string, changes: readonly Change[]): Promise<Image> {
+    return this.#change(caller, id, policy.image.write, (image) => withChanges(caller, image, changes));
+  }
+
+  async addTag(caller: Caller, id: string, tag: string): Promise<void> {
+    await this.#change(caller, id, policy.image.write, (image) => {
+      if (image.tags.includes(tag)) return image;
+      return withChanges(caller, image, [{ kind: 'settings', settings: { tags: [...image.tags, tag] } }]);
+    });
+  }
+
+  async removeTag(caller: Caller, id: string, tag: string): Promise<void> {
+    await this.#change(caller, id, policy.image.write, (image) => {
+      if (!image.tags.includes(tag)) throw notFound(`Image ${id} has no tag ${tag}.`);
+      return { ...image, tags: image.tags.filter((other) => other !== tag) };
+    });
+  }
+
+  async setStatus(caller: Caller, id: string, status: 'active' | 'deactivated'): Promise<void> {
+    await this.#change(caller, id, policy.image.deactivate, (image) => {
+      if (!image.data) throw forbidden(`Image ${id} is ${image.status}, so it cannot be made ${status}.`);
+      return image.status === status ? image : { ...image, status };
+    });
+  }
+
   async delete(caller: Caller, id: string): Promise<void> {
     await this.#platform.db.write(async (tx) => {
       const image = await imageToChange(tx, caller, id, policy.image.write);
@@ -76,5 +103,17 @@ export class Catalog {
       await deleteImage(tx, id);
     });
     await this.#uploads.discard(id);
+  }
+
+  #change(caller: Caller, id: string, rule: Rule, edit: (image: Image) => Image): Promise<Image> {
+    const { db, clock } = this.#platform;
+    return db.write(async (tx) => {
+      const before = await imageToChange(tx, caller, id, rule);
+      const edited = edit(before);
+      if (edited === before) return before;
+      const after = { ...edited, updatedAt: clock.now() };
+      await updateImage(tx, before, after);
+      return after;
+    });
   }
 }

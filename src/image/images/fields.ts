@@ -75,7 +75,7 @@ export const READ_ONLY_FIELDS: Readonly<Record<string, object>> = {
 const RESERVED_NAME = /^(os_glance.*|location|deleted|deleted_at|direct_url|stores)$/s;
 
 /** Refuses a name that is neither a setting nor fit for a custom property. */
-export function checkWritable(name: string): void {
+function checkWritable(name: string): void {
   if (name === 'id' || Object.hasOwn(READ_ONLY_FIELDS, name)) {
     throw forbidden(`Attribute '${name}' is read-only.`);
   }
@@ -93,4 +93,10 @@ export function assignment(name: string, value: unknown, kind: 'create' | 'repla
   validate(field?.schema ?? propertyValue, UNVERSIONED, value, name);
   if (field) return { kind: 'settings', settings: { [field.setting]: value } };
   return { kind, property: name, value: String(value) };
+}
+
+export function removal(name: string): Change {
+  checkWritable(name);
+  if (WRITABLE_FIELDS.has(name)) throw forbidden(`Property ${name} may not be removed.`);
+  return { kind: 'remove', property: name };
 }

@@ -59,7 +59,7 @@ export interface Image extends ImageSettings {
   readonly updatedAt: number;
 }
 
-export const MAX_ENTRIES = 128;
+const MAX_ENTRIES = 128;
 
 export function checkCount(what: 'properties' | 'tags' | 'members', count: number): void {
   if (count > MAX_ENTRIES) {

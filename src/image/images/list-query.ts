@@ -16,12 +16,11 @@ import {
   wholeNumberText,
 } from '../../platform/index.ts';
 import type { ImageRow } from '../schema.ts';
-import { MAX_ENTRIES, MEMBER_STATUSES, VISIBILITIES } from './image.ts';
+import { MEMBER_STATUSES, VISIBILITIES } from './image.ts';
 import type { Comparison, Condition, ImageFilter } from './search.ts';
 
 const DEFAULT_PAGE_SIZE = 25;
-/** More than any image could match, and few enough for one SQL statement. */
-const MAX_CONDITIONS = 3 * MAX_ENTRIES;
+const MAX_FILTERS = 64;
 
 const texts = Type.Array(Type.String());
 
@@ -145,12 +144,13 @@ function flagCondition(column: keyof ImageRow, value: boolean): Condition {
 }
 
 export function filterOf(query: ListQuery): ImageFilter {
-  const conditions = [flagCondition('hidden', parseBoolean('os_hidden', query.os_hidden ?? false))];
+  const conditions: Condition[] = [];
   for (const [field, values] of Object.entries(query)) {
     if (Object.hasOwn(listQuery.properties, field)) continue;
     for (const text of values) conditions.push(conditionFor(field, text));
   }
-  if (conditions.length > MAX_CONDITIONS) throw badRequest('The query has too many filters.');
+  if (conditions.length > MAX_FILTERS) throw badRequest(`A query may have at most ${MAX_FILTERS} filters.`);
+  conditions.push(flagCondition('hidden', parseBoolean('os_hidden', query.os_hidden ?? false)));
   const memberStatus = query.member_status ?? 'accepted';
   return {
     visibility: query.visibility,

@@ -38,18 +38,20 @@ function withCondition(query: ImageQuery, condition: Condition): ImageQuery {
         condition.comparison,
         condition.value,
       );
+    // Subqueries that give a value. PostgreSQL turns `exists` into joins, and takes minutes to plan many.
     case 'tag':
-      return query.where('id', 'in', (eb) =>
-        eb.selectFrom('image_tags').select('image_id').where('tag', '=', condition.tag),
-      );
+      return query.where((eb) => {
+        const tags = eb.selectFrom('image_tags').select('tag').whereRef('image_id', '=', 'images.id');
+        return eb(tags.where('tag', '=', condition.tag), 'is not', null);
+      });
     case 'property':
-      return query.where('id', 'in', (eb) =>
-        eb
+      return query.where((eb) => {
+        const values = eb
           .selectFrom('image_properties')
-          .select('image_id')
-          .where('image_properties.name', '=', condition.name)
-          .where('value', '=', condition.value),
-      );
+          .select('value')
+          .whereRef('image_id', '=', 'images.id');
+        return eb(values.where('image_properties.name', '=', condition.name), '=', condition.value);
+      });
   }
 }
 
