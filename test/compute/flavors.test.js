@@ -195,3 +195,88 @@ test('only an admin changes a flavor', async () => {
   ];
   expect(replies.map((reply) => reply.status)).toEqual([403, 403, 403]);
 });
+
+describe('extra specs', () => {
+  const specs = '/a/os-extra_specs';
+  beforeEach(() => create('a'));
+
+  test('are merged, replaced and deleted key by key', async () => {
+    await admin.ok('POST', specs, { extra_specs: { 'hw:numa_nodes': 2, colour: 'red' } });
+    await admin.ok('POST', specs, { extra_specs: { size: 'big' } });
+    expect(await admin.ok('PUT', `${specs}/size`, { size: 'small' })).toEqual({ size: 'small' });
+    expect((await admin.delete(`${specs}/colour`)).status).toBe(200);
+
+    const expected = { 'hw:numa_nodes': '2', size: 'small' };
+    expect(await member.ok('GET', specs)).toEqual({ extra_specs: expected });
+    expect(await member.ok('GET', `${specs}/hw:numa_nodes`)).toEqual({ 'hw:numa_nodes': '2' });
+    expect((await usable('p', 'a')).extraSpecs).toEqual(expected);
+  });
+
+  test('refuse bad requests, and change nothing', async () => {
+    const refusals = [
+      [400, await admin.post(specs, { extra_specs: { good: 'v', 'b/ad': 'v' } })],
+      [400, await admin.post(specs, { extra_specs: { k: null } })],
+      [400, await admin.put(`${specs}/k`, { other: 'v' })],
+      [400, await admin.put(`${specs}/k`, { k: 'v', other: 'v' })],
+      [403, await member.post(specs, { extra_specs: { k: 'v' } })],
+      [403, await member.put(`${specs}/k`, { k: 'v' })],
+      [403, await member.delete(`${specs}/k`)],
+      [404, await admin.get(`${specs}/constructor`)],
+      [404, await admin.delete(`${specs}/k`)],
+      [404, await admin.post('/z/os-extra_specs', { extra_specs: {} })],
+    ];
+    expect(refusals.map(([, reply]) => reply.status)).toEqual(refusals.map(([status]) => status));
+    expect(await admin.ok('GET', specs)).toEqual({ extra_specs: {} });
+  });
+
+  test('survive racing writers', async () => {
+    const keys = [...'abcdefgh'];
+    await Promise.all(keys.map((key) => admin.ok('PUT', `${specs}/${key}`, { [key]: 'v' })));
+    expect(Object.keys((await admin.ok('GET', specs)).extra_specs).sort()).toEqual(keys);
+  });
+});
+
+describe('access', () => {
+  const grant = (id, tenant, headers) =>
+    admin.post(`/${id}/action`, { addTenantAccess: { tenant } }, headers);
+  const revoke = (id, tenant) => admin.post(`/${id}/action`, { removeTenantAccess: { tenant } });
+  beforeEach(() => create('a', PRIVATE));
+
+  test('opens a private flavor to one project', async () => {
+    const granted = { flavor_access: [{ flavor_id: 'a', tenant_id: 'p' }] };
+    expect((await grant('a', 'p')).body).toEqual(granted);
+    expect(await admin.ok('GET', '/a/os-flavor-access')).toEqual(granted);
+    expect(await ids(member)).toEqual(['a']);
+    expect(await usable('p', 'a')).toMatchObject({ id: 'a' });
+    expect(await usable('q', 'a')).toBeUndefined();
+    expect(await usable(undefined, 'a')).toBeUndefined();
+
+    expect((await revoke('a', 'p')).body).toEqual({ flavor_access: [] });
+    expect((await member.get('/a/os-extra_specs')).status).toBe(404);
+  });
+
+  test('does not pass to a new flavor with the same id', async () => {
+    await grant('a', 'p');
+    await admin.ok('DELETE', '/a');
+    await create('a', PRIVATE);
+    expect(await ids(member)).toEqual([]);
+  });
+
+  test('is refused where it makes no sense', async () => {
+    await create('open');
+    await grant('a', 'p');
+    const outcomes = [
+      [409, await grant('a', 'p')],
+      [400, await grant('a', 'nowhere')],
+      [404, await grant('z', 'p')],
+      [404, await revoke('a', 'q')],
+      [409, await grant('open', 'p', at('2.7'))],
+      [200, await grant('open', 'p', at('2.6'))],
+      [404, await admin.get('/open/os-flavor-access')],
+      [403, await member.get('/a/os-flavor-access')],
+      [403, await member.post('/a/action', { addTenantAccess: { tenant: 'q' } })],
+      [403, await member.post('/a/action', { removeTenantAccess: { tenant: 'p' } })],
+    ];
+    expect(outcomes.map(([, reply]) => reply.status)).toEqual(outcomes.map(([status]) => status));
+  });
+});

@@ -127,3 +127,51 @@ test('metadata is limited for each server', async () => {
   await setQuota({ metadata_items: -1 });
   await check(129);
 });
+
+test('the default class applies where a project has no limit of its own', async () => {
+  const path = '/os-quota-class-sets/default';
+  const view = async (version) => (await admin.get(path, at(version))).body.quota_class_set;
+  expect(await view('2.49')).toEqual({ id: 'default', ...BASIC, ...FILES, ...NETWORK });
+  expect(await view('2.50')).toEqual({ id: 'default', ...BASIC, ...FILES, ...GROUPS });
+  expect(await view('2.57')).toEqual({ id: 'default', ...BASIC, ...GROUPS });
+
+  await setQuota({ cores: 40 });
+  await admin.ok('PUT', path, { quota_class_set: { cores: 1, instances: 1, server_groups: 3 } });
+  await admin.ok('PUT', path, { quota_class_set: { instances: '2' } });
+  expect(await show('p')).toMatchObject({ cores: 40, instances: 2, server_groups: 3 });
+  expect(await show('p/defaults')).toMatchObject({ cores: 1, instances: 2 });
+  expect(await fit(SERVER)).toBe(2);
+
+  expect((await admin.put('/os-quota-class-sets/gold', { quota_class_set: {} })).status).toBe(400);
+  expect((await member.put(path, { quota_class_set: {} })).status).toBe(403);
+  expect((await member.get(path)).status).toBe(403);
+});
+
+test('/limits shows limits and usage under their old names', async () => {
+  await charge(SERVER);
+  const absolute = async (version) =>
+    (await member.get('/limits?reserved=1', at(version))).body.limits.absolute;
+  const latest = {
+    maxTotalInstances: 10,
+    maxTotalCores: 20,
+    maxTotalRAMSize: 51200,
+    maxTotalKeypairs: 100,
+    maxServerMeta: 128,
+    maxServerGroups: 10,
+    maxServerGroupMembers: 10,
+    totalInstancesUsed: 1,
+    totalCoresUsed: 4,
+    totalRAMUsed: 1024,
+    totalServerGroupsUsed: 0,
+  };
+  const withFiles = { ...latest, maxPersonality: 5, maxPersonalitySize: 10240 };
+  expect(await absolute('2.57')).toEqual(latest);
+  expect(await absolute('2.39')).toEqual(withFiles);
+  expect(await absolute('2.36')).toEqual({ ...withFiles, maxImageMeta: 128 });
+  expect(await absolute('2.35')).toMatchObject({ maxSecurityGroups: -1, totalFloatingIpsUsed: 0 });
+
+  expect((await admin.get('/limits?tenant_id=p', at('2.74'))).body).toEqual({
+    limits: { rate: [], absolute: latest },
+  });
+  expect((await member.get('/limits?tenant_id=q')).status).toBe(403);
+});

@@ -12,7 +12,7 @@ import {
   type Reader,
   type Transaction,
 } from '../../platform/index.ts';
-import type { ProjectExists } from '../quotas/index.ts';
+import { checkProject, type ProjectExists } from '../quotas/index.ts';
 import type { Flavor, FlavorFilter } from './flavor.ts';
 import * as store from './store.ts';
 
@@ -31,6 +31,12 @@ async function requireFlavor(reader: Reader, caller: Caller, id: string): Promis
   const flavor = await findUsableFlavor(reader, caller, id);
   if (!flavor) throw notFound(`Flavor ${id} could not be found.`);
   return flavor;
+}
+
+function requireExtraSpec({ id, extraSpecs }: Flavor, key: string): string {
+  const value = Object.hasOwn(extraSpecs, key) ? extraSpecs[key] : undefined;
+  if (value === undefined) throw notFound(`Flavor ${id} has no extra specs with key ${key}.`);
+  return value;
 }
 
 export class Flavors {
@@ -74,6 +80,61 @@ export class Flavors {
     return this.#write(caller, async (tx) => {
       await requireFlavor(tx, caller, id);
       await store.removeFlavor(tx, id);
+    });
+  }
+
+  async getExtraSpec(caller: Caller, id: string, key: string): Promise<string> {
+    return requireExtraSpec(await this.get(caller, id), key);
+  }
+
+  /** Keeps the keys that `specs` does not name. */
+  async setExtraSpecs(caller: Caller, id: string, specs: Record<string, string>): Promise<void> {
+    await this.#edit(caller, id, (flavor) => ({ ...flavor, extraSpecs: { ...flavor.extraSpecs, ...specs } }));
+  }
+
+  async deleteExtraSpec(caller: Caller, id: string, key: string): Promise<void> {
+    await this.#edit(caller, id, (flavor) => {
+      requireExtraSpec(flavor, key);
+      const { [key]: _deleted, ...extraSpecs } = flavor.extraSpecs;
+      return { ...flavor, extraSpecs };
+    });
+  }
+
+  /** This, `grantAccess` and `revokeAccess` return the ids of the projects that have access. */
+  listAccess(caller: Caller, id: string): Promise<string[]> {
+    authorize(caller, policy.flavor.readAll);
+    return this.#platform.db.read(async (reader) => {
+      const flavor = await requireFlavor(reader, caller, id);
+      if (flavor.isPublic) throw notFound('Access list not available for public flavors.');
+      return store.projectsWithAccess(reader, id);
+    });
+  }
+
+  grantAccess(
+    caller: Caller,
+    id: string,
+    projectId: string,
+    options: { privateOnly: boolean },
+  ): Promise<string[]> {
+    return this.#write(caller, async (tx) => {
+      await checkProject(tx, this.#projectExists, projectId);
+      const flavor = await requireFlavor(tx, caller, id);
+      if (flavor.isPublic && options.privateOnly) throw conflict('Can not add access to a public flavor.');
+      if (!(await store.insertAccess(tx, id, projectId))) {
+        throw conflict(`Flavor access already exists for flavor ${id} and project ${projectId} combination.`);
+      }
+      return store.projectsWithAccess(tx, id);
+    });
+  }
+
+  /** The project need not exist any more. */
+  revokeAccess(caller: Caller, id: string, projectId: string): Promise<string[]> {
+    return this.#write(caller, async (tx) => {
+      await requireFlavor(tx, caller, id);
+      if (!(await store.removeAccess(tx, id, projectId))) {
+        throw notFound(`Flavor access not found for ${id} / ${projectId} combination.`);
+      }
+      return store.projectsWithAccess(tx, id);
     });
   }
 

@@ -12,6 +12,8 @@ import {
 } from '../../platform/index.ts';
 import type { ProjectExists } from '../quotas/index.ts';
 import { booleanLike, NAME, nonNegativeInteger, positiveInteger, printableText } from '../wire.ts';
+import { accessRoutes } from './access-routes.ts';
+import { extraSpecRoutes } from './extra-spec-routes.ts';
 import { Flavors } from './flavors.ts';
 import { listRoutes } from './list-routes.ts';
 import { flavorDetail } from './views.ts';
@@ -110,5 +112,7 @@ export function flavorRoutes(platform: Platform, projectExists: ProjectExists): 
       status: 202,
       handle: ({ caller, params }) => flavors.delete(caller, params.id),
     }),
+    ...extraSpecRoutes(flavors),
+    ...accessRoutes(flavors),
   ];
 }

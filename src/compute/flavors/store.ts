@@ -116,3 +116,35 @@ export async function updateFlavor(tx: Transaction, flavor: Flavor, now: number)
 export async function removeFlavor(tx: Transaction, id: string): Promise<void> {
   await sql(tx).deleteFrom('flavors').where('id', '=', id).execute();
 }
+
+export async function projectsWithAccess(reader: Reader, flavorId: string): Promise<string[]> {
+  const rows = await sql(reader)
+    .selectFrom('flavor_access')
+    .select('project_id')
+    .where('flavor_id', '=', flavorId)
+    .orderBy('project_id')
+    .execute();
+  return rows.map((row) => row.project_id);
+}
+
+/** False if the project had access already. */
+export async function insertAccess(tx: Transaction, flavorId: string, projectId: string): Promise<boolean> {
+  const inserted = await sql(tx)
+    .insertInto('flavor_access')
+    .values({ flavor_id: flavorId, project_id: projectId })
+    .onConflict((conflict) => conflict.doNothing())
+    .returning('project_id')
+    .executeTakeFirst();
+  return inserted !== undefined;
+}
+
+/** False if the project had no access. */
+export async function removeAccess(tx: Transaction, flavorId: string, projectId: string): Promise<boolean> {
+  const removed = await sql(tx)
+    .deleteFrom('flavor_access')
+    .where('flavor_id', '=', flavorId)
+    .where('project_id', '=', projectId)
+    .returning('project_id')
+    .executeTakeFirst();
+  return removed !== undefined;
+}

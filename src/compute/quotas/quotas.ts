@@ -6,6 +6,7 @@ import {
   type Caller,
   type Database,
   type Platform,
+  projectOf,
 } from '../../platform/index.ts';
 import { checkProject, type ProjectExists } from './projects.ts';
 import { ceilingOf, type Limit, type Limits, type Quota } from './resources.ts';
@@ -33,6 +34,13 @@ export class Quotas {
       await checkProject(reader, this.#projectExists, projectId);
       return store.readQuota(reader, projectId);
     });
+  }
+
+  /** Any user may see where their own project stands. Naming a project is for admins. */
+  getStanding(caller: Caller, namedProjectId: string | undefined): Promise<Quota> {
+    if (namedProjectId !== undefined) authorize(caller, policy.quota.list);
+    const projectId = namedProjectId ?? projectOf(caller);
+    return this.#db.read((reader) => store.readQuota(reader, projectId));
   }
 
   /** Only `force` puts a limit below what the project already uses. */
@@ -72,6 +80,19 @@ export class Quotas {
         await checkProject(reader, this.#projectExists, projectId);
       }
       return store.readDefaults(reader);
+    });
+  }
+
+  getDefaults(caller: Caller): Promise<Limits> {
+    authorize(caller, policy.quota.list);
+    return this.#db.read(store.readDefaults);
+  }
+
+  updateDefaults(caller: Caller, changes: readonly Limit[]): Promise<Limits> {
+    authorize(caller, policy.quota.write);
+    return this.#db.write(async (tx) => {
+      await store.saveDefaults(tx, changes);
+      return store.readDefaults(tx);
     });
   }
 }

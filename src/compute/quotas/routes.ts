@@ -7,13 +7,22 @@ import {
   route,
   strict,
   Type,
+  unsupported,
   unsupportedField,
 } from '../../platform/index.ts';
 import { booleanLike, integerOrUnlimited } from '../wire.ts';
 import type { ProjectExists } from './projects.ts';
 import { Quotas } from './quotas.ts';
 import { type Limit, RESOURCES, type Resource } from './resources.ts';
-import { detailView, IN_QUOTA_SET, limitsView, type Spans } from './views.ts';
+import {
+  absoluteView,
+  detailView,
+  IN_CLASS_UPDATE,
+  IN_CLASS_VIEW,
+  IN_QUOTA_SET,
+  limitsView,
+  type Spans,
+} from './views.ts';
 
 type LimitFields = Record<Resource, Type.TOptional<typeof integerOrUnlimited>>;
 
@@ -27,6 +36,11 @@ function limitFields(spans: Spans): LimitFields {
 function changesIn(body: Partial<Record<Resource, number | string>>): Limit[] {
   const named = RESOURCES.filter((resource) => body[resource] !== undefined);
   return named.map((resource) => ({ resource, amount: Number(body[resource]) }));
+}
+
+/** Nova stores other classes, but never applies them. */
+function checkIsDefaultClass(id: string): void {
+  if (id !== 'default') throw unsupported("quota classes other than 'default'");
 }
 
 function quotaSetRoutes(quotas: Quotas): Route[] {
@@ -82,7 +96,46 @@ function quotaSetRoutes(quotas: Quotas): Route[] {
   ];
 }
 
+function quotaClassRoutes(quotas: Quotas): Route[] {
+  return [
+    route({
+      method: 'GET',
+      path: '/v2.1/os-quota-class-sets/:id',
+      access: policy.quota.list,
+      async handle({ caller, params: { id }, version }) {
+        checkIsDefaultClass(id);
+        const limits = await quotas.getDefaults(caller);
+        return { quota_class_set: { id, ...limitsView(version, IN_CLASS_VIEW, limits) } };
+      },
+    }),
+    route({
+      method: 'PUT',
+      path: '/v2.1/os-quota-class-sets/:id',
+      access: policy.quota.write,
+      body: strict({ quota_class_set: strict(limitFields(IN_CLASS_UPDATE)) }),
+      async handle({ caller, params, body, version }) {
+        checkIsDefaultClass(params.id);
+        const limits = await quotas.updateDefaults(caller, changesIn(body.quota_class_set));
+        return { quota_class_set: limitsView(version, IN_CLASS_VIEW, limits) };
+      },
+    }),
+  ];
+}
+
 export function quotaRoutes(platform: Platform, projectExists: ProjectExists): Route[] {
   const quotas = new Quotas(platform, projectExists);
-  return [...quotaSetRoutes(quotas)];
+  return [
+    ...quotaSetRoutes(quotas),
+    ...quotaClassRoutes(quotas),
+    route({
+      method: 'GET',
+      path: '/v2.1/limits',
+      access: policy.quota.readDefaults,
+      query: Type.Object({ tenant_id: optional(Type.String()) }),
+      async handle({ caller, query, version }) {
+        const quota = await quotas.getStanding(caller, query.tenant_id);
+        return { limits: { rate: [], absolute: absoluteView(version, quota) } };
+      },
+    }),
+  ];
 }

@@ -50,6 +50,17 @@ export async function saveUsage(tx: Transaction, projectId: string, usage: Serve
     .execute();
 }
 
+export async function saveDefaults(tx: Transaction, limits: readonly Limit[]): Promise<void> {
+  if (limits.length === 0) return;
+  await sql(tx)
+    .insertInto('compute_default_limits')
+    .values(limits)
+    .onConflict((conflict) =>
+      conflict.column('resource').doUpdateSet(({ ref }) => ({ amount: ref('excluded.amount') })),
+    )
+    .execute();
+}
+
 export async function saveLimits(
   tx: Transaction,
   projectId: string,
