@@ -2,11 +2,8 @@ import { STATUS_CODES } from 'node:http';
 import type { Api, ApiError, Authenticator, Platform, Reader } from '../platform/index.ts';
 import { type BootstrapOptions, bootstrap } from './bootstrap.ts';
 import { Directory } from './directory.ts';
-import { discoveryRoutes } from './discovery.ts';
 import { findOfKind } from './projects/store.ts';
-import { Login } from './tokens/login.ts';
-import { tokenRoutes } from './tokens/routes.ts';
-import { Tokens } from './tokens/tokens.ts';
+import { identityRoutes } from './routes.ts';
 
 export interface Identity {
   readonly api: Api;
@@ -22,9 +19,8 @@ function renderError({ status, message }: ApiError): object {
 
 export function createIdentity({ db, clock }: Platform): Identity {
   const directory = new Directory(db, clock);
-  const routes = [...discoveryRoutes, ...tokenRoutes(new Login(directory), new Tokens(directory))];
   return {
-    api: { prefix: '/identity', renderError, routes },
+    api: { prefix: '/identity', renderError, routes: identityRoutes(directory) },
     authenticate: async (headers) => {
       const token = headers['x-auth-token']?.toString();
       return token ? directory.sessionFor(token) : undefined;

@@ -1,17 +1,13 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { keystoneAuthenticator } from '../../src/identity/index.ts';
 import { TestClock } from '../support/clock.js';
-import { startIdentity } from './cloud.js';
+import { sharedIdentity } from './cloud.js';
 
 const SOME_TOKEN = { 'x-auth-token': 'some-token' };
 
-let keystone;
-beforeAll(async () => {
-  keystone = await startIdentity();
-});
-afterAll(() => keystone.stop());
+const keystone = sharedIdentity();
 
 async function serve(handler) {
   const server = createServer(handler).listen(0, '127.0.0.1');

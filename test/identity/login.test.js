@@ -1,11 +1,7 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { ADMIN, ADMIN_PASSWORD, names, startIdentity } from './cloud.js';
+import { describe, expect, test } from 'vitest';
+import { ADMIN, ADMIN_PASSWORD, names, sharedIdentity } from './cloud.js';
 
-let cloud;
-beforeAll(async () => {
-  cloud = await startIdentity();
-});
-afterAll(() => cloud.stop());
+const cloud = sharedIdentity();
 
 test('discovery needs no token and points at v3', async () => {
   const root = await cloud.anonymous.get('/');

@@ -1,5 +1,6 @@
 import type { Caller } from '../../platform/index.ts';
-import type { Endpoint } from '../schema.ts';
+import type { Endpoint, Region, Service } from '../schema.ts';
+import { View } from '../wire.ts';
 import { type CatalogEntry, isBuiltin } from './store.ts';
 
 const PROJECT_PLACEHOLDER = /[$%]\((?:project|tenant)_id\)s/g;
@@ -27,3 +28,17 @@ export function catalogView(entries: readonly CatalogEntry[], origin: string, ca
     return { id, type, name, endpoints: endpointsFor(entry, origin, caller) };
   });
 }
+
+export const regionView = new View<Region>('region', (region) => ({ parent_region_id: region.parent_id }));
+
+export const serviceView = new View<Service>('service', ({ type, name, enabled }) => ({
+  type,
+  name,
+  enabled: Boolean(enabled),
+}));
+
+export const endpointView = new View<Endpoint>('endpoint', (endpoint, { origin }) => ({
+  ...locationView(endpoint, origin),
+  service_id: endpoint.service_id,
+  enabled: Boolean(endpoint.enabled),
+}));

@@ -18,14 +18,14 @@ export class RoleGraph {
     return this.#implied.get(roleId) ?? [];
   }
 
-  /** These roles, and all that they imply in any number of steps. */
+  /** These roles, and all that they imply in any number of steps, in the order of their ids. */
   reachableFrom(roleIds: readonly string[]): Role[] {
     const reached = new Set(roleIds.flatMap((id) => this.roles.get(id) ?? []));
     // A set's iterator also visits what is added on the way.
     for (const role of reached) {
       for (const implied of this.directlyImpliedBy(role.id)) reached.add(implied);
     }
-    return [...reached];
+    return [...reached].sort((a, b) => (a.id < b.id ? -1 : 1));
   }
 
   /** What holding these roles amounts to. A domain's own role counts only for the global ones it implies. */

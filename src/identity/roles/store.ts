@@ -17,3 +17,11 @@ export async function insertImplication(tx: Transaction, prior: Role, implied: R
     .onConflict((existing) => existing.doNothing())
     .execute();
 }
+
+export async function deleteImplication(tx: Transaction, prior: Role, implied: Role): Promise<void> {
+  await sql(tx)
+    .deleteFrom('implied_roles')
+    .where('prior_id', '=', prior.id)
+    .where('implied_id', '=', implied.id)
+    .execute();
+}

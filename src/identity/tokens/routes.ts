@@ -9,7 +9,7 @@ import {
 } from '../../platform/index.ts';
 import { catalogView } from '../catalog/views.ts';
 import { policy } from '../policy.ts';
-import { isSwitchedOn, queryText } from '../wire.ts';
+import { querySwitch, queryText } from '../wire.ts';
 import type { IssuedToken, Login } from './login.ts';
 import { logIn, loginBody } from './login-request.ts';
 import type { Tokens } from './tokens.ts';
@@ -26,7 +26,7 @@ export function tokenRoutes(login: Login, tokens: Tokens): Route[] {
     request: RequestContext & { query: { nocatalog?: string } },
     { token, session }: IssuedToken,
   ): Promise<Reply> {
-    const entries = isSwitchedOn(request.query, 'nocatalog') ? undefined : await tokens.catalog(session);
+    const entries = querySwitch(request.query, 'nocatalog') ? undefined : await tokens.catalog(session);
     const catalog = entries && catalogView(entries, request.origin, session);
     return new Reply({
       headers: { [SUBJECT_HEADER]: token, 'cache-control': 'no-store' },

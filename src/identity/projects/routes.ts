@@ -1,0 +1,103 @@
+import type { Static } from 'typebox/type';
+import { type Route, route, strict, Type, unsupportedField } from '../../platform/index.ts';
+import { policy } from '../policy.ts';
+import { commonFilter, immutableIn, listQuery, querySwitch, queryText } from '../wire.ts';
+import type { ProjectFields, Projects } from './projects.ts';
+import { projectSchema } from './schemas.ts';
+import { parentsView, projectView, subtreeView } from './views.ts';
+
+const projectFilters = listQuery({
+  name: queryText,
+  domain_id: queryText,
+  parent_id: queryText,
+  enabled: queryText,
+  is_domain: queryText,
+  tags: queryText,
+  'tags-any': queryText,
+  'not-tags': queryText,
+  'not-tags-any': queryText,
+});
+
+const showQuery = strict({
+  parents_as_ids: queryText,
+  subtree_as_ids: queryText,
+  parents_as_list: unsupportedField('parents_as_list; use parents_as_ids'),
+  subtree_as_list: unsupportedField('subtree_as_list; use subtree_as_ids'),
+});
+
+function fieldsOf(project: Partial<Static<typeof projectSchema>>): ProjectFields {
+  const { name, is_domain, domain_id, parent_id, enabled, tags, options, ...attributes } = project;
+  const place = { isDomain: is_domain ?? undefined, domainId: domain_id, parentId: parent_id };
+  return { name, ...place, enabled, tags, immutable: immutableIn(options), attributes };
+}
+
+export function projectRoutes(projects: Projects): Route[] {
+  return [
+    route({
+      method: 'GET',
+      path: '/v3/projects',
+      access: policy.project.read,
+      query: projectFilters,
+      handle: async (request) => {
+        const { caller, query } = request;
+        const kind = querySwitch(query, 'is_domain') ? 'domain' : 'project';
+        const filter = { ...commonFilter(query), parent_id: query.parent_id };
+        const tags = {
+          all: query.tags?.split(','),
+          any: query['tags-any']?.split(','),
+          notAll: query['not-tags']?.split(','),
+          notAny: query['not-tags-any']?.split(','),
+        };
+        return projectView.list(request, await projects.list(caller, kind, filter, tags));
+      },
+    }),
+    route({
+      method: 'POST',
+      path: '/v3/projects',
+      access: policy.project.write,
+      body: Type.Object({ project: projectSchema }),
+      status: 201,
+      handle: async (request) => {
+        const { project } = request.body;
+        return projectView.one(
+          request,
+          await projects.create(request.caller, project.name, fieldsOf(project)),
+        );
+      },
+    }),
+    route({
+      method: 'GET',
+      path: '/v3/projects/:id',
+      access: policy.project.readOwn,
+      query: showQuery,
+      handle: async (request) => {
+        const { caller, params, query } = request;
+        const project = await projects.show(caller, params.id);
+        const withParents = querySwitch(query, 'parents_as_ids');
+        const withSubtree = querySwitch(query, 'subtree_as_ids');
+        if (!withParents && !withSubtree) return projectView.one(request, project);
+        const { ancestors, descendants } = await projects.relatives(caller, params.id);
+        return projectView.one(request, project, {
+          parents: withParents ? parentsView(ancestors) : undefined,
+          subtree: withSubtree ? subtreeView(params.id, descendants) : undefined,
+        });
+      },
+    }),
+    route({
+      method: 'PATCH',
+      path: '/v3/projects/:id',
+      access: policy.project.write,
+      body: Type.Object({ project: Type.Partial(projectSchema) }),
+      handle: async (request) => {
+        const { caller, params, body } = request;
+        return projectView.one(request, await projects.update(caller, params.id, fieldsOf(body.project)));
+      },
+    }),
+    route({
+      method: 'DELETE',
+      path: '/v3/projects/:id',
+      access: policy.project.write,
+      handle: ({ caller, params }) => projects.delete(caller, params.id),
+    }),
+  ];
+}
