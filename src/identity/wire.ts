@@ -75,16 +75,17 @@ type ListRequest = RequestContext & { readonly query: { limit?: string; marker?:
 
 /** How one kind of entity goes on the wire, alone or in a list. */
 export class View<Row extends Entity> {
-  readonly #member: string;
+  /** The resource's name in the singular, as bodies spell it. */
+  readonly member: string;
   readonly #fields: (row: Row, request: RequestContext) => object;
 
   constructor(member: string, fields: (row: Row, request: RequestContext) => object) {
-    this.#member = member;
+    this.member = member;
     this.#fields = fields;
   }
 
   one(request: RequestContext, row: Row, moreFields: object = {}): object {
-    return { [this.#member]: { ...this.#render(request, row), ...moreFields } };
+    return { [this.member]: { ...this.#render(request, row), ...moreFields } };
   }
 
   /** The rows come in the order of their ids. With no limit all are sent, as Keystone's clients expect. */
@@ -93,7 +94,7 @@ export class View<Row extends Entity> {
     const rest = marker === undefined ? rows : rows.filter((row) => isAfter(row.id, marker));
     const page = limit === undefined ? rest : rest.slice(0, pageLimit(limit));
     return {
-      [`${this.#member}s`]: page.map((row) => this.#render(request, row)),
+      [`${this.member}s`]: page.map((row) => this.#render(request, row)),
       links: listLinks(request, page.length < rest.length ? page.at(-1)?.id : undefined),
     };
   }
@@ -103,7 +104,7 @@ export class View<Row extends Entity> {
       description: '',
       ...attributesOf(row),
       id: row.id,
-      links: { self: urlOf(request, `${this.#member}s`, row.id) },
+      links: { self: urlOf(request, `${this.member}s`, row.id) },
       ...this.#fields(row, request),
     };
   }

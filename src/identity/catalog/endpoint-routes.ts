@@ -1,6 +1,7 @@
 import type { Static } from 'typebox/type';
-import { type Route, route, Type } from '../../platform/index.ts';
+import { type Route, Type } from '../../platform/index.ts';
 import { policy } from '../policy.ts';
+import { resourceRoutes } from '../resource-routes.ts';
 import { enabledField, idField, listQuery, queryText } from '../wire.ts';
 import type { EndpointFields, Endpoints } from './endpoints.ts';
 import { INTERFACES } from './store.ts';
@@ -31,54 +32,18 @@ function fieldsOf(endpoint: Partial<Static<typeof endpointSchema>>): EndpointFie
 }
 
 export function endpointRoutes(endpoints: Endpoints): Route[] {
-  return [
-    route({
-      method: 'GET',
-      path: '/v3/endpoints',
-      access: policy.catalog.read,
-      query: listQuery({ service_id: queryText, interface: queryText, region_id: queryText }),
-      handle: async (request) => {
-        const { limit: _limit, marker: _marker, ...filter } = request.query;
-        return endpointView.list(request, await endpoints.list(request.caller, filter));
-      },
-    }),
-    route({
-      method: 'POST',
-      path: '/v3/endpoints',
-      access: policy.catalog.write,
-      body: Type.Object({ endpoint: endpointSchema }),
-      status: 201,
-      handle: async (request) => {
-        const { endpoint } = request.body;
-        const required = { serviceId: endpoint.service_id, interface: endpoint.interface, url: endpoint.url };
-        return endpointView.one(
-          request,
-          await endpoints.create(request.caller, { ...fieldsOf(endpoint), ...required }),
-        );
-      },
-    }),
-    route({
-      method: 'GET',
-      path: '/v3/endpoints/:id',
-      access: policy.catalog.read,
-      handle: async (request) =>
-        endpointView.one(request, await endpoints.show(request.caller, request.params.id)),
-    }),
-    route({
-      method: 'PATCH',
-      path: '/v3/endpoints/:id',
-      access: policy.catalog.write,
-      body: Type.Object({ endpoint: Type.Partial(endpointSchema) }),
-      handle: async (request) => {
-        const { caller, params, body } = request;
-        return endpointView.one(request, await endpoints.update(caller, params.id, fieldsOf(body.endpoint)));
-      },
-    }),
-    route({
-      method: 'DELETE',
-      path: '/v3/endpoints/:id',
-      access: policy.catalog.write,
-      handle: ({ caller, params }) => endpoints.delete(caller, params.id),
-    }),
-  ];
+  return resourceRoutes({
+    view: endpointView,
+    schema: endpointSchema,
+    listQuery: listQuery({ service_id: queryText, interface: queryText, region_id: queryText }),
+    access: { list: policy.catalog.read, show: policy.catalog.read, write: policy.catalog.write },
+    list: (caller, { limit: _limit, marker: _marker, ...filter }) => endpoints.list(caller, filter),
+    show: (caller, id) => endpoints.show(caller, id),
+    create: (caller, endpoint) => {
+      const required = { serviceId: endpoint.service_id, interface: endpoint.interface, url: endpoint.url };
+      return endpoints.create(caller, { ...fieldsOf(endpoint), ...required });
+    },
+    update: (caller, id, endpoint) => endpoints.update(caller, id, fieldsOf(endpoint)),
+    delete: (caller, id) => endpoints.delete(caller, id),
+  });
 }

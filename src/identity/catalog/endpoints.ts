@@ -17,7 +17,7 @@ export interface EndpointFields {
   readonly attributes: Attributes;
 }
 
-export interface NewEndpoint extends EndpointFields {
+interface NewEndpoint extends EndpointFields {
   readonly serviceId: string;
   readonly interface: string;
   readonly url: string;

@@ -2,6 +2,7 @@ import type { Static } from 'typebox/type';
 import { optional, type Route, route, Type, unsupportedField, validate } from '../../platform/index.ts';
 import { checkUnchanged } from '../changes.ts';
 import { policy } from '../policy.ts';
+import { resourceRoutes } from '../resource-routes.ts';
 import { descriptionField, idField, listQuery, nameText, queryText } from '../wire.ts';
 import type { RegionFields, Regions } from './regions.ts';
 import { regionView } from './views.ts';
@@ -13,7 +14,6 @@ const regionSchema = Type.Object({
   description: descriptionField,
   enabled: unsupportedField('disabling a region', [true]),
 });
-const regionBody = Type.Object({ region: regionSchema });
 
 function fieldsOf({ id: _id, parent_region_id, ...attributes }: Static<typeof regionSchema>): RegionFields {
   return { parentId: parent_region_id, attributes };
@@ -21,30 +21,25 @@ function fieldsOf({ id: _id, parent_region_id, ...attributes }: Static<typeof re
 
 export function regionRoutes(regions: Regions): Route[] {
   return [
-    route({
-      method: 'GET',
-      path: '/v3/regions',
-      access: policy.region.read,
-      query: listQuery({ parent_region_id: queryText }),
-      handle: async (request) =>
-        regionView.list(request, await regions.list(request.caller, request.query.parent_region_id)),
-    }),
-    route({
-      method: 'POST',
-      path: '/v3/regions',
-      access: policy.region.write,
-      body: regionBody,
-      status: 201,
-      handle: async (request) => {
-        const { region } = request.body;
-        return regionView.one(request, await regions.create(request.caller, region.id, fieldsOf(region)));
+    ...resourceRoutes({
+      view: regionView,
+      schema: regionSchema,
+      listQuery: listQuery({ parent_region_id: queryText }),
+      access: { list: policy.region.read, show: policy.region.read, write: policy.region.write },
+      list: (caller, query) => regions.list(caller, query.parent_region_id),
+      show: (caller, id) => regions.show(caller, id),
+      create: (caller, region) => regions.create(caller, region.id, fieldsOf(region)),
+      update: (caller, id, region) => {
+        checkUnchanged('id', region.id, id);
+        return regions.update(caller, id, fieldsOf(region));
       },
+      delete: (caller, id) => regions.delete(caller, id),
     }),
     route({
       method: 'PUT',
       path: '/v3/regions/:id',
       access: policy.region.write,
-      body: regionBody,
+      body: Type.Object({ region: regionSchema }),
       status: 201,
       handle: async (request) => {
         const { caller, params, body } = request;
@@ -52,30 +47,6 @@ export function regionRoutes(regions: Regions): Route[] {
         checkUnchanged('id', body.region.id, params.id);
         return regionView.one(request, await regions.create(caller, params.id, fieldsOf(body.region)));
       },
-    }),
-    route({
-      method: 'GET',
-      path: '/v3/regions/:id',
-      access: policy.region.read,
-      handle: async (request) =>
-        regionView.one(request, await regions.show(request.caller, request.params.id)),
-    }),
-    route({
-      method: 'PATCH',
-      path: '/v3/regions/:id',
-      access: policy.region.write,
-      body: regionBody,
-      handle: async (request) => {
-        const { caller, params, body } = request;
-        checkUnchanged('id', body.region.id, params.id);
-        return regionView.one(request, await regions.update(caller, params.id, fieldsOf(body.region)));
-      },
-    }),
-    route({
-      method: 'DELETE',
-      path: '/v3/regions/:id',
-      access: policy.region.write,
-      handle: ({ caller, params }) => regions.delete(caller, params.id),
     }),
   ];
 }

@@ -1,6 +1,7 @@
 import type { Static } from 'typebox/type';
-import { nullable, optional, type Route, route, Type } from '../../platform/index.ts';
+import { nullable, optional, type Route, Type } from '../../platform/index.ts';
 import { policy } from '../policy.ts';
+import { resourceRoutes } from '../resource-routes.ts';
 import { descriptionField, enabledField, listQuery, nameText, queryText } from '../wire.ts';
 import type { ServiceFields, Services } from './services.ts';
 import { serviceView } from './views.ts';
@@ -22,53 +23,15 @@ function fieldsOf({
 }
 
 export function serviceRoutes(services: Services): Route[] {
-  return [
-    route({
-      method: 'GET',
-      path: '/v3/services',
-      access: policy.catalog.read,
-      query: listQuery({ type: queryText, name: queryText }),
-      handle: async (request) => {
-        const { type, name } = request.query;
-        return serviceView.list(request, await services.list(request.caller, { type, name }));
-      },
-    }),
-    route({
-      method: 'POST',
-      path: '/v3/services',
-      access: policy.catalog.write,
-      body: Type.Object({ service: serviceSchema }),
-      status: 201,
-      handle: async (request) => {
-        const { service } = request.body;
-        return serviceView.one(
-          request,
-          await services.create(request.caller, service.type, fieldsOf(service)),
-        );
-      },
-    }),
-    route({
-      method: 'GET',
-      path: '/v3/services/:id',
-      access: policy.catalog.read,
-      handle: async (request) =>
-        serviceView.one(request, await services.show(request.caller, request.params.id)),
-    }),
-    route({
-      method: 'PATCH',
-      path: '/v3/services/:id',
-      access: policy.catalog.write,
-      body: Type.Object({ service: Type.Partial(serviceSchema) }),
-      handle: async (request) => {
-        const { caller, params, body } = request;
-        return serviceView.one(request, await services.update(caller, params.id, fieldsOf(body.service)));
-      },
-    }),
-    route({
-      method: 'DELETE',
-      path: '/v3/services/:id',
-      access: policy.catalog.write,
-      handle: ({ caller, params }) => services.delete(caller, params.id),
-    }),
-  ];
+  return resourceRoutes({
+    view: serviceView,
+    schema: serviceSchema,
+    listQuery: listQuery({ type: queryText, name: queryText }),
+    access: { list: policy.catalog.read, show: policy.catalog.read, write: policy.catalog.write },
+    list: (caller, { type, name }) => services.list(caller, { type, name }),
+    show: (caller, id) => services.show(caller, id),
+    create: (caller, service) => services.create(caller, service.type, fieldsOf(service)),
+    update: (caller, id, service) => services.update(caller, id, fieldsOf(service)),
+    delete: (caller, id) => services.delete(caller, id),
+  });
 }

@@ -1,6 +1,7 @@
 import type { Static } from 'typebox/type';
 import { type Route, route, Type } from '../../platform/index.ts';
 import { policy } from '../policy.ts';
+import { resourceRoutes } from '../resource-routes.ts';
 import type { Group } from '../schema.ts';
 import { userView } from '../users/routes.ts';
 import { commonFilter, descriptionField, idField, listQuery, nameText, queryText, View } from '../wire.ts';
@@ -16,46 +17,16 @@ function fieldsOf({ name, domain_id, ...attributes }: Partial<Static<typeof grou
 
 export function groupRoutes(groups: Groups): Route[] {
   return [
-    route({
-      method: 'GET',
-      path: '/v3/groups',
-      access: policy.group.read,
-      query: groupFilters,
-      handle: async (request) =>
-        groupView.list(request, await groups.list(request.caller, commonFilter(request.query))),
-    }),
-    route({
-      method: 'POST',
-      path: '/v3/groups',
-      access: policy.group.write,
-      body: Type.Object({ group: groupSchema }),
-      status: 201,
-      handle: async (request) => {
-        const { group } = request.body;
-        return groupView.one(request, await groups.create(request.caller, group.name, fieldsOf(group)));
-      },
-    }),
-    route({
-      method: 'GET',
-      path: '/v3/groups/:id',
-      access: policy.group.read,
-      handle: async (request) => groupView.one(request, await groups.show(request.caller, request.params.id)),
-    }),
-    route({
-      method: 'PATCH',
-      path: '/v3/groups/:id',
-      access: policy.group.write,
-      body: Type.Object({ group: Type.Partial(groupSchema) }),
-      handle: async (request) => {
-        const { caller, params, body } = request;
-        return groupView.one(request, await groups.update(caller, params.id, fieldsOf(body.group)));
-      },
-    }),
-    route({
-      method: 'DELETE',
-      path: '/v3/groups/:id',
-      access: policy.group.write,
-      handle: ({ caller, params }) => groups.delete(caller, params.id),
+    ...resourceRoutes({
+      view: groupView,
+      schema: groupSchema,
+      listQuery: groupFilters,
+      access: { list: policy.group.read, show: policy.group.read, write: policy.group.write },
+      list: (caller, query) => groups.list(caller, commonFilter(query)),
+      show: (caller, id) => groups.show(caller, id),
+      create: (caller, group) => groups.create(caller, group.name, fieldsOf(group)),
+      update: (caller, id, group) => groups.update(caller, id, fieldsOf(group)),
+      delete: (caller, id) => groups.delete(caller, id),
     }),
     ...membershipRoutes(groups),
   ];

@@ -1,6 +1,7 @@
 import type { Static } from 'typebox/type';
-import { type Route, route, Type } from '../../platform/index.ts';
+import type { Route } from '../../platform/index.ts';
 import { policy } from '../policy.ts';
+import { resourceRoutes } from '../resource-routes.ts';
 import { commonFilter, immutableIn, listQuery, queryText } from '../wire.ts';
 import type { ProjectFields, Projects } from './projects.ts';
 import { domainSchema } from './schemas.ts';
@@ -12,51 +13,15 @@ function fieldsOf(domain: Partial<Static<typeof domainSchema>>): ProjectFields {
 }
 
 export function domainRoutes(domains: Projects): Route[] {
-  return [
-    route({
-      method: 'GET',
-      path: '/v3/domains',
-      access: policy.domain.read,
-      query: listQuery({ name: queryText, enabled: queryText }),
-      handle: async (request) => {
-        const filter = { ...commonFilter(request.query), domain_id: null };
-        return domainView.list(request, await domains.list(request.caller, 'domain', filter));
-      },
-    }),
-    route({
-      method: 'POST',
-      path: '/v3/domains',
-      access: policy.domain.write,
-      body: Type.Object({ domain: domainSchema }),
-      status: 201,
-      handle: async (request) => {
-        const { domain } = request.body;
-        const fields = { ...fieldsOf(domain), isDomain: true };
-        return domainView.one(request, await domains.create(request.caller, domain.name, fields));
-      },
-    }),
-    route({
-      method: 'GET',
-      path: '/v3/domains/:id',
-      access: policy.domain.readOwn,
-      handle: async (request) =>
-        domainView.one(request, await domains.show(request.caller, request.params.id)),
-    }),
-    route({
-      method: 'PATCH',
-      path: '/v3/domains/:id',
-      access: policy.domain.write,
-      body: Type.Object({ domain: Type.Partial(domainSchema) }),
-      handle: async (request) => {
-        const { caller, params, body } = request;
-        return domainView.one(request, await domains.update(caller, params.id, fieldsOf(body.domain)));
-      },
-    }),
-    route({
-      method: 'DELETE',
-      path: '/v3/domains/:id',
-      access: policy.domain.write,
-      handle: ({ caller, params }) => domains.delete(caller, params.id),
-    }),
-  ];
+  return resourceRoutes({
+    view: domainView,
+    schema: domainSchema,
+    listQuery: listQuery({ name: queryText, enabled: queryText }),
+    access: { list: policy.domain.read, show: policy.domain.readOwn, write: policy.domain.write },
+    list: (caller, query) => domains.list(caller, 'domain', { ...commonFilter(query), domain_id: null }),
+    show: (caller, id) => domains.show(caller, id),
+    create: (caller, domain) => domains.create(caller, domain.name, { ...fieldsOf(domain), isDomain: true }),
+    update: (caller, id, domain) => domains.update(caller, id, fieldsOf(domain)),
+    delete: (caller, id) => domains.delete(caller, id),
+  });
 }

@@ -1,6 +1,7 @@
 import type { Static } from 'typebox/type';
-import { type Route, route, strict, Type, unsupportedField } from '../../platform/index.ts';
+import { type Route, route, strict, unsupportedField } from '../../platform/index.ts';
 import { policy } from '../policy.ts';
+import { resourceRoutes } from '../resource-routes.ts';
 import { commonFilter, immutableIn, listQuery, querySwitch, queryText } from '../wire.ts';
 import type { ProjectFields, Projects } from './projects.ts';
 import { projectSchema } from './schemas.ts';
@@ -31,73 +32,46 @@ function fieldsOf(project: Partial<Static<typeof projectSchema>>): ProjectFields
   return { name, ...place, enabled, tags, immutable: immutableIn(options), attributes };
 }
 
+function showRoute(projects: Projects): Route {
+  return route({
+    method: 'GET',
+    path: '/v3/projects/:id',
+    access: policy.project.readOwn,
+    query: showQuery,
+    handle: async (request) => {
+      const { caller, params, query } = request;
+      const project = await projects.show(caller, params.id);
+      const withParents = querySwitch(query, 'parents_as_ids');
+      const withSubtree = querySwitch(query, 'subtree_as_ids');
+      if (!withParents && !withSubtree) return projectView.one(request, project);
+      const { ancestors, descendants } = await projects.relatives(caller, params.id);
+      return projectView.one(request, project, {
+        parents: withParents ? parentsView(ancestors) : undefined,
+        subtree: withSubtree ? subtreeView(params.id, descendants) : undefined,
+      });
+    },
+  });
+}
+
 export function projectRoutes(projects: Projects): Route[] {
-  return [
-    route({
-      method: 'GET',
-      path: '/v3/projects',
-      access: policy.project.read,
-      query: projectFilters,
-      handle: async (request) => {
-        const { caller, query } = request;
-        const kind = querySwitch(query, 'is_domain') ? 'domain' : 'project';
-        const filter = { ...commonFilter(query), parent_id: query.parent_id };
-        const tags = {
-          all: query.tags?.split(','),
-          any: query['tags-any']?.split(','),
-          notAll: query['not-tags']?.split(','),
-          notAny: query['not-tags-any']?.split(','),
-        };
-        return projectView.list(request, await projects.list(caller, kind, filter, tags));
-      },
-    }),
-    route({
-      method: 'POST',
-      path: '/v3/projects',
-      access: policy.project.write,
-      body: Type.Object({ project: projectSchema }),
-      status: 201,
-      handle: async (request) => {
-        const { project } = request.body;
-        return projectView.one(
-          request,
-          await projects.create(request.caller, project.name, fieldsOf(project)),
-        );
-      },
-    }),
-    route({
-      method: 'GET',
-      path: '/v3/projects/:id',
-      access: policy.project.readOwn,
-      query: showQuery,
-      handle: async (request) => {
-        const { caller, params, query } = request;
-        const project = await projects.show(caller, params.id);
-        const withParents = querySwitch(query, 'parents_as_ids');
-        const withSubtree = querySwitch(query, 'subtree_as_ids');
-        if (!withParents && !withSubtree) return projectView.one(request, project);
-        const { ancestors, descendants } = await projects.relatives(caller, params.id);
-        return projectView.one(request, project, {
-          parents: withParents ? parentsView(ancestors) : undefined,
-          subtree: withSubtree ? subtreeView(params.id, descendants) : undefined,
-        });
-      },
-    }),
-    route({
-      method: 'PATCH',
-      path: '/v3/projects/:id',
-      access: policy.project.write,
-      body: Type.Object({ project: Type.Partial(projectSchema) }),
-      handle: async (request) => {
-        const { caller, params, body } = request;
-        return projectView.one(request, await projects.update(caller, params.id, fieldsOf(body.project)));
-      },
-    }),
-    route({
-      method: 'DELETE',
-      path: '/v3/projects/:id',
-      access: policy.project.write,
-      handle: ({ caller, params }) => projects.delete(caller, params.id),
-    }),
-  ];
+  return resourceRoutes({
+    view: projectView,
+    schema: projectSchema,
+    listQuery: projectFilters,
+    access: { list: policy.project.read, show: policy.project.readOwn, write: policy.project.write },
+    list: (caller, query) => {
+      const kind = querySwitch(query, 'is_domain') ? 'domain' : 'project';
+      const filter = { ...commonFilter(query), parent_id: query.parent_id };
+      return projects.list(caller, kind, filter, {
+        all: query.tags?.split(','),
+        any: query['tags-any']?.split(','),
+        notAll: query['not-tags']?.split(','),
+        notAny: query['not-tags-any']?.split(','),
+      });
+    },
+    show: showRoute(projects),
+    create: (caller, project) => projects.create(caller, project.name, fieldsOf(project)),
+    update: (caller, id, project) => projects.update(caller, id, fieldsOf(project)),
+    delete: (caller, id) => projects.delete(caller, id),
+  });
 }

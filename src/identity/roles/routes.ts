@@ -1,6 +1,7 @@
 import type { Static } from 'typebox/type';
-import { type Route, route, Type } from '../../platform/index.ts';
+import { type Route, Type } from '../../platform/index.ts';
 import { policy } from '../policy.ts';
+import { resourceRoutes } from '../resource-routes.ts';
 import type { Role } from '../schema.ts';
 import {
   descriptionField,
@@ -38,49 +39,15 @@ function fieldsOf({
 }
 
 export function roleRoutes(roles: Roles): Route[] {
-  return [
-    route({
-      method: 'GET',
-      path: '/v3/roles',
-      access: policy.role.read,
-      query: listQuery({ name: queryText, domain_id: queryText }),
-      handle: async (request) => {
-        const { name, domain_id = null } = request.query;
-        return roleView.list(request, await roles.list(request.caller, { name, domain_id }));
-      },
-    }),
-    route({
-      method: 'POST',
-      path: '/v3/roles',
-      access: policy.role.write,
-      body: Type.Object({ role: roleSchema }),
-      status: 201,
-      handle: async (request) => {
-        const { role } = request.body;
-        return roleView.one(request, await roles.create(request.caller, role.name, fieldsOf(role)));
-      },
-    }),
-    route({
-      method: 'GET',
-      path: '/v3/roles/:id',
-      access: policy.role.read,
-      handle: async (request) => roleView.one(request, await roles.show(request.caller, request.params.id)),
-    }),
-    route({
-      method: 'PATCH',
-      path: '/v3/roles/:id',
-      access: policy.role.write,
-      body: Type.Object({ role: Type.Partial(roleSchema) }),
-      handle: async (request) => {
-        const { caller, params, body } = request;
-        return roleView.one(request, await roles.update(caller, params.id, fieldsOf(body.role)));
-      },
-    }),
-    route({
-      method: 'DELETE',
-      path: '/v3/roles/:id',
-      access: policy.role.write,
-      handle: ({ caller, params }) => roles.delete(caller, params.id),
-    }),
-  ];
+  return resourceRoutes({
+    view: roleView,
+    schema: roleSchema,
+    listQuery: listQuery({ name: queryText, domain_id: queryText }),
+    access: { list: policy.role.read, show: policy.role.read, write: policy.role.write },
+    list: (caller, { name, domain_id = null }) => roles.list(caller, { name, domain_id }),
+    show: (caller, id) => roles.show(caller, id),
+    create: (caller, role) => roles.create(caller, role.name, fieldsOf(role)),
+    update: (caller, id, role) => roles.update(caller, id, fieldsOf(role)),
+    delete: (caller, id) => roles.delete(caller, id),
+  });
 }

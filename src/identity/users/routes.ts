@@ -1,6 +1,7 @@
 import type { Static } from 'typebox/type';
 import { nullable, optional, type Route, route, Type, unsupportedField } from '../../platform/index.ts';
 import { policy } from '../policy.ts';
+import { resourceRoutes } from '../resource-routes.ts';
 import type { User } from '../schema.ts';
 import {
   commonFilter,
@@ -52,46 +53,16 @@ function fieldsOf(user: Partial<Static<typeof userSchema>>): UserFields {
 
 export function userRoutes(users: Users): Route[] {
   return [
-    route({
-      method: 'GET',
-      path: '/v3/users',
-      access: policy.user.list,
-      query: listQuery({ name: queryText, domain_id: queryText, enabled: queryText }),
-      handle: async (request) =>
-        userView.list(request, await users.list(request.caller, commonFilter(request.query))),
-    }),
-    route({
-      method: 'POST',
-      path: '/v3/users',
-      access: policy.user.write,
-      body: Type.Object({ user: userSchema }),
-      status: 201,
-      handle: async (request) => {
-        const { user } = request.body;
-        return userView.one(request, await users.create(request.caller, user.name, fieldsOf(user)));
-      },
-    }),
-    route({
-      method: 'GET',
-      path: '/v3/users/:id',
-      access: policy.user.read,
-      handle: async (request) => userView.one(request, await users.show(request.caller, request.params.id)),
-    }),
-    route({
-      method: 'PATCH',
-      path: '/v3/users/:id',
-      access: policy.user.write,
-      body: Type.Object({ user: Type.Partial(userSchema) }),
-      handle: async (request) => {
-        const { caller, params, body } = request;
-        return userView.one(request, await users.update(caller, params.id, fieldsOf(body.user)));
-      },
-    }),
-    route({
-      method: 'DELETE',
-      path: '/v3/users/:id',
-      access: policy.user.write,
-      handle: ({ caller, params }) => users.delete(caller, params.id),
+    ...resourceRoutes({
+      view: userView,
+      schema: userSchema,
+      listQuery: listQuery({ name: queryText, domain_id: queryText, enabled: queryText }),
+      access: { list: policy.user.list, show: policy.user.read, write: policy.user.write },
+      list: (caller, query) => users.list(caller, commonFilter(query)),
+      show: (caller, id) => users.show(caller, id),
+      create: (caller, user) => users.create(caller, user.name, fieldsOf(user)),
+      update: (caller, id, user) => users.update(caller, id, fieldsOf(user)),
+      delete: (caller, id) => users.delete(caller, id),
     }),
     route({
       method: 'POST',
