@@ -24,9 +24,10 @@ export interface Images {
   start(): Promise<void>;
 }
 
+/** Nested, because the `glance` client crashes on JSON with a message at the top level. */
 function renderError({ status, message }: ApiError): object {
   const title = STATUS_CODES[status];
-  return { message, code: `${status} ${title}`, title };
+  return { error: { message, code: `${status} ${title}`, title } };
 }
 
 export function createImages(platform: Platform): Images {

@@ -77,5 +77,5 @@ export function patch(client, self, operations, version = '2.1') {
 
 /** Matches a reply that refuses with the status, and says the text. */
 export function refusal(status, text = '') {
-  return { status, body: { message: expect.stringContaining(text) } };
+  return { status, body: { error: { message: expect.stringContaining(text) } } };
 }
