@@ -132,7 +132,7 @@ export class QemuDriver implements Driver {
         disks.set(name, inherit(await open(path.join(dir, file), writable ? 'r+' : 'r')));
       }
       const taps: number[] = [];
-      for (const nic of spec.nics) taps.push(inherit(await network.plug(nic)));
+      for (const nic of spec.nics) taps.push(inherit(await network.plug(spec.id, nic)));
       signal.throwIfAborted();
       const args = guestArguments(spec, definition.machineType, accelerator, { monitor, disks, taps });
       const fds = opened.map((resource) => resource.fd);
@@ -144,7 +144,7 @@ export class QemuDriver implements Driver {
 
   async #powerOff(spec: GuestSpec): Promise<void> {
     await this.#machine(spec.id).terminate();
-    await this.#host.network.unplug(spec.nics);
+    await this.#host.network.unplug(spec.id, spec.nics);
   }
 
   async #collectConsoles(): Promise<void> {

@@ -8,7 +8,6 @@ import type { ImageSource } from '../../driver.ts';
 import { hasCode, syncToDisk, unlessMissing } from '../host/files.ts';
 
 const KEEP_UNUSED_MS = 24 * 3600_000;
-const STALL_MS = 120_000;
 const PARTIAL = '.partial';
 
 /** Throws if the downloaded file must not be booted. */
@@ -88,49 +87,38 @@ export class ImageCache {
 
   #beginDownload(image: GuestImage, file: string): Download {
     const controller = new AbortController();
-    const download = { done: this.#download(image, file, controller), controller, waiters: 0 };
+    const download = { done: this.#download(image, file, controller.signal), controller, waiters: 0 };
     this.#downloads.set(file, download);
     return download;
   }
 
-  async #download(image: GuestImage, file: string, controller: AbortController): Promise<void> {
-    const { signal } = controller;
+  async #download(image: GuestImage, file: string, signal: AbortSignal): Promise<void> {
     const partial = path.join(this.#dir, randomUUID() + PARTIAL);
-    const stall = setTimeout(() => controller.abort(new Error('the download stalled')), STALL_MS).unref();
     try {
       await pipeline(
         await this.#source(image.id, signal),
-        (chunks: AsyncIterable<Buffer>) => verified(chunks, image, () => stall.refresh()),
+        (chunks: AsyncIterable<Buffer>) => verified(chunks, image),
         createWriteStream(partial, { flags: 'wx', mode: 0o600 }),
         { signal },
       );
-      clearTimeout(stall);
       await chmod(partial, 0o444);
       await syncToDisk(partial);
       await this.#check(partial, image, signal);
       await rename(partial, file);
-    } catch (error) {
+    } catch (cause) {
       await rm(partial, { force: true });
-      const cause = signal.aborted ? signal.reason : error;
-      throw new Error(`Image ${image.id} cannot be used: ${cause.message}`, { cause });
-    } finally {
-      clearTimeout(stall);
+      throw new Error(`Image ${image.id} cannot be used: ${(cause as Error).message}`, { cause });
     }
   }
 }
 
-async function* verified(
-  chunks: AsyncIterable<Buffer>,
-  image: GuestImage,
-  progressed: () => void,
-): AsyncIterable<Buffer> {
+async function* verified(chunks: AsyncIterable<Buffer>, image: GuestImage): AsyncIterable<Buffer> {
   const hash = createHash('sha512');
   let bytes = 0;
   for await (const chunk of chunks) {
     bytes += chunk.length;
     if (bytes > image.sizeBytes) throw new Error(`it is longer than its ${image.sizeBytes} bytes`);
     hash.update(chunk);
-    progressed();
     yield chunk;
   }
   if (bytes < image.sizeBytes) throw new Error(`only ${bytes} of its ${image.sizeBytes} bytes arrived`);

@@ -10,7 +10,8 @@ const OWN_GROUP = '48679';
 
 const shortId = (id: string): string => id.replace(/[^0-9a-f]/g, '').slice(0, 12);
 const tapName = (nic: Nic): string => `tap${shortId(nic.portId)}`;
-const tapAlias = (nic: Nic): string => `berth port ${nic.portId}`;
+/** It names the guest, as a port may have passed to a new guest before the old one is destroyed. */
+const tapAlias = (guestId: string, nic: Nic): string => `berth guest ${guestId} port ${nic.portId}`;
 const privateBridgeName = (nic: Nic): string => `brb${shortId(nic.networkId)}`;
 const bridgeAlias = (nic: Nic): string => `berth network ${nic.networkId}`;
 
@@ -52,7 +53,7 @@ export class HostNetwork {
   }
 
   /** Makes the NIC's tap and joins it to its bridge. The tap lasts while any process has it open. */
-  plug(nic: Nic): Promise<FileHandle> {
+  plug(guestId: string, nic: Nic): Promise<FileHandle> {
     return this.#inTurn(async () => {
       const links = await listLinks();
       const name = tapName(nic);
@@ -65,7 +66,7 @@ export class HostNetwork {
         await dropIncoming(name, 'bridgeControl');
         // A bridge takes the lowest address among its ports, so the tap's is high.
         const address = `fe${nic.macAddress.slice(2)}`;
-        const settings = ['group', OWN_GROUP, 'alias', tapAlias(nic), 'address', address];
+        const settings = ['group', OWN_GROUP, 'alias', tapAlias(guestId, nic), 'address', address];
         await ipLink('set', 'dev', name, ...settings, 'mtu', String(bridge.mtu));
         await ipLink('set', 'dev', name, 'master', bridge.name, 'up');
         return tap;
@@ -77,7 +78,7 @@ export class HostNetwork {
   }
 
   /** Call once QEMU is gone. Removes any tap that outlived it, and the private bridges left empty. */
-  unplug(nics: readonly Nic[]): Promise<void> {
+  unplug(guestId: string, nics: readonly Nic[]): Promise<void> {
     return this.#inTurn(async () => {
       if (nics.length === 0) return;
       const links = await listLinks();
@@ -88,7 +89,7 @@ export class HostNetwork {
         links.delete(name);
       };
       for (const nic of nics) {
-        if (isOwn(links.get(tapName(nic)), tapAlias(nic))) await remove(tapName(nic));
+        if (isOwn(links.get(tapName(nic)), tapAlias(guestId, nic))) await remove(tapName(nic));
         const bridge = privateBridgeName(nic);
         const inUse = [...links.values()].some((link) => link.master === bridge);
         if (isOwn(links.get(bridge), bridgeAlias(nic)) && !inUse) await remove(bridge);
