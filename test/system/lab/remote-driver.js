@@ -1,0 +1,42 @@
+import { fileURLToPath } from 'node:url';
+import { killChild } from './lab.js';
+
+const PROGRAM = fileURLToPath(new URL('driver-process.js', import.meta.url));
+
+/** The test's end of driver-process.js. */
+export class RemoteDriver {
+  /** The ids that the driver's watcher has heard. */
+  changes = [];
+  #child;
+  #calls = [];
+
+  constructor(namespace, env) {
+    this.#child = namespace.spawn([process.execPath, PROGRAM], { ipc: true, env });
+    this.#child.on('message', ({ changed, id, result, failure }) => {
+      if (changed) this.changes.push(changed);
+      else if (failure) this.#calls[id].reject(new Error(failure));
+      else this.#calls[id].resolve(result);
+    });
+    this.#child.on('exit', () => {
+      for (const call of this.#calls) call.reject(new Error(`The driver ended: ${this.#child.output}`));
+    });
+  }
+
+  call(method, ...args) {
+    return this.#send({ method, args });
+  }
+
+  callAndAbort(abortAfterMs, method, ...args) {
+    return this.#send({ method, args, abortAfterMs });
+  }
+
+  kill() {
+    return killChild(this.#child);
+  }
+
+  #send(message) {
+    return new Promise((resolve, reject) => {
+      this.#child.send({ ...message, id: this.#calls.push({ resolve, reject }) - 1 });
+    });
+  }
+}
