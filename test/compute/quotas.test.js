@@ -54,6 +54,7 @@ test('limits are set for one project, and reset without touching its usage', asy
   const { body } = await setQuota({ cores: '-1', instances: '3' }, at('2.57'));
   expect(body).toEqual({ quota_set: { ...BASIC, ...GROUPS, cores: -1, instances: 3, ram: 2048 } });
   expect((await setQuota({})).status).toBe(200);
+  expect(await show('p?user_id=u')).toMatchObject({ instances: 3 });
   expect(await show('q')).toMatchObject(BASIC);
   expect(await show('p/defaults')).toMatchObject(BASIC);
 
@@ -86,6 +87,7 @@ test('bad requests and strangers are refused', async () => {
     [202, await admin.delete('/os-quota-sets/nowhere')],
     [400, await admin.put('/os-quota-sets/p?user_id=u', { quota_set: { cores: 1 } })],
     [400, await admin.delete('/os-quota-sets/p?user_id=u')],
+    [400, await admin.get('/os-quota-sets/p/detail?user_id=u')],
     [200, await member.get('/os-quota-sets/p/detail?colour=red')],
     [200, await member.get('/os-quota-sets/nowhere/defaults')],
     [403, await member.get('/os-quota-sets/q')],

@@ -49,7 +49,7 @@ function quotaSetRoutes(quotas: Quotas): Route[] {
       method: 'GET',
       path: '/v2.1/os-quota-sets/:id',
       access: policy.quota.read,
-      query: projectQuery,
+      // No user has limits of their own, so the project's are the answer for any `user_id` too.
       async handle({ caller, params: { id }, version }) {
         const { limits } = await quotas.get(caller, id);
         return { quota_set: { id, ...limitsView(version, IN_QUOTA_SET, limits) } };
