@@ -18,7 +18,7 @@ export const policy = defineRules({
   /** `readOwn` covers the domain or project that the token is scoped to. */
   domain: { readOwn: ANY_USER, read: ADMIN, write: ADMIN },
   project: { readOwn: ANY_USER, read: ADMIN_OR_SERVICE, write: ADMIN },
-  user: { read: ADMIN_OR_SELF, list: ADMIN, write: ADMIN },
+  user: { read: ADMIN_OR_SELF, list: ADMIN, write: ADMIN, changePassword: ADMIN_OR_SELF },
   group: { read: ADMIN, write: ADMIN },
   role: { read: ADMIN, write: ADMIN },
   assignment: { read: ADMIN, write: ADMIN },

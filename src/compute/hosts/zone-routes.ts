@@ -33,5 +33,12 @@ export function zoneRoutes({ fleet }: Compute): Route[] {
       access: policy.availabilityZone.readHosts,
       handle: async () => zones(true),
     }),
+    // None can be made, but `openstack hypervisor show` asks.
+    route({
+      method: 'GET',
+      path: '/v2.1/os-aggregates',
+      access: policy.availabilityZone.readHosts,
+      handle: async () => ({ aggregates: [] }),
+    }),
   ];
 }

@@ -67,7 +67,7 @@ export function userRoutes(users: Users): Route[] {
     route({
       method: 'POST',
       path: '/v3/users/:id/password',
-      access: policy.user.read,
+      access: policy.user.changePassword,
       body: passwordChange,
       handle: ({ caller, params, body: { user } }) =>
         users.changePassword(caller, params.id, user.original_password, user.password),

@@ -94,8 +94,8 @@ export class Users {
     });
   }
 
-  /** Whoever may see the user may do this: it is the original password that gives the right. */
   async changePassword(caller: Caller, id: string, original: string, password: string): Promise<void> {
+    authorize(caller, policy.user.changePassword, { userId: id });
     const checkedHash = (await this.show(caller, id)).password_hash;
     if (!(await passwordMatches(original, checkedHash))) throw unauthenticated();
     const passwordHash = await hashPassword(password);

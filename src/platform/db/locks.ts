@@ -13,7 +13,6 @@ export const LOCK_ORDER = [
   'network-quota',
   'segment',
   'network',
-  'port',
   'provider-name',
   'consumer',
   'provider',

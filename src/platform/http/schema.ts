@@ -13,7 +13,8 @@ export function strict<Fields extends Type.TProperties>(
 
 /** Marks a field, or a branch of a union, with the microversions in which it exists. */
 export function versioned<Schema extends Type.TSchema>(schema: Schema, span: Span): Schema {
-  return { ...schema, ...span };
+  // A spread would drop TypeBox's hidden marks, such as the one that makes a field optional.
+  return Object.defineProperties({ ...span }, Object.getOwnPropertyDescriptors(schema)) as Schema;
 }
 
 export function optional<Schema extends Type.TSchema>(
