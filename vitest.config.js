@@ -4,6 +4,9 @@ const common = { testTimeout: 30_000, hookTimeout: 30_000 };
 
 export default defineConfig({
   test: {
+    maxWorkers: '100%',
+    reporters: ['default', './test/support/tally-reporter.js'],
+    slowTestThreshold: 5000,
     projects: [
       { test: { ...common, name: 'node', include: ['test/**/*.test.js'], exclude: ['test/system/**'] } },
       {

@@ -1,5 +1,5 @@
 import { pino } from 'pino';
-import { expect, onTestFinished } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { SERVICE_NAMES } from '../../src/cli/control-plane/catalog.ts';
 import { startControlPlane } from '../../src/cli/control-plane/control-plane.ts';
 import { Client } from './client.js';
@@ -81,7 +81,7 @@ export class Tenant {
 
   /** The server, once it has no task. */
   async settled(id) {
-    await eventually(async () => (await this.show(id))['OS-EXT-STS:task_state']).toBeNull();
+    await vi.waitUntil(async () => (await this.show(id))['OS-EXT-STS:task_state'] === null, WAIT);
     return this.show(id);
   }
 
@@ -95,7 +95,7 @@ export class Tenant {
 
   async destroy(id) {
     await this.compute.ok('DELETE', `/servers/${id}`);
-    await eventually(async () => (await this.compute.get(`/servers/${id}`)).status).toBe(404);
+    await vi.waitUntil(async () => (await this.compute.get(`/servers/${id}`)).status === 404, WAIT);
   }
 
   async ports(query = '') {
@@ -131,6 +131,7 @@ export class Tenant {
     for (const [host, vcpus] of Object.entries(await this.usage())) {
       expect({ host, vcpus, guests: await this.guestsOn(host) }).toEqual({ host, vcpus: 0, guests: [] });
     }
+    expect((await this.compute.ok('GET', '/limits')).limits.absolute.totalInstancesUsed).toBe(0);
   }
 
   /** A new project with one user, logged in. Needs an admin. */

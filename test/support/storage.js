@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import pg from 'pg';
-import { inject } from 'vitest';
+import { inject, onTestFinished } from 'vitest';
 
 /** An empty data directory and, in the `postgres` test project, an empty database. */
 export async function freshStorage() {
@@ -18,4 +18,11 @@ export async function freshStorage() {
   await client.query(`create database ${name}`);
   await client.end();
   return { dataDir, database: `postgres://berth@localhost/${name}?host=${socketDir}`, remove };
+}
+
+/** The same, removed when the test ends. */
+export async function storageForTest() {
+  const storage = await freshStorage();
+  onTestFinished(storage.remove);
+  return storage;
 }

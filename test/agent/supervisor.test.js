@@ -1,0 +1,81 @@
+import { appendFileSync } from 'node:fs';
+import path from 'node:path';
+import { pino } from 'pino';
+import { expect, test } from 'vitest';
+import { Journal, SimulatedDriver } from '../../src/agent/index.ts';
+import { recordFiles } from '../../src/agent/records.ts';
+import { Supervisor } from '../../src/agent/supervisor.ts';
+import { eventually } from '../support/cloud.js';
+import { storageForTest } from '../support/storage.js';
+
+const guestId = '11111111-1111-4111-8111-111111111111';
+const create = { kind: 'create', spec: { id: guestId, hostname: 'vm' } };
+
+async function host() {
+  const { dataDir } = await storageForTest();
+  const machines = new Journal(path.join(dataDir, 'hardware')).shelf('machines');
+  const startAgent = async (bootId) => {
+    const driver = Object.assign(new SimulatedDriver(machines, 0), { bootId });
+    const supervisor = new Supervisor(
+      driver,
+      recordFiles(path.join(dataDir, 'records')),
+      pino({ level: 'silent' }),
+    );
+    let poke;
+    driver.watch = (listener) => {
+      poke = listener;
+    };
+    await supervisor.recover();
+    return {
+      driver,
+      supervisor,
+      poke,
+      send: (epoch, action) => supervisor.execute({ guestId, epoch, action }),
+    };
+  };
+  return { machines, startAgent, machine: () => machines.entries.get(guestId) };
+}
+
+test('a command is done once, also when its repeat reaches a new agent', async () => {
+  const { startAgent, machine } = await host();
+  const { send } = await startAgent('boot-1');
+  await send(1, create);
+  const reboot = { kind: 'reboot', graceMs: 0 };
+  await Promise.all([send(2, reboot), send(2, reboot)]);
+  expect(await (await startAgent('boot-1')).send(2, reboot)).toEqual({
+    guest: { guestId, epoch: 2, power: 'running' },
+  });
+  expect(machine().boots).toBe(2);
+});
+
+test('a late create does not bring back a destroyed guest', async () => {
+  const { startAgent, machine } = await host();
+  const { send } = await startAgent('boot-1');
+  await send(2, { kind: 'destroy' });
+  expect((await send(1, create)).failure).toContain('overtaken');
+  expect(machine()).toBeUndefined();
+});
+
+test('a guest whose process died stays down until the host restarts', async () => {
+  const { startAgent, machine, machines } = await host();
+  const { send, supervisor, poke } = await startAgent('boot-1');
+  await send(1, create);
+  machines.set(guestId, { ...machine(), state: 'off' });
+  poke(guestId);
+  await eventually(() => supervisor.reportOf(guestId).power).toBe('off');
+  await supervisor.stop();
+
+  await startAgent('boot-1');
+  expect(machine().state).toBe('off');
+  await startAgent('boot-2');
+  expect(machine().state).toBe('running');
+});
+
+test('simulated hardware keeps its state past a line that was cut short, and through rewrites', async () => {
+  const file = path.join((await storageForTest()).dataDir, 'hardware');
+  const shelf = new Journal(file).shelf('s');
+  for (let count = 1; count <= 10_050; count++) shelf.set('count', count);
+  appendFileSync(file, '\n["s","coun');
+  shelf.set('other', 1);
+  expect(Object.fromEntries(new Journal(file).shelf('s').entries)).toEqual({ count: 10_050, other: 1 });
+});

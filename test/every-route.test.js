@@ -1,0 +1,226 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { SIMULATED_HOST } from '../src/agent/index.ts';
+import { Client } from './support/client.js';
+import { openCloud, Tenant } from './support/cloud.js';
+
+/** All that answers without a credential. */
+const OPEN = [
+  'GET /identity',
+  'GET /identity/v3',
+  'GET /placement/',
+  'GET /image/',
+  'GET /image/versions',
+  'GET /networking/',
+  'GET /networking/v2.0',
+  'GET /compute/',
+  'GET /compute/v2.1',
+  'GET /healthz',
+];
+
+/** These name something that belongs to no project. */
+const UNOWNED = [
+  'GET /identity/v3/regions/:id',
+  'GET /networking/v2.0/extensions/:alias',
+  'GET /networking/v2.0/quotas/:projectId/default',
+  'GET /compute/v2.1/os-quota-sets/:id/defaults',
+];
+
+/** Valid bodies, so that a 400 cannot hide a missing check. */
+const BODIES = {
+  'POST /identity/v3/auth/tokens': {
+    auth: { identity: { methods: ['password'], password: { user: { id: 'none', password: 'none' } } } },
+  },
+  'POST /identity/v3/users/:id/application_credentials': { application_credential: { name: 'mine' } },
+  'POST /identity/v3/users/:id/password': { user: { original_password: 'owner', password: 'taken' } },
+  'PATCH /image/v2/images/:id': [{ op: 'replace', path: '/name', value: 'taken' }],
+  'PUT /image/v2/images/:id/file': new Uint8Array(16),
+  'POST /image/v2/images/:id/members': { member: 'anyone' },
+  'PUT /image/v2/images/:id/members/:member': { status: 'accepted' },
+  'PUT /networking/v2.0/networks/:id': { network: { name: 'taken' } },
+  'PUT /networking/v2.0/subnets/:id': { subnet: { name: 'taken' } },
+  'PUT /networking/v2.0/ports/:id': { port: { name: 'taken' } },
+  'POST /berth/v1/agent/join': { secret: 's'.repeat(64), host: SIMULATED_HOST },
+  reboot: { reboot: { type: 'HARD' } },
+};
+
+let cloud;
+let routes;
+let owner;
+let stranger;
+let idOf;
+
+/** One of everything, owned by `owner` where it can be owned. The keys are the collections in paths. */
+async function furnish(admin) {
+  const make = async (client, path, wrapper, fields) =>
+    (await client.ok('POST', path, { [wrapper]: fields }))[wrapper];
+  const { projectId, userId } = owner;
+  const networkId = await owner.makeNetwork();
+  const imageId = await owner.makeImage({ tags: ['tag'] });
+  await owner.image.ok('POST', `/images/${imageId}/members`, { member: admin.projectId });
+  const flavorId = await admin.makeFlavor({ 'os-flavor-access:is_public': false });
+  await admin.compute.ok('POST', `/flavors/${flavorId}/action`, { addTenantAccess: { tenant: projectId } });
+  await admin.compute.ok('POST', `/flavors/${flavorId}/os-extra_specs`, { extra_specs: { key: 'value' } });
+  await admin.identity.ok('PUT', `/projects/${projectId}/tags/tag`);
+  await make(owner.compute, '/os-keypairs', 'keypair', { name: 'key' });
+  const server = await owner.boot({
+    flavorRef: flavorId,
+    imageRef: imageId,
+    networks: [{ uuid: networkId }],
+  });
+  const [action] = (await owner.compute.ok('GET', `/servers/${server.id}/os-instance-actions`))
+    .instanceActions;
+  const port = await make(owner.network, '/ports', 'port', { network_id: networkId });
+  const credentials = `/users/${userId}/application_credentials`;
+  const [provider] = (await admin.placement.ok('GET', '/resource_providers')).resource_providers;
+  const [role] = (await admin.identity.ok('GET', '/roles?name=member')).roles;
+  const [endpoint] = (await admin.identity.ok('GET', '/endpoints')).endpoints;
+
+  return {
+    users: userId,
+    application_credentials: (
+      await make(owner.identity, credentials, 'application_credential', { name: 'ci' })
+    ).id,
+    domains: (await make(admin.identity, '/domains', 'domain', { name: 'other' })).id,
+    projects: projectId,
+    groups: (await make(admin.identity, '/groups', 'group', { name: 'team' })).id,
+    roles: role.id,
+    implies: role.id,
+    regions: 'RegionOne',
+    services: endpoint.service_id,
+    endpoints: endpoint.id,
+    tags: 'tag',
+    resource_providers: provider.uuid,
+    inventories: 'VCPU',
+    allocations: server.id,
+    images: imageId,
+    members: admin.projectId,
+    extensions: 'binding',
+    networks: networkId,
+    subnets: port.fixed_ips[0].subnet_id,
+    ports: port.id,
+    quotas: projectId,
+    servers: server.id,
+    'os-instance-actions': action.request_id,
+    flavors: flavorId,
+    'os-extra_specs': 'key',
+    'os-keypairs': 'key',
+    'os-quota-sets': projectId,
+    'os-quota-class-sets': 'default',
+    'os-services': (await admin.serviceOf('h1')).id,
+    'os-hypervisors': provider.uuid,
+    'simulated-hosts': 'h1',
+    guests: server.id,
+  };
+}
+
+beforeAll(async () => {
+  cloud = await openCloud({ hosts: 1 });
+  owner = await cloud.admin.addTenant('owner');
+  stranger = await cloud.admin.addTenant('stranger');
+  idOf = await furnish(cloud.admin);
+  routes = cloud.apis.flatMap(({ prefix, routes: own }) =>
+    own.map((route) => ({
+      ...route,
+      path: prefix + route.path,
+      key: `${route.method} ${prefix}${route.path}`,
+    })),
+  );
+});
+afterAll(() => cloud.stop());
+
+function call(client, { method, path, key, action, until, bodyTypes }) {
+  const url = path.replace('*', 'anything').replace(/([^/]+)\/:\w+/g, (_, collection) => {
+    expect(idOf, `${key} needs an object in furnish()`).toHaveProperty([collection]);
+    return `${collection}/${idOf[collection]}`;
+  });
+  const body = action ? (BODIES[action] ?? { [action]: {} }) : BODIES[key];
+  const headers = { 'openstack-api-version': `compute ${until ?? 'latest'}` };
+  if (bodyTypes) headers['content-type'] = bodyTypes[0];
+  return client.request(method, url, body, headers);
+}
+
+/** The routes whose status is not one of those allowed, each with the status that it gave. */
+async function offenders(client, walked, allowed) {
+  const found = [];
+  for (const route of walked) {
+    const { status } = await call(client, route);
+    if (!allowed.includes(status)) found.push(`${route.key} ${route.action ?? ''}: ${status}`);
+  }
+  return found;
+}
+
+test('every route refuses a request with no token, or a false one', async () => {
+  const guarded = routes.filter(({ key }) => !OPEN.includes(key));
+  expect(guarded.length).toBeGreaterThan(200);
+  expect(await offenders(new Client(cloud.origin), guarded, [401])).toEqual([]);
+  expect(await offenders(new Client(cloud.origin, { 'x-auth-token': 'admin' }), guarded, [401])).toEqual([]);
+});
+
+test("every route refuses another project's object, and leaves it as it was", async () => {
+  const naming = routes.filter(
+    ({ key, path, access }) => path.includes('/:') && access !== 'public' && !UNOWNED.includes(key),
+  );
+  const reads = naming.filter(({ method }) => method === 'GET');
+  const look = (client) =>
+    Promise.all(reads.map(async (route) => ({ key: route.key, ...(await call(client, route)) })));
+  const contents = (replies) =>
+    replies.filter(({ status }) => status < 300).map(({ key, body }) => ({ key, body }));
+  const [forAdmin, forOwner] = [contents(await look(cloud.admin.root)), contents(await look(owner.root))];
+  // The objects are really there, so a 404 below is a refusal and not a wrong id.
+  expect(forAdmin.length).toBeGreaterThan(40);
+  expect(forOwner.length).toBeGreaterThan(20);
+
+  expect(await offenders(stranger.root, naming, [403, 404])).toEqual([]);
+  expect(contents(await look(cloud.admin.root))).toEqual(forAdmin);
+  expect(contents(await look(owner.root))).toEqual(forOwner);
+});
+
+test("no list shows another project's objects", async () => {
+  const lists = routes.filter(({ method, path }) => method === 'GET' && !/[:*]/.test(path));
+  const privateIds = [
+    'users',
+    'projects',
+    'images',
+    'networks',
+    'subnets',
+    'ports',
+    'servers',
+    'flavors',
+  ].map((name) => idOf[name]);
+  for (const route of lists) {
+    const { bytes } = await call(stranger.root, route);
+    expect({ key: route.key, shown: privateIds.filter((id) => bytes.includes(id)) }).toEqual({
+      key: route.key,
+      shown: [],
+    });
+  }
+});
+
+test("a server cannot be made from another project's flavor, image, network, port or key", async () => {
+  const borrowed = [
+    { flavorRef: idOf.flavors },
+    { imageRef: idOf.images },
+    { networks: [{ uuid: idOf.networks }] },
+    { networks: [{ port: idOf.ports }] },
+    { key_name: 'key' },
+  ];
+  for (const fields of borrowed)
+    expect((await stranger.request(fields)).status, JSON.stringify(fields)).toBe(400);
+});
+
+test("a reader changes none of its project's servers, images or networks", async () => {
+  const { identity } = cloud.admin;
+  const [reader] = (await identity.ok('GET', '/roles?name=reader')).roles;
+  const { user } = await identity.ok('POST', '/users', { user: { name: 'auditor', password: 'auditor' } });
+  await identity.ok('PUT', `/projects/${owner.projectId}/users/${user.id}/roles/${reader.id}`);
+  const auditor = await Tenant.logIn(cloud.origin, 'auditor', 'auditor', 'owner');
+
+  const writes = routes.filter(
+    ({ method, path }) =>
+      !['GET', 'HEAD'].includes(method) &&
+      /\/(servers|networks|subnets|ports)\b|v2\/images(?!.*(import|stage|locations))/.test(path),
+  );
+  expect(writes.length).toBeGreaterThan(25);
+  expect(await offenders(auditor.root, writes, [403])).toEqual([]);
+  expect((await auditor.show(idOf.servers)).status).toBe('ACTIVE');
+});

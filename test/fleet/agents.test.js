@@ -1,0 +1,192 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync, rmSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { pino } from 'pino';
+import { expect, onTestFinished, test } from 'vitest';
+import { WebSocket } from 'ws';
+import { Journal, runAgent, SIMULATED_HOST, SimulatedDriver } from '../../src/agent/index.ts';
+import { Client } from '../support/client.js';
+import { eventually, startCloud } from '../support/cloud.js';
+import { storageForTest } from '../support/storage.js';
+
+const tokenFor = async (admin, host) =>
+  (await admin.berth.ok('POST', '/join-tokens', { join_token: { host } })).join_token.token;
+
+/** A machine whose agent dials in over a real WebSocket, and which downloads its images. */
+async function machine(origin) {
+  const { dataDir: stateDir } = await storageForTest();
+  const journal = new Journal(path.join(stateDir, 'hardware.jsonl'));
+  const guests = journal.shelf('guests');
+  const self = { stateDir, guests, report: SIMULATED_HOST, downloads: [] };
+
+  class DownloadingDriver extends SimulatedDriver {
+    async describeHost() {
+      return self.report;
+    }
+    async create(spec, signal) {
+      self.spec = spec;
+      self.downloads.push(await buffer(await this.images(spec.image.id, signal)));
+      await super.create(spec, signal);
+    }
+  }
+  self.start = (joinToken) =>
+    new Promise((resolve, reject) => {
+      const controller = new AbortController();
+      const openDriver = async (images) => Object.assign(new DownloadingDriver(guests, 0), { images });
+      const options = {
+        server: origin,
+        joinToken,
+        stateDir,
+        openDriver,
+        log: pino({ level: 'silent' }),
+        onWelcome: resolve,
+      };
+      // All of these agents share one process, which would otherwise look like the directory's holder.
+      rmSync(path.join(stateDir, 'agent.pid'), { force: true });
+      self.ended = runAgent(options, controller.signal).catch((error) => error);
+      self.ended.then(reject);
+      self.stop = () => {
+        controller.abort();
+        return self.ended;
+      };
+      onTestFinished(self.stop);
+    });
+  self.secret = () => JSON.parse(readFileSync(path.join(stateDir, 'credential.json'), 'utf8')).secret;
+  return self;
+}
+
+test('an agent joins, is given a whole guest, and may fetch only the images of its own servers', async () => {
+  const { admin, origin } = await startCloud({ hosts: 0 });
+  const host = await machine(origin);
+  expect(await host.start(await tokenFor(admin, 'rack-1'))).toBe('rack-1');
+  expect(statSync(path.join(host.stateDir, 'credential.json')).mode & 0o777).toBe(0o600);
+
+  const bytes = Buffer.concat([Buffer.alloc(1024), randomBytes(300_000)]);
+  const imageRef = await admin.makeImage({}, bytes);
+  const { keypair } = await admin.compute.ok('POST', '/os-keypairs', { keypair: { name: 'key' } });
+  const server = await admin.boot({
+    imageRef,
+    key_name: 'key',
+    user_data: btoa('hello'),
+    metadata: { a: 'b' },
+  });
+  expect(server.status).toBe('ACTIVE');
+  expect(host.downloads[0].equals(bytes)).toBe(true);
+  expect(host.spec).toMatchObject({
+    image: { sha512: createHash('sha512').update(bytes).digest('hex') },
+    keys: [{ name: 'key', data: keypair.public_key }],
+    userData: btoa('hello'),
+    metadata: { a: 'b' },
+    nics: [{ addresses: [{ address: server.addresses.lab[0].addr, prefixLength: 24 }] }],
+  });
+  const agent = new Client(origin, { authorization: `Bearer ${host.secret()}` });
+  expect((await agent.get(`/berth/v1/agent/images/${admin.usual.imageRef}`)).status).toBe(404);
+});
+
+test('a join token works for one agent, for an hour, and never for a simulated host', async () => {
+  const { admin, origin, clock } = await startCloud({ hosts: 1 });
+  const [first, second] = [await machine(origin), await machine(origin)];
+  const token = await tokenFor(admin, 'rack-1');
+  await first.start(token);
+  await expect(second.start(token)).rejects.toThrow('unknown, used or expired');
+  await expect(second.start(undefined)).rejects.toThrow('has not joined yet');
+  expect((await admin.berth.post('/join-tokens', { join_token: { host: 'h1' } })).status).toBe(409);
+
+  const late = await tokenFor(admin, 'rack-2');
+  clock.advance(3_600_000);
+  await expect(second.start(late)).rejects.toThrow('unknown, used or expired');
+  await first.stop();
+  expect(await first.start(token)).toBe('rack-1');
+});
+
+test('guests outlive both ends, and after a restart of the host only the running ones come back', async () => {
+  const { admin, origin, restart } = await startCloud({ hosts: 0 });
+  const host = await machine(origin);
+  await host.start(await tokenFor(admin, 'rack-1'));
+  const [running, stopped, halted, lost] = await Promise.all([1, 2, 3, 4].map(() => admin.boot()));
+  await restart();
+  await admin.act(stopped.id, { 'os-stop': null });
+  expect((await admin.settled(stopped.id)).status).toBe('SHUTOFF');
+
+  await host.stop();
+  const set = (id, state) => host.guests.set(id, { ...host.guests.entries.get(id), state });
+  set(running.id, 'off');
+  set(halted.id, 'halted');
+  host.guests.set(lost.id, null);
+  await host.start();
+
+  const statuses = () =>
+    Promise.all([running, stopped, halted, lost].map(async ({ id }) => (await admin.show(id)).status));
+  await eventually(statuses).toEqual(['ACTIVE', 'SHUTOFF', 'SHUTOFF', 'ERROR']);
+  expect(host.guests.entries.get(running.id)).toMatchObject({ state: 'running', boots: 2 });
+  await admin.destroy(lost.id);
+});
+
+test("new hardware changes the totals, and leaves an operator's reserve and ratio", async () => {
+  const { admin, origin } = await startCloud({ hosts: 0 });
+  const host = await machine(origin);
+  await host.start(await tokenFor(admin, 'rack-1'));
+  const [{ uuid, generation }] = (await admin.placement.ok('GET', '/resource_providers')).resource_providers;
+  const inventory = `/resource_providers/${uuid}/inventories/VCPU`;
+  const settings = { reserved: 2, allocation_ratio: 4 };
+  await admin.placement.ok('PUT', inventory, {
+    resource_provider_generation: generation,
+    total: 64,
+    ...settings,
+  });
+
+  await host.stop();
+  host.report = { ...SIMULATED_HOST, vcpus: 128 };
+  await host.start();
+  await eventually(() => admin.placement.ok('GET', inventory)).toMatchObject({ total: 128, ...settings });
+});
+
+test('a host that cannot reach the network is not chosen', async () => {
+  const { admin, origin } = await startCloud({ hosts: 0 });
+  const host = await machine(origin);
+  host.report = { ...SIMULATED_HOST, networks: { physical: ['lab'], overlay: 'local' } };
+  await host.start(await tokenFor(admin, 'rack-1'));
+  const bootOn = async (physical) => {
+    const uuid = await admin.makeNetwork({
+      'provider:network_type': 'flat',
+      'provider:physical_network': physical,
+    });
+    return admin.boot({ networks: [{ uuid }] });
+  };
+  expect((await bootOn('lab')).status).toBe('ACTIVE');
+  expect((await bootOn('campus')).fault.message).toMatch(/^No valid host was found\. 1 host: .*network/);
+});
+
+test('deleting the service revokes the agent', async () => {
+  const { admin, origin } = await startCloud({ hosts: 0 });
+  const host = await machine(origin);
+  await host.start(await tokenFor(admin, 'rack-1'));
+  await admin.compute.ok('DELETE', `/os-services/${(await admin.serviceOf('rack-1')).id}`);
+  expect((await host.ended).message).toContain('refused this host');
+});
+
+test("an agent cannot speak for another host's server, and a malformed message only closes its socket", async () => {
+  const { admin, origin } = await startCloud({ hosts: 1 });
+  const { id } = await admin.boot();
+  const host = await machine(origin);
+  await host.start(await tokenFor(admin, 'rack-1'));
+  await host.stop();
+
+  const url = `${origin.replace('http', 'ws')}/berth/v1/agent/socket`;
+  await expect(once(new WebSocket(url), 'open')).rejects.toThrow('401');
+  const socket = new WebSocket(url, { headers: { authorization: `Bearer ${host.secret()}` } });
+  await once(socket, 'open');
+  const guest = { guestId: id, epoch: 99, power: 'off' };
+  for (const message of [
+    { type: 'hello', protocol: 1, host: SIMULATED_HOST, guests: [guest] },
+    { type: 'report', guest },
+    { type: 'report' },
+  ]) {
+    socket.send(JSON.stringify(message));
+  }
+  await once(socket, 'close');
+  await admin.makeFlavor();
+  expect((await admin.show(id)).status).toBe('ACTIVE');
+});
