@@ -1,7 +1,8 @@
-import { mkdir, open, readdir, readFile, rename, rm } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { GuestSpec, Power } from '../protocol/index.ts';
 import { AgentSetupError } from './driver.ts';
+import { replaceFile, syncToDisk } from './files.ts';
 
 /** What an agent must remember of a guest through its own restart, or its host's. */
 export interface GuestRecord {
@@ -23,25 +24,6 @@ export interface RecordStore {
   remove(guestId: string): Promise<void>;
 }
 
-async function syncDirectory(dir: string): Promise<void> {
-  const handle = await open(dir, 'r');
-  await handle.sync().finally(() => handle.close());
-}
-
-/** After a power cut the file holds the old text or the new, whole. */
-export async function writeDurably(file: string, text: string): Promise<void> {
-  const draft = `${file}.draft`;
-  const handle = await open(draft, 'w', 0o600);
-  try {
-    await handle.writeFile(text);
-    await handle.sync();
-  } finally {
-    await handle.close();
-  }
-  await rename(draft, file);
-  await syncDirectory(path.dirname(file));
-}
-
 /** One file for each guest. */
 export function recordFiles(dir: string): RecordStore {
   const fileOf = (guestId: string): string => path.join(dir, `${guestId}.json`);
@@ -60,10 +42,10 @@ export function recordFiles(dir: string): RecordStore {
       }
       return records;
     },
-    save: (record) => writeDurably(fileOf(record.spec.id), JSON.stringify(record)),
+    save: (record) => replaceFile(fileOf(record.spec.id), JSON.stringify(record)),
     async remove(guestId) {
       await rm(fileOf(guestId), { force: true });
-      await syncDirectory(dir);
+      await syncToDisk(dir);
     },
   };
 }

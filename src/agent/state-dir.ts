@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { AgentSetupError } from './driver.ts';
-import { writeDurably } from './records.ts';
+import { replaceFile } from './files.ts';
+import { identify, isAlive, type ProcessIdentity } from './process.ts';
 import { reasonOf } from './supervisor.ts';
 
 export interface Credential {
@@ -11,31 +12,24 @@ export interface Credential {
   readonly joined?: { readonly hostName: string; readonly tokenDigest: string };
 }
 
-/** Names one run of one process: a pid alone may since have gone to another. */
-function identityOf(pid: number): string | undefined {
+function holderOf(file: string): ProcessIdentity | undefined {
   try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-    const [state, ...fields] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    const bootId = readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim();
-    return state === 'Z' ? undefined : `${pid} ${fields[18]} ${bootId}`;
+    return JSON.parse(readFileSync(file, 'utf8'));
   } catch {
+    // There is none, or a power cut emptied the file.
     return undefined;
   }
 }
 
 /** Makes the directory if it is missing, and keeps a second agent out of it. */
 export function claimStateDir(dir: string): void {
-  const file = path.join(dir, 'agent.pid');
+  const file = path.join(dir, 'agent.lock');
   try {
-    // Guests' processes must reach their own files below it, but may list nothing.
-    mkdirSync(path.dirname(dir), { recursive: true });
-    if (!existsSync(dir)) mkdirSync(dir, { mode: 0o711 });
-    if (existsSync(file)) {
-      const holder = readFileSync(file, 'utf8');
-      if (identityOf(Number.parseInt(holder, 10)) === holder) throw new Error('another agent is using it');
-      rmSync(file);
-    }
-    writeFileSync(file, identityOf(process.pid) ?? '', { flag: 'wx', mode: 0o600 });
+    mkdirSync(dir, { recursive: true, mode: 0o700 });
+    const holder = holderOf(file);
+    if (holder && isAlive(holder)) throw new Error('another agent is using it');
+    rmSync(file, { force: true });
+    writeFileSync(file, JSON.stringify(identify(process.pid)), { flag: 'wx', mode: 0o600 });
   } catch (error) {
     throw new AgentSetupError(`Cannot use the state directory ${dir}: ${reasonOf(error)}`);
   }
@@ -55,5 +49,5 @@ export function loadCredential(dir: string): Credential {
 }
 
 export function saveCredential(dir: string, credential: Credential): Promise<void> {
-  return writeDurably(path.join(dir, 'credential.json'), JSON.stringify(credential));
+  return replaceFile(path.join(dir, 'credential.json'), JSON.stringify(credential));
 }

@@ -44,7 +44,7 @@ async function machine(origin) {
         onWelcome: resolve,
       };
       // All of these agents share one process, which would otherwise look like the directory's holder.
-      rmSync(path.join(stateDir, 'agent.pid'), { force: true });
+      rmSync(path.join(stateDir, 'agent.lock'), { force: true });
       self.ended = runAgent(options, controller.signal).catch((error) => error);
       self.ended.then(reject);
       self.stop = () => {

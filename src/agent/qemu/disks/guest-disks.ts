@@ -1,8 +1,8 @@
 import { truncate, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { GuestSpec } from '../../../protocol/index.ts';
+import { syncToDisk } from '../../files.ts';
 import type { Account } from '../host/accounts.ts';
-import { syncToDisk } from '../host/files.ts';
 import { run } from '../host/programs.ts';
 import { writeConfigDrive } from './config-drive.ts';
 import type { ImageCache } from './image-cache.ts';

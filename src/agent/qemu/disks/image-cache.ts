@@ -5,7 +5,7 @@ import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { GuestImage } from '../../../protocol/index.ts';
 import type { ImageSource } from '../../driver.ts';
-import { hasCode, syncToDisk, unlessMissing } from '../host/files.ts';
+import { hasCode, syncToDisk, unlessMissing } from '../../files.ts';
 
 const KEEP_UNUSED_MS = 24 * 3600_000;
 const PARTIAL = '.partial';

@@ -1,5 +1,5 @@
 import { appendFile, readFile, stat } from 'node:fs/promises';
-import { replaceFile, unlessMissing } from '../host/files.ts';
+import { replaceFile, unlessMissing } from '../../files.ts';
 import type { QmpClient } from '../qmp.ts';
 
 export const CONSOLE_DEVICE = 'console';

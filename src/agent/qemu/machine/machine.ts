@@ -4,13 +4,13 @@ import { open, readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Logger } from 'pino';
 import type { MachineState } from '../../driver.ts';
+import { readJson } from '../../files.ts';
+import { endsWithin, identify, isAlive, kill, type ProcessIdentity } from '../../process.ts';
 import type { Account } from '../host/accounts.ts';
-import { readJson } from '../host/files.ts';
 import { QEMU, spawnDetached, summarize } from '../host/programs.ts';
 import { QmpClient } from '../qmp.ts';
 import { ConsoleLog } from './console-log.ts';
 import { connectToMonitor } from './monitor-socket.ts';
-import { endsWithin, identify, isAlive, kill, type ProcessIdentity } from './process.ts';
 
 const QUIT_TIMEOUT_MS = 5000;
 const KILL_TIMEOUT_MS = 60_000;

@@ -3,7 +3,7 @@ import { renameSync } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
 import { connect, createServer, type Socket } from 'node:net';
 import path from 'node:path';
-import { hasCode } from '../host/files.ts';
+import { hasCode } from '../../files.ts';
 
 const SOCKET = 'monitor.sock';
 const DRAFT = 'monitor.sock.new';

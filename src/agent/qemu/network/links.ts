@@ -1,5 +1,5 @@
 import { writeFile } from 'node:fs/promises';
-import { unlessMissing } from '../host/files.ts';
+import { unlessMissing } from '../../files.ts';
 import { FIRST_INHERITED_FD, run } from '../host/programs.ts';
 
 /** A network interface, as `ip -json -details link` shows it. */

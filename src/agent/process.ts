@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasCode } from '../host/files.ts';
+import { hasCode } from './files.ts';
 
 const POLL_MS = 20;
 
