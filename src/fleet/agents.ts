@@ -18,6 +18,7 @@ import { type Answer, Link, type Question } from './link.ts';
 export const RECONNECT_GRACE_MS = 60_000;
 
 const CONSOLE_TIMEOUT_MS = 10_000;
+const LONGEST_REASON = 4096;
 
 /** `away` is not connected, but not yet for long. */
 export type Liveness = 'up' | 'away' | 'down';
@@ -86,7 +87,9 @@ export class Agents {
     const answer = await this.#ask(hostId, question, timeoutMs, signal);
     signal.throwIfAborted();
     if (!answer) return { outcome: 'unanswered', reason: 'The host did not answer.' };
-    return answer.failure === undefined ? { outcome: 'done' } : { outcome: 'failed', reason: answer.failure };
+    if (answer.failure === undefined) return { outcome: 'done' };
+    // The reason will be stored, and PostgreSQL takes no NUL.
+    return { outcome: 'failed', reason: answer.failure.slice(0, LONGEST_REASON).replaceAll('\0', '') };
   }
 
   async readConsole(hostId: string, guestId: string): Promise<string | undefined> {
@@ -196,6 +199,10 @@ export class Agents {
   }
 
   #greet(host: Host, link: Link, address: string, hello: Extract<AgentMessage, { type: 'hello' }>): void {
+    if (hello.protocol > PROTOCOL_VERSION) {
+      link.close('The agent is too new for this control plane. Upgrade the control plane first.');
+      return;
+    }
     this.#presences.get(host.id)?.link?.close('A newer connection took its place.');
     const guests = new Map<string, Power>();
     for (const guest of hello.guests) note(guests, guest);

@@ -1,12 +1,11 @@
-import type { Server } from 'node:http';
 import type { Placement } from '../placement/index.ts';
-import type { Platform, Route } from '../platform/index.ts';
+import type { Platform, Route, SocketRoute } from '../platform/index.ts';
 import type { NetworkReach } from '../protocol/index.ts';
 import { Agents } from './agents.ts';
 import { Credentials } from './credentials.ts';
 import { HostDirectory, hostOf } from './directory.ts';
 import { Hosts } from './hosts.ts';
-import { acceptAgentSockets, fleetRoutes } from './routes.ts';
+import { agentSocket, fleetRoutes } from './routes.ts';
 import { allHosts } from './store.ts';
 
 export { type Delivery, type GuestsReported, type Liveness, RECONNECT_GRACE_MS } from './agents.ts';
@@ -21,9 +20,9 @@ export interface Fleet {
   readonly credentials: Credentials;
   /** Berth's own routes, with their whole paths. */
   readonly routes: readonly Route[];
+  readonly socket: SocketRoute;
   /** A host that is not down, and the networks that it reaches. */
   findLiveHost(name: string): { name: string; networks: NetworkReach } | undefined;
-  acceptSockets(server: Server): void;
 }
 
 export async function openFleet(platform: Platform, placement: Placement): Promise<Fleet> {
@@ -39,10 +38,10 @@ export async function openFleet(platform: Platform, placement: Placement): Promi
     agents,
     credentials,
     routes: fleetRoutes(credentials),
+    socket: agentSocket(credentials, agents),
     findLiveHost(name) {
       const host = directory.byName(name);
       return host && agents.liveness(host) !== 'down' ? { name, networks: host.report.networks } : undefined;
     },
-    acceptSockets: (server) => acceptAgentSockets(server, credentials, agents),
   };
 }

@@ -1,8 +1,7 @@
-import { type IncomingMessage, type Server, STATUS_CODES } from 'node:http';
-import type { Duplex } from 'node:stream';
+import type { IncomingMessage } from 'node:http';
 import { WebSocketServer } from 'ws';
 import { policy } from '../identity/index.ts';
-import { ApiError, isoSeconds, notFound, type Route, route, strict, Type } from '../platform/index.ts';
+import { isoSeconds, type Route, route, type SocketRoute, strict, Type } from '../platform/index.ts';
 import { AGENT_PATHS, HOST_NAME, HOST_REPORT, socketChannel } from '../protocol/index.ts';
 import type { Agents } from './agents.ts';
 import type { Credentials } from './credentials.ts';
@@ -40,28 +39,19 @@ export function fleetRoutes(credentials: Credentials): Route[] {
   ];
 }
 
-export function acceptAgentSockets(server: Server, credentials: Credentials, agents: Agents): void {
+export function agentSocket(credentials: Credentials, agents: Agents): SocketRoute {
   const sockets = new WebSocketServer({
     noServer: true,
     maxPayload: LARGEST_MESSAGE_BYTES,
     clientTracking: false,
   });
-
-  const upgrade = async (request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> => {
-    if (request.url !== AGENT_PATHS.socket) throw notFound('Only agents upgrade their connection.');
-    const host = await credentials.authenticate(request.headers);
-    sockets.handleUpgrade(request, socket, head, (webSocket) => {
-      agents.accept(host.id, socketChannel(webSocket), addressOf(request));
-    });
+  return {
+    path: AGENT_PATHS.socket,
+    async upgrade(request, socket, head) {
+      const host = await credentials.authenticate(request.headers);
+      sockets.handleUpgrade(request, socket, head, (webSocket) => {
+        agents.accept(host.id, socketChannel(webSocket), addressOf(request));
+      });
+    },
   };
-
-  server.on('upgrade', (request, socket, head) => {
-    socket.on('error', () => socket.destroy());
-    upgrade(request, socket, head).catch((error) => {
-      const status = error instanceof ApiError ? error.status : 503;
-      socket.end(
-        `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n`,
-      );
-    });
-  });
 }

@@ -13,6 +13,7 @@ export { Microversion, type Microversions, type Span, UNVERSIONED } from './http
 export * from './http/query.ts';
 export * from './http/schema.ts';
 export * from './http/server.ts';
+export type { SocketRoute } from './http/upgrades.ts';
 export * from './http/validation.ts';
 export * from './operations/operations.ts';
 export { platformMigrations } from './operations/store.ts';

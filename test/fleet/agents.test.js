@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, rmSync, statSync } from 'node:fs';
+import { request } from 'node:http';
 import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { pino } from 'pino';
@@ -189,4 +190,13 @@ test("an agent cannot speak for another host's server, and a malformed message o
   await once(socket, 'close');
   await admin.makeFlavor();
   expect((await admin.show(id)).status).toBe('ACTIVE');
+});
+
+test('a client that offers HTTP/2 is served over HTTP/1.1, not taken for an agent', async () => {
+  const { admin, origin } = await startCloud({ hosts: 0 });
+  const offer = { connection: 'Upgrade, HTTP2-Settings', upgrade: 'h2c', 'http2-settings': 'AAMAAABk' };
+  const headers = { ...admin.root.headers, ...offer, 'content-type': 'application/json' };
+  const outgoing = request(`${origin}/placement/resource_providers`, { method: 'POST', headers });
+  const [response] = await once(outgoing.end(JSON.stringify({ name: 'spare' })), 'response');
+  expect(response.resume().statusCode).toBe(201);
 });

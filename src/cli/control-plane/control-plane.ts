@@ -144,7 +144,7 @@ async function start(
     { prefix: '', renderError: renderPlainError, routes: ownRoutes },
   ];
   const http = new HttpServer(apis, authenticatorFor(options, identity), log);
-  if (servesHosts) fleet.acceptSockets(http.raw);
+  if (servesHosts) http.acceptSockets([fleet.socket]);
 
   const admitRequests = http.hold();
   onStop(() => http.close());

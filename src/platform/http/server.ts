@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import Fastify, { type FastifyInstance, type FastifyReply } from 'fastify';
 import type { Logger } from 'pino';
@@ -7,6 +6,7 @@ import type { Authenticator } from '../access.ts';
 import { ApiError, codeOf, messageOf, notFound, StartupError } from '../errors.ts';
 import type { Api, Route } from './api.ts';
 import { dispatcher, originOf } from './dispatch.ts';
+import { type SocketRoute, serveUpgrades } from './upgrades.ts';
 
 const LONGEST_PATH_PARAMETER = 4096;
 const IDLE_SOCKET_TIMEOUT_MS = 120_000;
@@ -59,9 +59,8 @@ export class HttpServer {
     }
   }
 
-  /** For WebSocket upgrades, which do not pass through the routes. */
-  get raw(): Server {
-    return this.#app.server;
+  acceptSockets(routes: readonly SocketRoute[]): void {
+    serveUpgrades(this.#app.server, routes);
   }
 
   /** Makes requests wait until the returned function is called, for start-up work that needs the port. */
@@ -84,11 +83,11 @@ export class HttpServer {
       const reason = codeOf(error) === 'EADDRINUSE' ? 'the port is already in use' : messageOf(error);
       throw new StartupError(`Cannot listen on ${host}:${port}: ${reason}`);
     }
-    return (this.raw.address() as AddressInfo).port;
+    return (this.#app.server.address() as AddressInfo).port;
   }
 
   async close(): Promise<void> {
-    const impatience = setTimeout(() => this.raw.closeAllConnections(), CLOSE_GRACE_MS);
+    const impatience = setTimeout(() => this.#app.server.closeAllConnections(), CLOSE_GRACE_MS);
     await this.#app.close();
     clearTimeout(impatience);
   }
