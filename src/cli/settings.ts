@@ -32,7 +32,7 @@ export function nonEmpty(text: string): string {
 
 export function oneOf<const Choice extends string>(choices: readonly Choice[]): (text: string) => Choice {
   return (text) => {
-    const choice = choices.find((candidate) => candidate === text);
+    const choice = choices.find((candidate) => candidate === text.toLowerCase());
     if (choice === undefined) throw new Error(`'${text}' is not one of ${choices.join(', ')}`);
     return choice;
   };

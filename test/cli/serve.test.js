@@ -58,7 +58,7 @@ test('the demo can boot a server, and on a new port its login file follows', asy
 test('a flag beats a variable, which beats the config file', async () => {
   const storage = await storageForTest();
   const config = path.join(storage.dataDir, 'berth.yaml');
-  writeFileSync(config, 'listen: nonsense\nauth: nonsense\nservices: [placement]\n');
+  writeFileSync(config, 'listen: nonsense\nauth: nonsense\nservices: [Placement]\ndemo: FALSE\n');
   const { origin } = await serve(storage, ['--config', config, '--auth', 'noauth'], {
     BERTH_AUTH: 'nonsense',
   });
