@@ -8,7 +8,14 @@ export default defineConfig({
     reporters: ['default', './test/support/tally-reporter.js'],
     slowTestThreshold: 5000,
     projects: [
-      { test: { ...common, name: 'node', include: ['test/**/*.test.js'], exclude: ['test/system/**'] } },
+      {
+        test: {
+          ...common,
+          name: 'node',
+          include: ['test/**/*.test.js'],
+          exclude: ['test/system/**', '**/*.postgres.test.js'],
+        },
+      },
       {
         test: {
           ...common,

@@ -33,6 +33,19 @@ test('boots from many projects at once fill the hosts exactly', async () => {
   expect(await admin.usage()).toEqual({ h1: 64, h2: 64, h3: 64 });
 });
 
+test('requests that each lock several hosts, by their count or by retries, all end', async () => {
+  const { admin } = await startCloud({ hosts: 4 });
+  const tenants = await times(8, (_, index) => admin.addTenant(`p${index}`));
+  for (const host of ['h1', 'h2']) await admin.stage(host, { failing: ['create'] });
+
+  await Promise.all(tenants.map((tenant) => tenant.create({ networks: 'none', min_count: 5 })));
+  const statuses = async () =>
+    (await admin.compute.ok('GET', '/servers/detail?all_tenants=1')).servers.map((server) => server.status);
+  await eventually(statuses).toEqual(Array(40).fill('ACTIVE'));
+  const { h1, h2, h3, h4 } = await admin.usage();
+  expect([h1, h2, h3 + h4]).toEqual([0, 0, 40]);
+});
+
 test('boots at once never pass the quota', async () => {
   const { admin } = await startCloud();
   const replies = await times(25, () => admin.request());

@@ -60,15 +60,16 @@ describe('transactions', () => {
     expect((await db.read((reader) => find(reader, 'counter'))).size).toBe(300);
   });
 
-  test('two transactions that lock in opposite orders both commit', async () => {
-    const cross = (one, other) =>
+  test('transactions that lock keys in opposite orders all commit', async () => {
+    await db.write((tx) => insert(tx, 'crossed', 0));
+    const cross = (_, index) =>
       db.write(async (tx) => {
-        await tx.lock('provider', one);
-        await insert(tx, `crossed-${one}`);
-        await tx.lock('provider', other);
-        return one;
+        for (const key of index % 2 ? 'xyz' : 'zyx') await tx.lock('provider', key);
+        const { size } = await find(tx, 'crossed');
+        await sql`update things set size = ${size + 1} where id = 'crossed'`.execute(tx.kysely);
       });
-    expect(await Promise.all([cross('x', 'y'), cross('y', 'x')])).toEqual(['x', 'y']);
+    await Promise.all(Array.from({ length: 100 }, cross));
+    expect((await db.read((reader) => find(reader, 'crossed'))).size).toBe(100);
   });
 
   test('a lock taken out of order fails', async () => {

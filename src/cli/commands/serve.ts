@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { Command } from 'commander';
-import { systemClock } from '../../platform/index.ts';
+import { StartupError, systemClock } from '../../platform/index.ts';
 import { cloudsFile, shellQuote } from '../control-plane/data-dir.ts';
 import { openLog, stopSignal } from '../process.ts';
 import { controlPlaneOptions, SERVE_SETTINGS } from '../serve-settings.ts';
@@ -30,8 +30,10 @@ async function serve(command: Command): Promise<void> {
 
   const advice = options.services.includes('identity') ? nextSteps(options.dataDir, options.demo) : [];
   console.log([`Berth is serving on ${controlPlane.origin}`, ...advice].join('\n'));
-  await stopped;
+  const { superseded } = controlPlane;
+  if (!superseded.aborted) await Promise.race([stopped, once(superseded, 'abort')]);
   await controlPlane.stop();
+  if (superseded.aborted) throw new StartupError('Another berth serve has taken over the database.');
 }
 
 export function serveCommand(): Command {

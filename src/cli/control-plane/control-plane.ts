@@ -66,6 +66,8 @@ export interface ControlPlane {
   /** Where a client on this machine reaches it. */
   readonly origin: string;
   readonly apis: readonly Api[];
+  /** Aborts if another process has taken over the database. */
+  readonly superseded: AbortSignal;
   stop(): Promise<void>;
 }
 
@@ -170,7 +172,7 @@ async function start(
 
   if (options.demo) await addSamples(dataDir, log);
   isReady = true;
-  return { origin, apis };
+  return { origin, apis, superseded: db.superseded };
 }
 
 /** Wires the modules together and serves them. If the start fails, what it began is undone. */

@@ -24,6 +24,8 @@ export interface Transaction extends Reader {
 /** A body awaits nothing but its own SQL, and may run more than once. */
 export interface Database {
   readonly engine: Engine;
+  /** Aborts if another process took the database during an outage. This one must then stop. */
+  readonly superseded: AbortSignal;
   read<Result>(body: (reader: Reader) => Promise<Result>): Promise<Result>;
   /** All or nothing. Resolves after the commit has reached the disk. */
   write<Result>(body: (tx: Transaction) => Promise<Result>): Promise<Result>;

@@ -5,6 +5,9 @@ import type { Engine } from './database.ts';
 
 const LONGEST_PATTERN = 512;
 
+/** PostgreSQL spells word boundaries its own way. */
+const POSTGRES_ESCAPES: Readonly<Record<string, string>> = { '\\b': '\\y', '\\B': '\\Y' };
+
 // Users write these patterns, so they run on V8's linear-time engine (flag `l`), which cannot be made to hang.
 setFlagsFromString('--enable-experimental-regexp-engine');
 
@@ -32,7 +35,12 @@ export function matchesPattern(
   try {
     compile(pattern);
   } catch {
-    throw invalidField(field, 'It is not a regular expression, or it uses back-references or look-around.');
+    throw invalidField(
+      field,
+      'It is not a regular expression, or it uses back-references, look-around or a count above 16.',
+    );
   }
-  return sql`${sql.ref(column)} ${sql.raw(engine === 'sqlite' ? 'regexp' : '~')} ${pattern}`;
+  if (engine === 'sqlite') return sql`${sql.ref(column)} regexp ${pattern}`;
+  const translated = pattern.replace(/\\./g, (sequence) => POSTGRES_ESCAPES[sequence] ?? sequence);
+  return sql`${sql.ref(column)} ~ ${translated}`;
 }

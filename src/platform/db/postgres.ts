@@ -1,21 +1,22 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { Kysely, PostgresDialect, sql } from 'kysely';
+import { Kysely, PostgresDialect } from 'kysely';
 import pg from 'pg';
 import type { Logger } from 'pino';
 import { badRequest, codeOf, messageOf, StartupError } from '../errors.ts';
 import type { Database, Reader, Transaction } from './database.ts';
+import { AdvisoryLocks, LockContention } from './postgres-locks.ts';
 import { PostgresProcessLock } from './postgres-process-lock.ts';
-import { Scope, type TakeLock } from './scope.ts';
+import { Scope } from './scope.ts';
 
 const POOL_SIZE = 16;
 const CONNECT_TIMEOUT_MS = 10_000;
 const MAX_ATTEMPTS = 10;
 const DEADLOCK = '40P01';
 const INVALID_PATTERN = '2201B';
-const SERIALIZATION_FAILURE = '40001';
 
 class PostgresDatabase implements Database {
   readonly engine = 'postgres';
+  readonly superseded: AbortSignal;
   readonly #kysely: Kysely<unknown>;
   readonly #processLock: PostgresProcessLock;
   readonly #log: Logger;
@@ -23,10 +24,12 @@ class PostgresDatabase implements Database {
   constructor(pool: pg.Pool, processLock: PostgresProcessLock, log: Logger) {
     this.#kysely = new Kysely({ dialect: new PostgresDialect({ pool }) });
     this.#processLock = processLock;
+    this.superseded = processLock.superseded;
     this.#log = log;
   }
 
   async read<Result>(body: (reader: Reader) => Promise<Result>): Promise<Result> {
+    this.#processLock.assertHeld();
     const snapshot = this.#kysely
       .transaction()
       .setIsolationLevel('repeatable read')
@@ -39,13 +42,15 @@ class PostgresDatabase implements Database {
   }
 
   async write<Result>(body: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    const exclusiveRanks = new Set<number>();
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#writeOnce(body);
+        return await this.#writeOnce(body, exclusiveRanks);
       } catch (error) {
-        const lostRace = codeOf(error) === DEADLOCK || codeOf(error) === SERIALIZATION_FAILURE;
-        if (!lostRace || attempt === MAX_ATTEMPTS) throw error;
-        await delay(Math.random() * 2 ** attempt);
+        if (error instanceof LockContention) exclusiveRanks.add(error.rank);
+        else if (codeOf(error) === DEADLOCK && attempt < MAX_ATTEMPTS)
+          await delay(Math.random() * 2 ** attempt);
+        else throw error;
       }
     }
   }
@@ -55,12 +60,15 @@ class PostgresDatabase implements Database {
     await this.#processLock.release();
   }
 
-  async #writeOnce<Result>(body: (tx: Transaction) => Promise<Result>): Promise<Result> {
+  async #writeOnce<Result>(
+    body: (tx: Transaction) => Promise<Result>,
+    exclusiveRanks: ReadonlySet<number>,
+  ): Promise<Result> {
     this.#processLock.assertHeld();
     let scope: Scope | undefined;
     try {
       const result = await this.#kysely.transaction().execute((kysely) => {
-        scope = new Scope(kysely, advisoryLocks(kysely));
+        scope = new Scope(kysely, new AdvisoryLocks(kysely, exclusiveRanks));
         return body(scope);
       });
       scope?.committed(this.#log);
@@ -72,14 +80,6 @@ class PostgresDatabase implements Database {
       scope?.end();
     }
   }
-}
-
-/** Advisory locks also cover things that have no row, such as a project's count of servers. */
-function advisoryLocks(kysely: Kysely<unknown>): TakeLock {
-  return async (rank, key, shared) => {
-    const take = sql.raw(shared ? 'pg_advisory_xact_lock_shared' : 'pg_advisory_xact_lock');
-    await sql`select ${take}(${rank}, hashtext(${key}))`.execute(kysely);
-  };
 }
 
 /** Counts, sums and instants all fit a JavaScript number; the driver would hand them over as text. */

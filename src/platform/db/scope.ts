@@ -3,21 +3,23 @@ import type { Logger } from 'pino';
 import type { Transaction } from './database.ts';
 import { LOCK_ORDER, type LockKind } from './locks.ts';
 
-export type TakeLock = (rank: number, key: string, shared: boolean) => Promise<void>;
+interface EngineLocks {
+  take(rank: number, key: string, shared: boolean): Promise<void>;
+}
 
 /** The engine-neutral half of a transaction: its lifetime, its lock order and its callbacks. */
 export class Scope implements Transaction {
   readonly #kysely: Kysely<unknown>;
-  readonly #takeLock: TakeLock | undefined;
+  readonly #engineLocks: EngineLocks | undefined;
   readonly #heldLocks = new Map<string, 'exclusive' | 'shared'>();
   readonly #commitCallbacks: (() => void)[] = [];
   readonly #rollbackCallbacks: (() => void)[] = [];
   #highestRank = 0;
   #ended = false;
 
-  constructor(kysely: Kysely<unknown>, takeLock?: TakeLock) {
+  constructor(kysely: Kysely<unknown>, engineLocks?: EngineLocks) {
     this.#kysely = kysely;
-    this.#takeLock = takeLock;
+    this.#engineLocks = engineLocks;
   }
 
   get kysely(): Kysely<unknown> {
@@ -40,7 +42,7 @@ export class Scope implements Transaction {
       }
       this.#highestRank = rank;
       this.#heldLocks.set(name, mode);
-      await this.#takeLock?.(rank, key, mode === 'shared');
+      await this.#engineLocks?.take(rank, key, mode === 'shared');
     }
   }
 

@@ -26,6 +26,8 @@ type Verdict = { readonly job: Job } & ({ readonly result: unknown } | { readonl
  */
 class SqliteDatabase implements Database {
   readonly engine = 'sqlite';
+  /** Never: the lock on the file lasts as long as the process. */
+  readonly superseded = new AbortController().signal;
   readonly #sqlite: Sqlite.Database;
   readonly #processLock: Sqlite.Database;
   readonly #connection: SqliteConnection;
