@@ -186,8 +186,11 @@ export class Supervisor {
       const record = this.#records.get(guestId);
       if (!record) return;
       try {
-        const wantsResume = mayResume && record.shouldRun && record.diedInBoot !== this.#driver.bootId;
-        if (wantsResume && (await this.#driver.state(guestId)) === 'off') await this.#resume(record.spec);
+        // A command that has not ended will be repeated, and starts the guest itself.
+        const isOwedAStart =
+          record.shouldRun && record.ending !== null && record.diedInBoot !== this.#driver.bootId;
+        if (mayResume && isOwedAStart && (await this.#driver.state(guestId)) === 'off')
+          await this.#resume(record.spec);
         await this.#observe(record);
       } catch (error) {
         this.#log.error({ guestId, reason: reasonOf(error) }, 'Cannot inspect a guest');

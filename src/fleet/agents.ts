@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
-import { Hook, messageOf, type Platform, type Transaction } from '../platform/index.ts';
+import { Hook, messageOf, type Platform } from '../platform/index.ts';
 import {
   type AgentMessage,
   type Channel,
@@ -87,9 +87,11 @@ export class Agents {
     const answer = await this.#ask(hostId, question, timeoutMs, signal);
     signal.throwIfAborted();
     if (!answer) return { outcome: 'unanswered', reason: 'The host did not answer.' };
-    if (answer.failure === undefined) return { outcome: 'done' };
+    const survived = command.action.kind === 'destroy' && this.powerOf(hostId, command.guestId) !== 'absent';
+    const failure = answer.failure ?? (survived ? 'The host still has the guest.' : undefined);
+    if (failure === undefined) return { outcome: 'done' };
     // The reason will be stored, and PostgreSQL takes no NUL.
-    return { outcome: 'failed', reason: answer.failure.slice(0, LONGEST_REASON).replaceAll('\0', '') };
+    return { outcome: 'failed', reason: failure.slice(0, LONGEST_REASON).replaceAll('\0', '') };
   }
 
   async readConsole(hostId: string, guestId: string): Promise<string | undefined> {
@@ -193,8 +195,9 @@ export class Agents {
     else if (presence?.link !== link) link.close('It spoke before saying hello.');
     else if (message.type !== 'console') {
       note(presence.guests, message.guest);
-      if (!awaited)
-        this.#store(link, (tx) => this.reported.run(tx, { host, guestIds: [message.guest.guestId] }));
+      if (awaited) return;
+      const report = { host, guestIds: [message.guest.guestId] };
+      this.#store(link, () => this.#platform.db.write((tx) => this.reported.run(tx, report)));
     }
   }
 
@@ -208,20 +211,23 @@ export class Agents {
     for (const guest of hello.guests) note(guests, guest);
     this.#presences.set(host.id, { link, lastSeenAt: this.#platform.clock.now(), guests });
 
-    if (address !== host.address || !isDeepStrictEqual(hello.host, host.report)) {
-      this.#store(link, (tx) => this.#hosts.recordReport(tx, host, hello.host, address));
-    }
-    this.#store(link, (tx) => this.reported.run(tx, { host }));
-    link.send({ type: 'welcome', protocol: PROTOCOL_VERSION });
-    if (!host.simulated) this.#platform.log.info({ host: host.name, address }, 'An agent connected');
     this.#changes.emit(host.id);
+
+    this.#store(link, async () => {
+      const { db, log } = this.#platform;
+      if (address !== host.address || !isDeepStrictEqual(hello.host, host.report)) {
+        await db.write((tx) => this.#hosts.recordReport(tx, host, hello.host, address));
+      }
+      await db.write((tx) => this.reported.run(tx, { host }));
+      // Only now, because a welcome ends the agent's back-off.
+      link.send({ type: 'welcome', protocol: PROTOCOL_VERSION });
+      if (!host.simulated) log.info({ host: host.name, address }, 'An agent connected');
+    });
   }
 
   /** What cannot be stored is not lost: the agent reconnects, and its hello says everything again. */
-  #store(link: Link, body: (tx: Transaction) => Promise<void>): void {
-    this.#platform.db
-      .write(body)
-      .catch((error) => link.close(`Cannot store its report: ${messageOf(error)}`));
+  #store(link: Link, write: () => Promise<void>): void {
+    write().catch((error) => link.close(`Cannot store its report: ${messageOf(error)}`));
   }
 
   #lost(hostId: string, link: Link, fault: string | undefined): void {

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import path from 'node:path';
 import { pino } from 'pino';
@@ -46,6 +47,20 @@ test('a command is done once, also when its repeat reaches a new agent', async (
     guest: { guestId, epoch: 2, power: 'running' },
   });
   expect(machine().boots).toBe(2);
+});
+
+test('a reboot that a restart of the agent interrupts boots the guest once', async () => {
+  const { startAgent, machine } = await host();
+  const { send, driver, supervisor } = await startAgent('boot-1');
+  await send(1, create);
+  driver.start = (_spec, signal) => once(signal, 'abort').then(() => signal.throwIfAborted());
+  const reboot = { kind: 'reboot', graceMs: 0 };
+  const interrupted = send(2, reboot);
+  await eventually(() => machine().state).toBe('off');
+  await Promise.all([supervisor.stop(), interrupted]);
+
+  await (await startAgent('boot-1')).send(2, reboot);
+  expect(machine()).toMatchObject({ state: 'running', boots: 2 });
 });
 
 test('a late create does not bring back a destroyed guest', async () => {

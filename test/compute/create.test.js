@@ -89,6 +89,7 @@ describe('bad input', () => {
     [{ accessIPv4: '::1' }, 'accessIPv4'],
     [{ min_count: 3, max_count: 2 }, 'min_count'],
     [{ tags: ['a,b'] }, 'tags'],
+    [{ block_device_mapping_v2: [{ uuid: { toString: 1 } }] }, 'block_device_mapping_v2'],
     [{ security_groups: [{ name: 'default' }] }, 'does not support security groups'],
     [{ block_device_mapping_v2: [{ source_type: 'volume', uuid: NOWHERE }] }, 'does not support volumes'],
   ])('%j names its field and changes nothing', (fields, message) =>

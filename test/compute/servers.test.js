@@ -34,6 +34,8 @@ describe('the list', () => {
     ['', ['db', 'web-2', 'web-1']],
     ['name=^web-\\d$', ['web-2', 'web-1']],
     ["name=' or 1=1 --", []],
+    ['name=\\bweb\\b', ['web-2', 'web-1']],
+    ['limit=0', []],
     ['status=shutoff', ['db']],
     ['status=ACTIVE&status=PAUSED', ['web-2', 'web-1']],
     ['tags=web,blue', ['web-1']],

@@ -27,6 +27,7 @@ async function machine(origin) {
       return self.report;
     }
     async create(spec, signal) {
+      if (self.failure) throw new Error(self.failure);
       self.spec = spec;
       self.downloads.push(await buffer(await this.images(spec.image.id, signal)));
       await super.create(spec, signal);
@@ -158,6 +159,13 @@ test('a host that cannot reach the network is not chosen', async () => {
   };
   expect((await bootOn('lab')).status).toBe('ACTIVE');
   expect((await bootOn('campus')).fault.message).toMatch(/^No valid host was found\. 1 host: .*network/);
+});
+
+test('a failure ends the build, whatever bytes its text holds', async () => {
+  const { admin, origin } = await startCloud({ hosts: 0 });
+  const host = Object.assign(await machine(origin), { failure: 'bad \0byte' });
+  await host.start(await tokenFor(admin, 'rack-1'));
+  expect((await admin.boot()).fault.details).toBe('rack-1: bad byte');
 });
 
 test('deleting the service revokes the agent', async () => {

@@ -57,7 +57,7 @@ export class SimulatedDriver implements Driver {
   }
 
   async stop({ id }: GuestSpec, _graceMs: number, signal: AbortSignal): Promise<void> {
-    await this.#act('stop', signal);
+    if ((await this.state(id)) === 'running') await this.#act('stop', signal);
     const machine = this.#machines.entries.get(id);
     if (machine) this.#machines.set(id, { ...machine, state: 'off' });
   }

@@ -8,7 +8,6 @@ import {
   notFound,
   optional,
   type Page,
-  pageLimit,
   pagingFields,
   parseBoolean,
   type Route,
@@ -19,6 +18,7 @@ import {
 } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { instanceName } from '../servers/views.ts';
+import { pageSize } from '../wire.ts';
 import { findById, hypervisorId, serviceId } from './host-ids.ts';
 import { type Hypervisor, loadHypervisors, totalUsageOf, usageOf } from './hypervisors.ts';
 import { healthView } from './service-routes.ts';
@@ -100,7 +100,7 @@ function pageOfHosts(
 
   const start = hosts.findIndex((host) => String(hypervisorId(host, version)) === marker) + 1;
   if (marker !== undefined && start === 0) throw badRequest(`marker [${marker}] not found`);
-  const end = start + pageLimit(limit);
+  const end = start + pageSize(limit);
   return { items: hosts.slice(start, end), hasMore: end < hosts.length };
 }
 

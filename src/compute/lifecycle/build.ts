@@ -12,7 +12,7 @@ import { type Placeable, placeServer } from '../scheduling/scheduler.ts';
 import { finishAction } from '../servers/history.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import { type Fault, updateServer } from '../servers/store.ts';
-import { type Errand, onServer, outcomeOf, sendCommand } from './commands.ts';
+import { type Errand, epochAfter, onServer, outcomeOf, sendCommand } from './commands.ts';
 import { guestSpecOf } from './guest-spec.ts';
 import { recordPower } from './observe.ts';
 import { vacate } from './teardown.ts';
@@ -46,7 +46,7 @@ export async function beginBuild(
   server: Placeable,
   plan: Omit<Plan, 'failures'>,
 ): Promise<void> {
-  const outcome = await tryNextHost(compute, tx, server, { ...plan, failures: [] }, 1);
+  const outcome = await tryNextHost(compute, tx, server, { ...plan, failures: [] }, epochAfter(compute, 0));
   if ('next' in outcome) await compute.operations.enqueue(tx, KIND, server.id, outcome.state);
 }
 
@@ -62,7 +62,7 @@ async function spawn(compute: Compute, context: StepContext<Build>): Promise<Rec
       await finishAction(compute, tx, server, undefined);
       return DONE;
     }
-    const epoch = build.epoch + 1;
+    const epoch = epochAfter(compute, build.epoch);
     await updateServer(tx, id, now, { epoch });
     const failures = [...build.failures, { hostId: build.hostId, reason: delivery.reason }];
     return { next: 'undo-spawn', state: { ...build, epoch, failures } };
@@ -77,7 +77,7 @@ async function undoSpawn(compute: Compute, context: StepContext<Build>): Promise
     // This takes the networks' locks, which come before the ledger's.
     await compute.ports.hostCheck(tx, server.id);
     await vacate(compute, tx, server.id, build, delivery.outcome === 'done');
-    return tryNextHost(compute, tx, server, build, build.epoch + 1);
+    return tryNextHost(compute, tx, server, build, epochAfter(compute, build.epoch));
   });
 }
 

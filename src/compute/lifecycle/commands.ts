@@ -18,6 +18,11 @@ export interface Errand {
   readonly epoch: number;
 }
 
+/** Never behind the clock, so that a database restored from a backup does not repeat epochs that hosts have seen. */
+export function epochAfter({ clock }: Compute, epoch: number): number {
+  return Math.max(epoch + 1, clock.now());
+}
+
 export function sendCommand(
   { fleet }: Compute,
   { subject, state, signal }: StepContext<Errand>,

@@ -5,7 +5,7 @@ import { quotaUsageOf } from '../scheduling/demands.ts';
 import { finishAction } from '../servers/history.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import { type Fault, flavorOf, type Server, updateServer } from '../servers/store.ts';
-import { type Errand, onServer, outcomeOf, sendCommand } from './commands.ts';
+import { type Errand, epochAfter, onServer, outcomeOf, sendCommand } from './commands.ts';
 import { recordPower } from './observe.ts';
 import { vacate } from './teardown.ts';
 
@@ -13,7 +13,7 @@ const KIND = 'server.delete';
 
 export async function beginDelete(compute: Compute, tx: Transaction, server: Server): Promise<void> {
   if (server.host_id === null) return bury(compute, tx, server);
-  const errand: Errand = { hostId: server.host_id, epoch: server.epoch + 1 };
+  const errand: Errand = { hostId: server.host_id, epoch: epochAfter(compute, server.epoch) };
   await updateServer(tx, server.id, compute.clock.now(), { task_state: 'deleting', epoch: errand.epoch });
   await compute.operations.enqueue(tx, KIND, server.id, errand);
 }

@@ -4,7 +4,7 @@ import type { Compute } from '../context.ts';
 import { finishAction } from '../servers/history.ts';
 import type { TaskState } from '../servers/states.ts';
 import { type Server, updateServer } from '../servers/store.ts';
-import { type Errand, onServer, outcomeOf, sendCommand } from './commands.ts';
+import { type Errand, epochAfter, onServer, outcomeOf, sendCommand } from './commands.ts';
 import { recordPower } from './observe.ts';
 
 const KIND = 'server.power';
@@ -19,7 +19,7 @@ export async function beginPowerChange(
   server: Server,
   { hostId, task, action }: { hostId: string; task: TaskState; action: GuestAction },
 ): Promise<void> {
-  const errand: PowerErrand = { hostId, epoch: server.epoch + 1, action };
+  const errand: PowerErrand = { hostId, epoch: epochAfter(compute, server.epoch), action };
   await updateServer(tx, server.id, compute.clock.now(), { task_state: task, epoch: errand.epoch });
   await compute.operations.enqueue(tx, KIND, server.id, errand);
 }

@@ -15,7 +15,7 @@ import {
 } from '../../platform/index.ts';
 import { HOST_NAME } from '../../protocol/index.ts';
 import type { Destination } from '../scheduling/destination.ts';
-import { booleanLike, METADATA, NAME, positiveInteger } from '../wire.ts';
+import { booleanLike, METADATA, NAME, positiveInteger, printableText } from '../wire.ts';
 import type { ServerOrder } from './create.ts';
 
 const MOST_NICS = 16;
@@ -36,7 +36,7 @@ const NIC = strict({
 
 const SERVER = strict({
   name: NAME,
-  description: optional(nullable(Type.String({ maxLength: 255 })), { since: '2.19' }),
+  description: optional(nullable(printableText(255)), { since: '2.19' }),
   imageRef: optional(Type.String()),
   flavorRef: Type.Union([Type.String({ minLength: 1 }), Type.Integer()]),
   networks: optional(
@@ -100,19 +100,16 @@ function parseNics({ networks }: Wire, version: Microversion): ServerOrder['nics
 
 /** Clients may restate the image as the local boot disk. Anything else there means volumes. */
 function parseImageId({ imageRef, block_device_mapping_v2: devices = [] }: Wire): string {
-  const restatement: Record<string, unknown> = {
-    uuid: imageRef,
-    source_type: 'image',
-    destination_type: 'local',
-    boot_index: 0,
-    delete_on_termination: true,
-  };
-  for (const device of devices) {
-    const restates = Object.entries(device).every(
-      ([key, value]) => String(value) === String(restatement[key]),
-    );
-    if (!restates)
-      throw unsupported('volumes, or any block_device_mapping_v2 but the image as the local boot disk');
+  const restatement = new Map<string, unknown[]>([
+    ['uuid', [imageRef]],
+    ['source_type', ['image']],
+    ['destination_type', ['local']],
+    ['boot_index', [0, '0']],
+    ['delete_on_termination', [true, 'true', 'True']],
+  ]);
+  const settings = devices.flatMap((device) => Object.entries(device));
+  if (!settings.every(([key, value]) => restatement.get(key)?.includes(value))) {
+    throw unsupported('volumes, or any block_device_mapping_v2 but the image as the local boot disk');
   }
   if (!imageRef) throw badRequest('Missing imageRef attribute');
   return imageRef;

@@ -94,11 +94,11 @@ async function chargeForServers(
   let count = order.minCount;
   if (order.maxCount > count) {
     const affordable = await serversThatFit(tx, projectId, quotaUsageOf(flavor, 1));
-    count = Math.max(count, Math.min(order.maxCount, affordable));
+    count = Math.max(count, Math.min(order.maxCount, affordable, MOST_SERVERS_AT_ONCE));
   }
   await chargeQuota(tx, projectId, quotaUsageOf(flavor, count));
   if (count > MOST_SERVERS_AT_ONCE) {
-    throw invalidField('max_count', `One request makes at most ${MOST_SERVERS_AT_ONCE} servers.`);
+    throw invalidField('min_count', `One request makes at most ${MOST_SERVERS_AT_ONCE} servers.`);
   }
   return count;
 }

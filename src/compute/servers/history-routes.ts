@@ -6,7 +6,6 @@ import {
   type Microversion,
   nextLinks,
   notFound,
-  pageLimit,
   pagingFields,
   type Reader,
   type Route,
@@ -15,6 +14,7 @@ import {
   versioned,
 } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
+import { pageSize } from '../wire.ts';
 import { CHANGE_FILTERS, parseChangeFilters } from './change-filters.ts';
 import { type Action, findAction, listActions } from './history.ts';
 import { checkServer } from './lookup.ts';
@@ -67,7 +67,7 @@ export function historyRoutes({ db }: Compute): Route[] {
       query: QUERY,
       async handle(request) {
         const { caller, params, query, version } = request;
-        const filter = { limit: pageLimit(query.limit), marker: query.marker, ...parseChangeFilters(query) };
+        const filter = { limit: pageSize(query.limit), marker: query.marker, ...parseChangeFilters(query) };
         const page = await db.read(async (reader) => {
           return listActions(reader, (await serverFor(reader, caller, params.id, version)).id, filter);
         });

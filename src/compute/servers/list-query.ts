@@ -8,7 +8,6 @@ import {
   type Microversion,
   optional,
   type PageRequest,
-  pageLimit,
   pagingFields,
   parseBoolean,
   parseSort,
@@ -16,6 +15,7 @@ import {
   Type,
 } from '../../platform/index.ts';
 import { type Compute, DEFAULT_ZONE } from '../context.ts';
+import { pageSize } from '../wire.ts';
 import { CHANGE_FILTERS, parseChangeFilters } from './change-filters.ts';
 import type { ServerFilter, TagFilter } from './list.ts';
 
@@ -223,5 +223,5 @@ export function parseServerFilter(
 
 export function parseServerPage(query: Query): PageRequest {
   const sort = parseSort(query.sort_key ?? ['created_at'], query.sort_dir ?? [], SORT_COLUMNS, 'desc');
-  return { limit: pageLimit(query.limit), marker: query.marker, sort };
+  return { limit: pageSize(query.limit), marker: query.marker, sort };
 }
