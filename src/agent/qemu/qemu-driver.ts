@@ -45,7 +45,7 @@ export class QemuDriver implements Driver {
   constructor(host: QemuHost) {
     this.#host = host;
     this.#timers = [
-      this.#repeat(CONSOLE_INTERVAL_MS, () => this.#collectConsoles()),
+      this.#repeat(CONSOLE_INTERVAL_MS, () => this.#tendLogs()),
       this.#repeat(SWEEP_INTERVAL_MS, () => host.images.sweep(Date.now())),
     ];
   }
@@ -147,8 +147,9 @@ export class QemuDriver implements Driver {
     await this.#host.network.unplug(spec.id, spec.nics);
   }
 
-  async #collectConsoles(): Promise<void> {
-    await Promise.all([...this.#machines.values()].map((machine) => machine.collectConsole()));
+  async #tendLogs(): Promise<void> {
+    const machines = [...this.#machines.values()];
+    await Promise.all(machines.flatMap((machine) => [machine.collectConsole(), machine.trimMessages()]));
   }
 
   /** A round is skipped while the last one is still at work. */

@@ -14,7 +14,7 @@ async function openCache(stream = () => Readable.from([BYTES]), check = async ()
   const dir = scratchDir();
   const images = path.join(dir, 'images');
   mkdirSync(images);
-  writeFileSync(path.join(images, 'left-by-a-crash.partial'), 'half');
+  writeFileSync(path.join(images, 'berth-11111111-1111-4111-8111-111111111111.partial'), 'half');
   const source = vi.fn(async () => stream());
   const cache = await ImageCache.open(images, source, check);
   const link = async (name, signal = new AbortController().signal, image = IMAGE) => {
@@ -89,4 +89,13 @@ test('an image is removed only after a day without a guest', async () => {
   expect(cached()).toHaveLength(1);
   await cache.sweep(Date.now() + 25 * HOUR_MS);
   expect(cached()).toEqual([]);
+});
+
+test('files that the cache did not make stay, however old', async () => {
+  const dir = scratchDir();
+  const strangers = ['11111111-1111-4111-8111-111111111111', 'debian.qcow2', 'upload.partial'];
+  for (const name of strangers) writeFileSync(path.join(dir, name), 'precious');
+  const cache = await ImageCache.open(dir, vi.fn(), vi.fn());
+  await cache.sweep(Date.now() + 1000 * HOUR_MS);
+  expect(readdirSync(dir).sort()).toEqual(strangers);
 });

@@ -8,7 +8,10 @@ import type { ImageSource } from '../../driver.ts';
 import { hasCode, syncToDisk, unlessMissing } from '../../files.ts';
 
 const KEEP_UNUSED_MS = 24 * 3600_000;
-const PARTIAL = '.partial';
+
+// The directory may hold others' files too, and only names of these shapes are the cache's to remove.
+const CACHED_NAME = /^[0-9a-f]{128}\.(raw|qcow2)$/;
+const PARTIAL_NAME = /^berth-[0-9a-f-]{36}\.partial$/;
 
 /** Throws if the downloaded file must not be booted. */
 export type ImageCheck = (file: string, image: GuestImage, signal: AbortSignal) => Promise<unknown>;
@@ -32,7 +35,7 @@ export class ImageCache {
   static async open(dir: string, source: ImageSource, check: ImageCheck): Promise<ImageCache> {
     await mkdir(dir, { recursive: true, mode: 0o700 });
     for (const name of await readdir(dir)) {
-      if (name.endsWith(PARTIAL)) await rm(path.join(dir, name));
+      if (PARTIAL_NAME.test(name)) await rm(path.join(dir, name));
     }
     return new ImageCache(dir, source, check);
   }
@@ -45,10 +48,9 @@ export class ImageCache {
 
   /** Makes `target` a link to the image, which is downloaded first if need be. */
   async link(image: GuestImage, target: string, signal: AbortSignal): Promise<void> {
-    if (!/^[0-9a-f]{128}$/.test(image.sha512) || !['raw', 'qcow2'].includes(image.format)) {
-      throw new Error(`Image ${image.id} has no usable checksum and format.`);
-    }
-    const file = path.join(this.#dir, `${image.sha512}.${image.format}`);
+    const name = `${image.sha512}.${image.format}`;
+    if (!CACHED_NAME.test(name)) throw new Error(`Image ${image.id} has no usable checksum and format.`);
+    const file = path.join(this.#dir, name);
     try {
       await link(file, target);
     } catch (error) {
@@ -61,6 +63,7 @@ export class ImageCache {
   /** Removes the images that no guest has used for a day. */
   async sweep(nowMs: number): Promise<void> {
     for (const name of await readdir(this.#dir)) {
+      if (!CACHED_NAME.test(name)) continue;
       const file = path.join(this.#dir, name);
       const status = await unlessMissing(stat(file));
       // The change time moves whenever a link comes or goes.
@@ -93,7 +96,7 @@ export class ImageCache {
   }
 
   async #download(image: GuestImage, file: string, signal: AbortSignal): Promise<void> {
-    const partial = path.join(this.#dir, randomUUID() + PARTIAL);
+    const partial = path.join(this.#dir, `berth-${randomUUID()}.partial`);
     try {
       await pipeline(
         await this.#source(image.id, signal),

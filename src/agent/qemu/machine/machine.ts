@@ -1,10 +1,10 @@
 import { EventEmitter, once } from 'node:events';
 import { renameSync, writeFileSync } from 'node:fs';
-import { open, readFile, rm } from 'node:fs/promises';
+import { open, readFile, rm, stat, truncate } from 'node:fs/promises';
 import path from 'node:path';
 import type { Logger } from 'pino';
 import type { MachineState } from '../../driver.ts';
-import { readJson } from '../../files.ts';
+import { readJson, unlessMissing } from '../../files.ts';
 import { endsWithin, identify, isAlive, kill, type ProcessIdentity } from '../../process.ts';
 import type { Account } from '../host/accounts.ts';
 import { QEMU, spawnDetached, summarize } from '../host/programs.ts';
@@ -14,6 +14,7 @@ import { connectToMonitor } from './monitor-socket.ts';
 
 const QUIT_TIMEOUT_MS = 5000;
 const KILL_TIMEOUT_MS = 60_000;
+const MAX_MESSAGE_BYTES = 1024 * 1024;
 /** A guest that is still booting does not hear the power button, so it is pressed again. */
 const POWER_BUTTON_INTERVAL_MS = 2000;
 
@@ -53,7 +54,9 @@ export class Machine {
 
   /** Starts QEMU, paused. The caller closes its own copies of the descriptors, then calls `powerOn`. */
   async spawn(args: readonly string[], account: Account, fds: readonly number[]): Promise<void> {
-    const stderr = await open(this.#stderrFile, 'w', 0o600);
+    await rm(this.#stderrFile, { force: true });
+    // Appended to, so that it can be emptied under a running QEMU.
+    const stderr = await open(this.#stderrFile, 'a', 0o600);
     try {
       const child = spawnDetached(QEMU, args, { account, fds, stderr: stderr.fd });
       const identity = child.pid === undefined ? undefined : identify(child.pid);
@@ -132,6 +135,12 @@ export class Machine {
     } catch (error) {
       this.#log.debug({ err: error }, 'Cannot collect console output');
     }
+  }
+
+  /** A guest can make QEMU complain without end. */
+  async trimMessages(): Promise<void> {
+    const status = await unlessMissing(stat(this.#stderrFile));
+    if (status && status.size > MAX_MESSAGE_BYTES) await unlessMissing(truncate(this.#stderrFile));
   }
 
   async consoleLog(): Promise<string> {

@@ -64,8 +64,8 @@ export class HostNetwork {
         await attachTap(tap.fd, name);
         await disableIpv6(name);
         await dropIncoming(name, 'bridgeControl');
-        // A bridge takes the lowest address among its ports, so the tap's is high.
-        const address = `fe${nic.macAddress.slice(2)}`;
+        // A bridge takes the lowest address among its ports, so the tap's is high. It must not be the guest's.
+        const address = (nic.macAddress.startsWith('fe') ? 'fa' : 'fe') + nic.macAddress.slice(2);
         const settings = ['group', OWN_GROUP, 'alias', tapAlias(guestId, nic), 'address', address];
         await ipLink('set', 'dev', name, ...settings, 'mtu', String(bridge.mtu));
         await ipLink('set', 'dev', name, 'master', bridge.name, 'up');
