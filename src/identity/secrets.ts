@@ -1,29 +1,11 @@
 import { createHash, randomBytes, scrypt, timingSafeEqual } from 'node:crypto';
-import { ApiError } from '../platform/index.ts';
+import { limiter } from '../platform/index.ts';
 
 /** scrypt's N, which makes one hash take 32 MiB. Each hash records its own, so this may be raised. */
 const COST = 2 ** 15;
 const KEY_BYTES = 32;
-/** Node.js hashes on the same four threads that read files. A flood of logins must leave some free. */
-const MAX_RUNNING = 2;
-const MAX_WAITING = 500;
 
-let running = 0;
-const waiting: (() => void)[] = [];
-
-async function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-  if (waiting.length >= MAX_WAITING)
-    throw new ApiError(503, 'Too many passwords are being checked. Try again.');
-  if (running < MAX_RUNNING) running++;
-  else await new Promise<void>((resolve) => waiting.push(resolve));
-  try {
-    return await work();
-  } finally {
-    const next = waiting.shift();
-    if (next) next();
-    else running--;
-  }
-}
+const inTurn = limiter(2, 500, 'Too many passwords are being checked. Try again.');
 
 function deriveKey(password: string, salt: string, cost: number): Promise<Buffer> {
   const options = { N: cost, r: 8, p: 1, maxmem: 2048 * cost };

@@ -15,6 +15,7 @@ export * from './http/schema.ts';
 export * from './http/server.ts';
 export type { SocketRoute } from './http/upgrades.ts';
 export * from './http/validation.ts';
+export * from './limiter.ts';
 export * from './operations/operations.ts';
 export { platformMigrations } from './operations/store.ts';
 export * from './operations/workflow.ts';

@@ -16,7 +16,7 @@ export function parseInstant(text: string): number | undefined {
   if (!match) return undefined;
   const [, date = '', time = '00:00', zone = 'Z'] = match;
   const instant = Date.parse(`${date}T${time}${zone}`);
-  if (Number.isNaN(instant)) return undefined;
+  if (Number.isNaN(instant) || new Date(instant).getUTCFullYear() > 9999) return undefined;
   // Date.parse rolls 30 February over into March.
   const dayExists = new Date(`${date}T00:00Z`).toISOString().startsWith(date);
   return dayExists ? instant : undefined;

@@ -97,3 +97,10 @@ test('the list of assignments is filtered, named and expanded', async () => {
   expect(await report('scope.system=all')).toMatchObject([{ scope: { system: { all: true } } }]);
   expect((await cloud.admin.get(`/role_assignments?group.id=${group.id}&effective`)).status).toBe(400);
 });
+
+test('users can be listed by the project that they have a role on', async () => {
+  const { project, user } = await cloud.tenant();
+  expect((await cloud.admin.ok('GET', `/users?tenant_id=${project.id}`)).users).toMatchObject([
+    { id: user.id },
+  ]);
+});

@@ -103,3 +103,16 @@ test('tokens expire with their credential', async () => {
   expect(await cloud.statusOf(app)).toBe(401);
   expect((await app.logInAgain()).status).toBe(401);
 });
+
+test('a role that is taken away and granted again does not return to a credential', async () => {
+  const tenant = await cloud.tenant();
+  const grant = `/projects/${tenant.project.id}/users/${tenant.user.id}/roles/${(await cloud.roleNamed('service')).id}`;
+  await cloud.admin.ok('PUT', grant);
+  const narrow = await delegate(tenant, { name: 'narrow', roles: [{ name: 'service' }] });
+  const wide = await delegate(tenant, { name: 'wide' });
+
+  await cloud.admin.ok('DELETE', grant);
+  await cloud.admin.ok('PUT', grant);
+  expect([await cloud.statusOf(narrow), (await narrow.logInAgain()).status]).toEqual([401, 401]);
+  expect(await cloud.rolesOf(wide)).toEqual(['member', 'reader']);
+});

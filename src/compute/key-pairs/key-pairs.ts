@@ -3,6 +3,7 @@ import {
   authorize,
   type Caller,
   conflict,
+  limiter,
   notFound,
   type Page,
   type Platform,
@@ -37,6 +38,13 @@ async function requireKeyPair(reader: Reader, userId: string, name: string): Pro
   return keyPair;
 }
 
+async function checkRoomFor(reader: Reader, caller: Caller, userId: string, name: string): Promise<void> {
+  await checkKeyPairQuota(reader, projectOf(caller), (await store.countKeyPairs(reader, userId)) + 1);
+  if (await store.findKeyPair(reader, userId, name)) throw conflict(`Key pair '${name}' already exists.`);
+}
+
+const inTurn = limiter(1, 100, 'Too many keys are being generated. Try again.');
+
 /** A key pair belongs to a user, in every project. */
 export class KeyPairs {
   readonly #platform: Platform;
@@ -62,9 +70,7 @@ export class KeyPairs {
     const { db, clock } = this.#platform;
     return db.write(async (tx) => {
       await tx.lock('keypair', userId);
-      await checkKeyPairQuota(tx, projectOf(caller), (await store.countKeyPairs(tx, userId)) + 1);
-      if (await store.findKeyPair(tx, userId, key.name))
-        throw conflict(`Key pair '${key.name}' already exists.`);
+      await checkRoomFor(tx, caller, userId, key.name);
       return store.insertKeyPair(tx, {
         user_id: userId,
         name: key.name,
@@ -80,7 +86,9 @@ export class KeyPairs {
     authorize(caller, policy.keyPair.write, { userId });
     if (wanted.type === 'x509')
       throw unsupported('generating x509 key pairs; give a certificate as public_key');
-    const { publicKey, privateKey } = await generateSshKey();
+    // Checked here too, so that no key is generated only to be refused.
+    await this.#platform.db.read((reader) => checkRoomFor(reader, caller, userId, wanted.name));
+    const { publicKey, privateKey } = await inTurn(generateSshKey);
     return { keyPair: await this.import(caller, userId, { ...wanted, data: publicKey }), privateKey };
   }
 

@@ -7,14 +7,9 @@ import { getOfKind, kindOf, type ProjectKind, projects } from '../projects/store
 import { roles } from '../roles/store.ts';
 import type { Assignment, Project, Role } from '../schema.ts';
 import { users } from '../users/store.ts';
+import { deleteLostAccess } from './lost-access.ts';
 import { type AssignmentQuery, buildReport, type ReportRow } from './report.ts';
-import {
-  assignmentsHeldBy,
-  deleteAssignment,
-  deleteRolelessAccess,
-  insertAssignment,
-  listAssignments,
-} from './store.ts';
+import { assignmentsHeldBy, deleteAssignment, insertAssignment, listAssignments } from './store.ts';
 
 export type ActorKind = 'user' | 'group';
 
@@ -89,7 +84,7 @@ export class Assignments {
     authorize(caller, policy.assignment.write);
     return this.#directory.change(async (tx) => {
       await deleteAssignment(tx, await getAssignment(tx, holding, roleId));
-      await deleteRolelessAccess(tx);
+      await deleteLostAccess(tx);
     });
   }
 

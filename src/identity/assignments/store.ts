@@ -1,4 +1,3 @@
-import { type Expression, sql as rawSql, type SqlBool } from 'kysely';
 import type { Reader, Transaction } from '../../platform/index.ts';
 import type { Filter } from '../entity-table.ts';
 import { type Assignment, sql } from '../schema.ts';
@@ -38,27 +37,13 @@ export async function deleteAssignment(tx: Transaction, assignment: Assignment):
     .execute();
 }
 
-function hasNoAssignment(userColumn: string, targetColumn: string): Expression<SqlBool> {
-  const user = rawSql.ref(userColumn);
-  return rawSql`not exists (
-    select 1 from role_assignments held
-    where held.target_id is not distinct from ${rawSql.ref(targetColumn)}
-      and (held.user_id = ${user}
-        or held.group_id in (select group_id from group_members where group_members.user_id = ${user})))`;
-}
-
-/**
- * Call after taking assignments away. Tokens and credentials have no more roles than their users, so
- * these have already stopped working. Deleting them keeps a later assignment from reviving them.
- */
-export async function deleteRolelessAccess(tx: Transaction): Promise<void> {
-  await sql(tx)
-    .deleteFrom('application_credentials')
-    .where(hasNoAssignment('application_credentials.user_id', 'application_credentials.project_id'))
+/** The users with a role on the project, their own or through a group. */
+export async function usersWithRolesOn(reader: Reader, projectId: string): Promise<Set<string | null>> {
+  const rows = await sql(reader)
+    .selectFrom('role_assignments')
+    .leftJoin('group_members', 'group_members.group_id', 'role_assignments.group_id')
+    .select(['role_assignments.user_id as direct', 'group_members.user_id as member'])
+    .where('target_id', '=', projectId)
     .execute();
-  await sql(tx)
-    .deleteFrom('auth_tokens')
-    .where('scope', '<>', 'unscoped')
-    .where(hasNoAssignment('auth_tokens.user_id', 'auth_tokens.target_id'))
-    .execute();
+  return new Set(rows.map(({ direct, member }) => direct ?? member));
 }

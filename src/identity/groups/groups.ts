@@ -1,5 +1,5 @@
 import { authorize, type Caller, notFound, type Reader } from '../../platform/index.ts';
-import { deleteRolelessAccess } from '../assignments/store.ts';
+import { deleteLostAccess } from '../assignments/lost-access.ts';
 import { type Attributes, storedAttributes } from '../attributes.ts';
 import { checkUnchanged } from '../changes.ts';
 import type { Directory } from '../directory.ts';
@@ -80,7 +80,7 @@ export class Groups {
     authorize(caller, policy.group.write);
     return this.#directory.change(async (tx) => {
       await groups.delete(tx, await groups.get(tx, id));
-      await deleteRolelessAccess(tx);
+      await deleteLostAccess(tx);
     });
   }
 
@@ -111,7 +111,7 @@ export class Groups {
     authorize(caller, policy.group.write);
     return this.#directory.change(async (tx) => {
       await deleteMembership(tx, await getMembership(tx, id, userId));
-      await deleteRolelessAccess(tx);
+      await deleteLostAccess(tx);
     });
   }
 }

@@ -7,7 +7,7 @@ import {
   notFound,
   type Reader,
 } from '../../platform/index.ts';
-import { deleteRolelessAccess } from '../assignments/store.ts';
+import { deleteLostAccess } from '../assignments/lost-access.ts';
 import { type Attributes, storedAttributes } from '../attributes.ts';
 import { checkMayUpdate, checkMutable, checkUnchanged, optionalFlag } from '../changes.ts';
 import type { Directory } from '../directory.ts';
@@ -145,7 +145,7 @@ export class Projects {
       const project = await this.#getToChange(tx, caller, id);
       await checkMayDelete(tx, project);
       await projects.delete(tx, project);
-      if (kindOf(project) === 'domain') await deleteRolelessAccess(tx);
+      if (kindOf(project) === 'domain') await deleteLostAccess(tx);
     });
   }
 

@@ -7,7 +7,7 @@ import {
   notFound,
   type Reader,
 } from '../../platform/index.ts';
-import { deleteRolelessAccess } from '../assignments/store.ts';
+import { deleteLostAccess } from '../assignments/lost-access.ts';
 import { type Attributes, storedAttributes } from '../attributes.ts';
 import { checkMayUpdate, checkMutable, checkUnchanged, optionalFlag } from '../changes.ts';
 import type { Directory } from '../directory.ts';
@@ -103,7 +103,7 @@ export class Roles {
       const role = await roles.get(tx, id);
       checkMutable(role);
       await roles.delete(tx, role);
-      await deleteRolelessAccess(tx);
+      await deleteLostAccess(tx);
     });
   }
 
@@ -143,6 +143,7 @@ export class Roles {
     return this.#directory.change(async (tx) => {
       const { prior, implied } = await getInference(tx, priorId, impliedId);
       await deleteImplication(tx, prior, implied);
+      await deleteLostAccess(tx);
     });
   }
 }

@@ -56,9 +56,14 @@ export function userRoutes(users: Users): Route[] {
     ...resourceRoutes({
       view: userView,
       schema: userSchema,
-      listQuery: listQuery({ name: queryText, domain_id: queryText, enabled: queryText }),
+      listQuery: listQuery({
+        name: queryText,
+        domain_id: queryText,
+        enabled: queryText,
+        tenant_id: queryText,
+      }),
       access: { list: policy.user.list, show: policy.user.read, write: policy.user.write },
-      list: (caller, query) => users.list(caller, commonFilter(query)),
+      list: (caller, query) => users.list(caller, commonFilter(query), query.tenant_id),
       show: (caller, id) => users.show(caller, id),
       create: (caller, user) => users.create(caller, user.name, fieldsOf(user)),
       update: (caller, id, user) => users.update(caller, id, fieldsOf(user)),

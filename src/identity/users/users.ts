@@ -6,6 +6,7 @@ import {
   type Reader,
   unauthenticated,
 } from '../../platform/index.ts';
+import { usersWithRolesOn } from '../assignments/store.ts';
 import { type Attributes, storedAttributes } from '../attributes.ts';
 import { checkUnchanged, optionalFlag } from '../changes.ts';
 import { deleteCredentialsOfUser } from '../credentials/store.ts';
@@ -47,9 +48,14 @@ export class Users {
     this.#directory = directory;
   }
 
-  list(caller: Caller, filter: Filter<User>): Promise<User[]> {
+  list(caller: Caller, filter: Filter<User>, projectId: string | undefined): Promise<User[]> {
     authorize(caller, policy.user.list);
-    return this.#directory.read((reader) => users.list(reader, filter));
+    return this.#directory.read(async (reader) => {
+      const found = await users.list(reader, filter);
+      if (projectId === undefined) return found;
+      const inProject = await usersWithRolesOn(reader, projectId);
+      return found.filter((user) => inProject.has(user.id));
+    });
   }
 
   show(caller: Caller, id: string): Promise<User> {
