@@ -15,6 +15,7 @@ function asBootImage(image: Image): BootImage {
     const formats = `its disk_format is ${diskFormat} and its container_format is ${containerFormat}`;
     throw badRequest(`${unacceptable}: ${formats}. Berth boots only raw and qcow2, in the container bare.`);
   }
+  if (data.sizeBytes === 0) throw badRequest(`${unacceptable}: its data is empty.`);
   if (isCompressed(data.detectedFormat)) {
     throw badRequest(`${unacceptable}: its data is ${data.detectedFormat}. Upload it decompressed.`);
   }

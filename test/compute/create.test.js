@@ -112,6 +112,16 @@ describe('bad input', () => {
       400,
       'disk is too small',
     );
+    await expectRefusal(
+      admin.request({ imageRef: await admin.makeImage({}, new Uint8Array()) }),
+      400,
+      'data is empty',
+    );
+    await expectRefusal(
+      admin.request({ imageRef: await admin.makeImage({ bdm_v2: 'True' }) }),
+      400,
+      'bdm_v2',
+    );
     const uefi = await admin.makeImage({ hw_firmware_type: 'uefi' });
     await expectRefusal(admin.request({ imageRef: uefi }), 400, 'hw_firmware_type=uefi');
     const flavorRef = await admin.makeFlavor();

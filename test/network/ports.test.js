@@ -18,6 +18,12 @@ const updated = async (client, port, fields) => (await update(client, port, fiel
 const exactly = (address) => ({ fixed_ips: [{ ip_address: address }] });
 
 describe('ports', () => {
+  test('are not made by the thousand addresses in one request', async () => {
+    const port = { network_id: network.id, fixed_ips: Array(64).fill({ subnet_id: randomUUID() }) };
+    const { body } = await cloud.admin.post('/ports', { ports: Array(16).fill(port) });
+    expect(body.NeutronError.message).toContain('at most 1000 addresses');
+  });
+
   test('start unbound and down, and only their project sees them', async () => {
     const port = await project.port(network, {
       name: 'web',

@@ -32,7 +32,9 @@ const decimalText = Type.String({ pattern: '^[0-9]+(\\.[0-9]+)?$', description: 
 
 const createBody = strict({
   flavor: strict({
-    id: optional(Type.Union([idText, Type.Number(), Type.Null()])),
+    id: optional(
+      Type.Union([idText, Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER }), Type.Null()]),
+    ),
     name: NAME,
     description: optional(description, { since: '2.55' }),
     vcpus: positiveInteger,

@@ -6,10 +6,17 @@ import type { ServerUsage } from '../quotas/index.ts';
 const GIB = 1024 ** 3;
 
 /** The extra specs and image properties that change a guest, or where it goes, upstream. */
-const ACTIVE_SPEC =
-  /^(hw|hw_rng|hw_video|os|quota|accel|pci_passthrough|capabilities|aggregate_instance_extra_specs|(trait|resources)[\w-]*):/;
-const ACTIVE_PROPERTY =
-  /^(hw_|trait:|img_(signature|hv_)|(architecture|hypervisor_type|os_secure_boot|kernel_id|ramdisk_id)$)/;
+const ACTIVE_SPECS = [
+  /^(hw|hw_rng|hw_video|os|quota|accel|pci_passthrough):/,
+  /^(capabilities|aggregate_instance_extra_specs):/,
+  /^(trait|resources)[\w-]*:/,
+];
+const ACTIVE_PROPERTIES = [
+  /^(hw_|trait:|img_(signature|hv_|bdm_|block_device_mapping|mappings))/,
+  /^(architecture|hypervisor_type|vm_mode|kernel_id|ramdisk_id)$/,
+  /^(block_device_mapping|bdm_v2|mappings)$/,
+  /^os_(secure_boot|command_line|shutdown_timeout|require_quiesce)$/,
+];
 
 /** Those that ask for what every guest gets anyway. */
 const USUAL_SETTINGS: Readonly<Record<string, string>> = {
@@ -19,19 +26,32 @@ const USUAL_SETTINGS: Readonly<Record<string, string>> = {
   hw_disk_bus: 'virtio',
   hw_vif_model: 'virtio',
   hw_firmware_type: 'bios',
+  hw_rng_model: 'virtio',
+  hw_qemu_guest_agent: 'no',
+  hw_machine_type: 'pc',
   hypervisor_type: 'qemu',
+  vm_mode: 'hvm',
+  os_secure_boot: 'disabled',
+  os_require_quiesce: 'no',
+  os_shutdown_timeout: '60',
 };
 
-function refuseUnimplemented(kind: string, settings: Readonly<Record<string, string>>, active: RegExp): void {
+function refuseUnimplemented(
+  kind: string,
+  settings: Readonly<Record<string, string>>,
+  active: readonly RegExp[],
+): void {
   for (const [key, value] of Object.entries(settings)) {
-    if (active.test(key) && USUAL_SETTINGS[key] !== value) throw unsupported(`the ${kind} ${key}=${value}`);
+    const isActive = active.some((pattern) => pattern.test(key));
+    if (isActive && USUAL_SETTINGS[key] !== value.toLowerCase())
+      throw unsupported(`the ${kind} ${key}=${value}`);
   }
 }
 
 /** Throws a 400 unless a guest can be made of this flavor and image, just as they describe it. */
 export function checkBootable(flavor: Flavor, image: BootImage): void {
-  refuseUnimplemented('flavor extra spec', flavor.extraSpecs, ACTIVE_SPEC);
-  refuseUnimplemented('image property', image.properties, ACTIVE_PROPERTY);
+  refuseUnimplemented('flavor extra spec', flavor.extraSpecs, ACTIVE_SPECS);
+  refuseUnimplemented('image property', image.properties, ACTIVE_PROPERTIES);
   if (flavor.memoryMb < image.minRamMb) {
     throw badRequest(`Flavor's memory is too small for requested image, which needs ${image.minRamMb} MB.`);
   }

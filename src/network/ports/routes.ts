@@ -29,6 +29,8 @@ import type { AddressFilter } from './store.ts';
 import { portView } from './view.ts';
 
 const MAX_ADDRESS_FILTERS = 200;
+/** Bounds one transaction, and so how long other requests can wait behind it. */
+const MAX_ADDRESSES_AT_ONCE = 1000;
 
 const fixedIp = strict({ subnet_id: optional(uuid), ip_address: optional(ipText) });
 
@@ -65,6 +67,13 @@ function readChanges(fields: Type.Static<typeof updateSchema>): PortChanges {
 
 function readRequest(caller: Caller, fields: Type.Static<typeof createSchema>): PortRequest {
   return { ...readChanges(fields), ...standardRequest(caller, fields), networkId: fields.network_id };
+}
+
+function checkSize(requests: PortRequest[]): PortRequest[] {
+  if (requests.flatMap((request) => request.fixedIps ?? []).length > MAX_ADDRESSES_AT_ONCE) {
+    throw invalidField('fixed_ips', `One request may name at most ${MAX_ADDRESSES_AT_ONCE} addresses.`);
+  }
+  return requests;
 }
 
 /** Reads values such as `ip_address=10.0.0.3`. */
@@ -110,7 +119,9 @@ export function portRoutes(ports: Ports): Route[] {
       return ports.list(caller, listing, readAddressFilter(filterValues(query, 'fixed_ips')));
     }),
     collection.show((caller, id) => ports.show(caller, id)),
-    collection.create(createSchema, readRequest, (caller, requests) => ports.create(caller, requests)),
+    collection.create(createSchema, readRequest, (caller, requests) =>
+      ports.create(caller, checkSize(requests)),
+    ),
     collection.update(updateSchema, (caller, id, fields) => ports.update(caller, id, readChanges(fields))),
     collection.delete((caller, id) => ports.delete(caller, id)),
   ];

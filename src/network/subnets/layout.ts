@@ -40,7 +40,7 @@ export type LayoutRequest = { readonly [Part in keyof Layout]: Layout[Part] | un
 const MIN_IPV6_MTU = 1280;
 const MIN_HOST_BITS = 2;
 const IPV6_LINK_LOCAL = 'fe80::/10';
-const LOOPBACK_AND_MULTICAST = ['127.0.0.0/8', '224.0.0.0/4', '::1/128', 'ff00::/8'];
+const SPECIAL_BLOCKS = ['0.0.0.0/8', '127.0.0.0/8', '224.0.0.0/4', '::1/128', 'ff00::/8'];
 
 export function checkMtuCarries(mtu: number, version: IpVersion): void {
   if (version === 6 && mtu < MIN_IPV6_MTU) {
@@ -66,8 +66,8 @@ export function parseSubnetBlock(cidr: string, version: IpVersion): Block {
   if (block.prefixLength === 0 || block.prefixLength > longest) {
     throw invalidField('cidr', `The prefix length must be from 1 to ${longest}.`);
   }
-  if (LOOPBACK_AND_MULTICAST.some((special) => blocksOverlap(block, parseBlock(special)))) {
-    throw invalidField('cidr', `'${cidr}' has loopback or multicast addresses in it.`);
+  if (SPECIAL_BLOCKS.some((special) => blocksOverlap(block, parseBlock(special)))) {
+    throw invalidField('cidr', `'${cidr}' has unspecified, loopback or multicast addresses in it.`);
   }
   return block;
 }
