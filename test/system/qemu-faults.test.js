@@ -1,6 +1,6 @@
 // The QEMU driver when things go wrong. Its guests are single boot sectors, which start at once.
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { CONSOLE_BYTES } from '../../src/agent/qemu/machine/console-log.ts';
@@ -166,6 +166,18 @@ describe('a running guest', () => {
     const links = lab.host.linkNames();
     await driver.call('destroy', previous);
     expect(lab.host.linkNames()).toEqual(links);
+  });
+
+  test("does not share its MAC address with its tap, which would keep the guest's frames", async () => {
+    await started({ nics: [nicOf([], { macAddress: 'fe:16:3e:00:00:01' })] });
+    expect(lab.host.ip('link show')).toContain('fa:16:3e:00:00:01');
+    expect(lab.host.ip('link show')).not.toContain('fe:16:3e:00:00:01');
+  });
+
+  test("cannot flood QEMU's own log", async () => {
+    const log = guestFile(await started(), 'qemu.log');
+    appendFileSync(log, Buffer.alloc(2 * 1024 * 1024));
+    await eventually(() => expect(statSync(log).size).toBe(0));
   });
 
   test('is heard shutting itself down', async () => {
