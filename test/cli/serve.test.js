@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -53,6 +53,16 @@ test('the demo can boot a server, and on a new port its login file follows', asy
   expect((await runBerth(['join-token', 'rack-1', '--data-dir', storage.dataDir])).stdout).toMatch(
     /^[0-9a-f]{64}\n$/,
   );
+});
+
+test("a first start keeps another database's login file", async () => {
+  const storage = await storageForTest();
+  writeFileSync(path.join(storage.dataDir, 'clouds.yaml'), 'the only copy');
+  await serve(storage);
+  const kept = readdirSync(storage.dataDir).filter((name) => name.startsWith('clouds.yaml.'));
+  expect(kept.map((name) => readFileSync(path.join(storage.dataDir, name), 'utf8'))).toEqual([
+    'the only copy',
+  ]);
 });
 
 test('a flag beats a variable, which beats the config file', async () => {

@@ -58,6 +58,9 @@ export function writeLoginFiles(dataDir: string, origin: string, password: strin
   const openrc = Object.entries({ ...auth, ...cloud }).map(([key, value]) => {
     return `export OS_${key.toUpperCase()}=${shellQuote(value)}\n`;
   });
+  // A first start on another database must not cost the only copy of the earlier one's password.
+  if (existsSync(cloudsFile(dataDir)))
+    renameSync(cloudsFile(dataDir), `${cloudsFile(dataDir)}.${Date.now()}`);
   writePrivately(cloudsFile(dataDir), clouds.join(''));
   writePrivately(path.join(dataDir, 'openrc'), openrc.join(''));
 }
