@@ -15,7 +15,7 @@ import { reasonOf } from './supervisor.ts';
 const HANDSHAKE_TIMEOUT_MS = 5000;
 const SILENCE_TIMEOUT_MS = 60_000;
 
-export const CREDENTIAL_REFUSED = 'The control plane refused this host. Join again with a new --join token.';
+const CREDENTIAL_REFUSED = 'The control plane refused this host. Join again with a new --join token.';
 
 /** The control plane answered, and the answer was no. */
 export class Refused extends Error {}

@@ -2,7 +2,8 @@ import { isIPv4, isIPv6 } from 'node:net';
 import path from 'node:path';
 import { type Address, StartupError } from '../platform/index.ts';
 import { SERVICE_NAMES, type ServiceName } from './control-plane/catalog.ts';
-import type { Auth, ControlPlaneOptions } from './control-plane/control-plane.ts';
+import type { ControlPlaneOptions } from './control-plane/control-plane.ts';
+import type { Auth } from './control-plane/modules.ts';
 import { LONGEST_DELAY_MS, type Simulate } from './control-plane/simulation.ts';
 import { commaList, httpUrl, LOG_LEVEL, nonEmpty, oneOf, type Settings } from './settings.ts';
 

@@ -25,7 +25,7 @@ export const policy = defineRules({
   region: { read: ANY_USER, write: ADMIN },
   catalog: { readOwn: ANY_USER, read: ADMIN, write: ADMIN },
 
-  placement: { read: ADMIN_OR_SERVICE, write: ADMIN_OR_SERVICE, readUsages: READER_OR_SERVICE },
+  placement: { read: ADMIN_OR_SERVICE, write: ADMIN_OR_SERVICE },
 
   joinToken: { create: ADMIN },
   simulation: { read: ADMIN, write: ADMIN },

@@ -8,7 +8,7 @@ import { providerRoutes } from './providers/routes.ts';
 import { ProviderIndex } from './search/provider-index.ts';
 import { type Candidate, findCandidates, type Search } from './search/search.ts';
 
-export { type Allocation, type Inventory, inventoryOf, LARGEST_AMOUNT, type Provider } from './model.ts';
+export { inventoryOf, type Provider } from './model.ts';
 export { placementMigrations } from './schema.ts';
 export { type Candidate, type Rejection, Tally } from './search/search.ts';
 

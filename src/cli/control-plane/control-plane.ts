@@ -1,52 +1,24 @@
 import { randomBytes } from 'node:crypto';
 import { isIPv6 } from 'node:net';
-import { computeMigrations, createCompute } from '../../compute/index.ts';
-import { fleetMigrations, openFleet } from '../../fleet/index.ts';
-import {
-  believeHeaders,
-  createIdentity,
-  type Identity,
-  identityMigrations,
-  keystoneAuthenticator,
-} from '../../identity/index.ts';
-import { createImages, imageMigrations } from '../../image/index.ts';
-import { createNetwork, networkMigrations } from '../../network/index.ts';
-import { openPlacement, placementMigrations } from '../../placement/index.ts';
 import {
   type Address,
   type Api,
   ApiError,
-  type Authenticator,
   type Clock,
   HttpServer,
   type Logger,
-  migrate,
   Operations,
   openDatabase,
   type Platform,
-  platformMigrations,
   type Route,
   renderPlainError,
   route,
 } from '../../platform/index.ts';
 import { CATALOG, type ServiceName } from './catalog.ts';
 import { moveLoginFiles, prepareDataDir, writeLoginFiles } from './data-dir.ts';
+import { type Auth, openModules } from './modules.ts';
 import { addSamples } from './samples.ts';
-import { type Simulate, Simulation } from './simulation.ts';
-import { simulationRoutes } from './simulation-routes.ts';
-
-const MIGRATIONS = [
-  platformMigrations,
-  identityMigrations,
-  placementMigrations,
-  fleetMigrations,
-  imageMigrations,
-  networkMigrations,
-  computeMigrations,
-];
-
-export type Auth =
-  { readonly kind: 'builtin' | 'noauth' } | { readonly kind: 'keystone'; readonly url: string };
+import type { Simulate } from './simulation.ts';
 
 export interface ControlPlaneOptions {
   readonly listen: Address;
@@ -73,11 +45,6 @@ export interface ControlPlane {
 
 type CleanUp = () => Promise<void> | void;
 
-function authenticatorFor({ auth, clock }: ControlPlaneOptions, identity: Identity): Authenticator {
-  if (auth.kind === 'keystone') return keystoneAuthenticator(auth.url, clock);
-  return auth.kind === 'noauth' ? believeHeaders : identity.authenticate;
-}
-
 function localOrigin(host: string, port: number): string {
   const reachable = { '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host;
   return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
@@ -90,39 +57,11 @@ function healthRoute({ db }: Platform, isReady: () => boolean): Route {
     access: 'public',
     async handle() {
       if (!isReady()) throw new ApiError(503, 'Berth is starting.');
-      await db
-        .read(async () => undefined)
-        .catch(() => Promise.reject(new ApiError(503, 'The database is not available.')));
+      // An empty transaction, which is a 503 while the database is away.
+      await db.read(async () => undefined);
       return { status: 'ok' };
     },
   });
-}
-
-/** Builds the modules in their order. Nothing runs yet. */
-async function assemble(platform: Platform, options: ControlPlaneOptions) {
-  const identity = createIdentity(platform);
-  const placement = await openPlacement(platform);
-  const fleet = await openFleet(platform, placement);
-  const images = createImages(platform);
-  const network = createNetwork(platform, { findLiveHost: fleet.findLiveHost });
-  // Another Keystone's projects are not in this database, so their ids are taken on trust.
-  const projectExists =
-    options.auth.kind === 'builtin' ? identity.projectExists : async (): Promise<boolean> => true;
-  const compute = createCompute(
-    { ...platform, placement, fleet, images: images.boot, ports: network.serverPorts },
-    projectExists,
-  );
-  const simulation = new Simulation(platform, fleet);
-
-  const apiOf: Record<ServiceName, Api> = {
-    identity: identity.api,
-    placement: placement.api,
-    image: images.api,
-    network: network.api,
-    compute: compute.api,
-  };
-  const hostRoutes = [...fleet.routes, ...compute.routes, ...simulationRoutes(simulation)];
-  return { identity, fleet, images, simulation, apiOf, hostRoutes };
 }
 
 async function start(
@@ -133,9 +72,9 @@ async function start(
   prepareDataDir(dataDir);
   const db = await openDatabase(dataDir, options.database, log);
   onStop(() => db.close());
-  await migrate(db, MIGRATIONS);
   const platform: Platform = { db, clock, log, dataDir, operations: new Operations(db, clock, log) };
-  const { identity, fleet, images, simulation, apiOf, hostRoutes } = await assemble(platform, options);
+  const modules = await openModules(platform, options.auth);
+  const { identity, fleet, images, simulation, apiOf, hostRoutes } = modules;
 
   let isReady = false;
   const catalog = CATALOG.filter((service) => options.services.includes(service.type));
@@ -145,7 +84,7 @@ async function start(
     ...catalog.map(({ type }) => apiOf[type]),
     { prefix: '', renderError: renderPlainError, routes: ownRoutes },
   ];
-  const http = new HttpServer(apis, authenticatorFor(options, identity), log);
+  const http = new HttpServer(apis, modules.authenticate, log);
   if (servesHosts) http.acceptSockets([fleet.socket]);
 
   const admitRequests = http.hold();

@@ -18,6 +18,12 @@ export interface Constraints {
 
 export type Placing = { readonly host: Host } | { readonly refusal: string };
 
+interface Proposal {
+  readonly host: Host;
+  readonly candidate: Candidate;
+  readonly freeMemory: number;
+}
+
 type HostTest = (host: Host) => string | undefined;
 
 function whyNot(host: Host, liveness: Liveness, { target, failedHostIds }: Constraints): string | undefined {
@@ -43,8 +49,8 @@ function propose(
   server: Placeable,
   rootId: string | undefined,
   test: HostTest,
-  tally: Tally,
-) {
+  tally?: Tally,
+): Proposal | undefined {
   const { placement, fleet } = compute;
   const candidates = placement.search({
     resources: resourcesOf(flavorOf(server), imageOf(server)),
@@ -58,7 +64,7 @@ function propose(
     tally,
   });
 
-  let best: { host: Host; candidate: Candidate; freeMemory: number } | undefined;
+  let best: Proposal | undefined;
   let compared = 0;
   for (const candidate of candidates) {
     const host = fleet.directory.byProvider(candidate.rootId);
@@ -93,8 +99,7 @@ export async function placeServer(
     const tally = new Tally();
     const rootId = constraints.target?.rootId;
     const proposal =
-      propose(compute, server, rootId, isConnected, new Tally()) ??
-      propose(compute, server, rootId, isUsable, tally);
+      propose(compute, server, rootId, isConnected) ?? propose(compute, server, rootId, isUsable, tally);
     if (!proposal) return { refusal: explain(tally) };
 
     const { host, candidate } = proposal;

@@ -66,8 +66,12 @@ function send(reply: FastifyReply, route: Route, result: unknown): FastifyReply 
 }
 
 /** Serves one path: authenticate, pick the version and the route, authorise, validate, handle. */
-export function dispatcher(api: Api, routes: readonly Route[], authenticate: Authenticator) {
-  return async (request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> => {
+export function dispatcher(
+  api: Api,
+  routes: readonly Route[],
+  authenticate: Authenticator,
+): (request: FastifyRequest, reply: FastifyReply) => Promise<FastifyReply> {
+  return async (request, reply) => {
     const { headers, raw, url } = request;
     const isPublic = routesForMethod(routes, request.method)[0]?.access === 'public';
     let caller: Caller | undefined;

@@ -37,11 +37,13 @@ export function dictionary<Value extends Type.TSchema>(
 }
 
 /** A field that upstream has and Berth leaves out. Only the listed values, which ask for nothing, pass. */
-export function unsupportedField(feature: string, harmless: unknown[] = [], span: Span = {}) {
-  return optional(
-    Type.Unsafe<unknown>({ ...(harmless.length > 0 ? { enum: harmless } : { not: {} }), feature }),
-    span,
-  );
+export function unsupportedField(
+  feature: string,
+  harmless: unknown[] = [],
+  span: Span = {},
+): Type.TOptional<Type.TUnsafe<unknown>> {
+  const allowed = harmless.length > 0 ? { enum: harmless } : { not: {} };
+  return optional(Type.Unsafe<unknown>({ ...allowed, feature }), span);
 }
 
 type Node = Record<string, unknown>;

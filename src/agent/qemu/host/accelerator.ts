@@ -36,7 +36,7 @@ function probeFirmware(): Buffer {
 }
 
 /** Returns why the accelerator cannot run guests for this account, or undefined if it can. */
-export async function probeAccelerator(
+async function probeAccelerator(
   accelerator: Accelerator,
   account: Account,
   scratchDir: string,

@@ -1,0 +1,88 @@
+import { computeMigrations, createCompute } from '../../compute/index.ts';
+import { type Fleet, fleetMigrations, openFleet } from '../../fleet/index.ts';
+import {
+  believeHeaders,
+  createIdentity,
+  type Identity,
+  identityMigrations,
+  keystoneAuthenticator,
+} from '../../identity/index.ts';
+import { createImages, type Images, imageMigrations } from '../../image/index.ts';
+import { createNetwork, networkMigrations } from '../../network/index.ts';
+import { openPlacement, placementMigrations } from '../../placement/index.ts';
+import {
+  type Api,
+  type Authenticator,
+  migrate,
+  type Platform,
+  platformMigrations,
+  type Route,
+} from '../../platform/index.ts';
+import type { ServiceName } from './catalog.ts';
+import { Simulation } from './simulation.ts';
+import { simulationRoutes } from './simulation-routes.ts';
+
+const MIGRATIONS = [
+  platformMigrations,
+  identityMigrations,
+  placementMigrations,
+  fleetMigrations,
+  imageMigrations,
+  networkMigrations,
+  computeMigrations,
+];
+
+export type Auth =
+  { readonly kind: 'builtin' | 'noauth' } | { readonly kind: 'keystone'; readonly url: string };
+
+export interface Modules {
+  readonly identity: Identity;
+  readonly fleet: Fleet;
+  readonly images: Images;
+  readonly simulation: Simulation;
+  readonly authenticate: Authenticator;
+  readonly apiOf: Readonly<Record<ServiceName, Api>>;
+  /** Berth's own routes for agents and simulated hosts. */
+  readonly hostRoutes: readonly Route[];
+}
+
+function authenticatorFor(auth: Auth, identity: Identity, { clock }: Platform): Authenticator {
+  if (auth.kind === 'keystone') return keystoneAuthenticator(auth.url, clock);
+  return auth.kind === 'noauth' ? believeHeaders : identity.authenticate;
+}
+
+/** Another Keystone's projects are not in this database, so their ids are taken on trust. */
+async function assumeProjectExists(): Promise<boolean> {
+  return true;
+}
+
+/** Brings the database up to date and builds the modules in their order. Nothing runs yet. */
+export async function openModules(platform: Platform, auth: Auth): Promise<Modules> {
+  await migrate(platform.db, MIGRATIONS);
+  const identity = createIdentity(platform);
+  const placement = await openPlacement(platform);
+  const fleet = await openFleet(platform, placement);
+  const images = createImages(platform);
+  const network = createNetwork(platform, { findLiveHost: fleet.findLiveHost });
+  const compute = createCompute(
+    { ...platform, placement, fleet, images: images.boot, ports: network.serverPorts },
+    auth.kind === 'builtin' ? identity.projectExists : assumeProjectExists,
+  );
+  const simulation = new Simulation(platform, fleet);
+
+  return {
+    identity,
+    fleet,
+    images,
+    simulation,
+    authenticate: authenticatorFor(auth, identity, platform),
+    apiOf: {
+      identity: identity.api,
+      placement: placement.api,
+      image: images.api,
+      network: network.api,
+      compute: compute.api,
+    },
+    hostRoutes: [...fleet.routes, ...compute.routes, ...simulationRoutes(simulation)],
+  };
+}
