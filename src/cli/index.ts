@@ -10,26 +10,24 @@ function isUsersToMend(error: unknown): error is Error {
   return error instanceof StartupError || (error instanceof Error && 'syscall' in error);
 }
 
+function complain(message: string): void {
+  console.error(`berth: ${message.trim().replaceAll('\n', ' ')}`);
+}
+
 export async function main(argv: readonly string[]): Promise<void> {
   const { description, version } = JSON.parse(
     readFileSync(new URL('../../package.json', import.meta.url), 'utf8'),
   );
   const program = new Command('berth').description(description).version(version);
+  const outputError = (text: string): void => complain(text.replace(/^error: /, ''));
   for (const command of [serveCommand(), agentCommand(), joinTokenCommand()]) {
-    const outputError = (text: string, write: (text: string) => void): void =>
-      write(
-        `berth: ${text
-          .replace(/^error: /, '')
-          .trim()
-          .replaceAll('\n', ' ')}\n`,
-      );
     program.addCommand(command.configureOutput({ outputError }));
   }
   try {
     await program.parseAsync(argv);
   } catch (error) {
     if (!isUsersToMend(error)) throw error;
-    console.error(`berth: ${error.message.replaceAll('\n', ' ')}`);
+    complain(error.message);
     process.exit(1);
   }
 }

@@ -1,4 +1,4 @@
-import type { Api, Reader, Route } from '../platform/index.ts';
+import type { Api, Route } from '../platform/index.ts';
 import { computeApi } from './api.ts';
 import type { Compute } from './context.ts';
 import { flavorRoutes } from './flavors/index.ts';
@@ -12,7 +12,7 @@ import { deleteWorkflow } from './lifecycle/delete.ts';
 import { reconcile } from './lifecycle/observe.ts';
 import { powerWorkflow } from './lifecycle/power.ts';
 import { clearHost, teardownWorkflow } from './lifecycle/teardown.ts';
-import { quotaRoutes } from './quotas/index.ts';
+import { type ProjectExists, quotaRoutes } from './quotas/index.ts';
 import { historyRoutes } from './servers/history-routes.ts';
 import { serverRoutes } from './servers/routes.ts';
 
@@ -24,10 +24,7 @@ export interface ComputeModule {
   readonly routes: readonly Route[];
 }
 
-export function createCompute(
-  compute: Compute,
-  projectExists: (reader: Reader, id: string) => Promise<boolean>,
-): ComputeModule {
+export function createCompute(compute: Compute, projectExists: ProjectExists): ComputeModule {
   const { operations, fleet } = compute;
   operations.register(buildWorkflow(compute));
   operations.register(powerWorkflow(compute));

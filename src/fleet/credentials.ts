@@ -1,5 +1,5 @@
-import { createHash, randomBytes } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
+import { hashToken, newSecret } from '../identity/index.ts';
 import { ApiError, conflict, type Platform, type Transaction } from '../platform/index.ts';
 import type { HostReport } from '../protocol/index.ts';
 import type { Agents } from './agents.ts';
@@ -17,13 +17,8 @@ export interface JoinRequest {
   readonly address: string;
 }
 
-/** These secrets are long and random, so a fast hash protects them. */
-function digest(secret: string): string {
-  return createHash('sha256').update(secret).digest('hex');
-}
-
 function bearerDigest(headers: IncomingHttpHeaders): string {
-  return digest(headers.authorization?.replace(/^Bearer /, '') ?? '');
+  return hashToken(headers.authorization?.replace(/^Bearer /, '') ?? '');
 }
 
 /** Join tokens, and the secrets that agents trade them for. */
@@ -41,7 +36,7 @@ export class Credentials {
   /** A token admits one agent under one name, and voids that name's earlier tokens. */
   async createJoinToken(hostName: string): Promise<{ token: string; expiresAt: number }> {
     const { db, clock } = this.#platform;
-    const token = randomBytes(32).toString('hex');
+    const token = newSecret();
     const expiresAt = clock.now() + JOIN_TOKEN_LIFETIME_MS;
     await db.write(async (tx) => {
       await tx.lock('host', hostName);
@@ -50,7 +45,12 @@ export class Credentials {
         throw conflict(`The name ${hostName} belongs to a simulated host.`);
       await store.deleteExpiredJoinTokens(tx, clock.now());
       await store.deleteJoinTokens(tx, hostName);
-      const row = { token_hash: digest(token), host_name: hostName, expires_at: expiresAt, spent_on: null };
+      const row = {
+        token_hash: hashToken(token),
+        host_name: hostName,
+        expires_at: expiresAt,
+        spent_on: null,
+      };
       await store.insertJoinToken(tx, row);
     });
     return { token, expiresAt };
@@ -58,7 +58,7 @@ export class Credentials {
 
   join(headers: IncomingHttpHeaders, { secret, report, address }: JoinRequest): Promise<Host> {
     const tokenHash = bearerDigest(headers);
-    const secretHash = digest(secret);
+    const secretHash = hashToken(secret);
     return this.#platform.db.write(async (tx) => {
       const { host_name: name } = await this.#usableToken(tx, tokenHash, secretHash);
       await tx.lock('host', name);

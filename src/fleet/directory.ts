@@ -1,4 +1,4 @@
-import type { HostReport } from '../protocol/index.ts';
+import type { HostReport, NetworkReach } from '../protocol/index.ts';
 import type { HostRow } from './store.ts';
 
 export interface Host {
@@ -33,6 +33,16 @@ export function hostOf(row: HostRow): Host {
     revision: row.revision,
     updatedAt: row.updated_at,
   };
+}
+
+/** What port binding needs to know of a host. */
+export interface HostReach {
+  readonly name: string;
+  readonly networks: NetworkReach;
+}
+
+export function reachOf({ name, report }: Host): HostReach {
+  return { name, networks: report.networks };
 }
 
 /** The committed hosts, in memory, so that scheduling reads no row for a host that it passes over. */

@@ -1,15 +1,14 @@
 import type { Placement } from '../placement/index.ts';
 import type { Platform, Route, SocketRoute } from '../platform/index.ts';
-import type { NetworkReach } from '../protocol/index.ts';
 import { Agents } from './agents.ts';
 import { Credentials } from './credentials.ts';
-import { HostDirectory, hostOf } from './directory.ts';
+import { HostDirectory, type HostReach, hostOf, reachOf } from './directory.ts';
 import { Hosts } from './hosts.ts';
 import { agentSocket, fleetRoutes } from './routes.ts';
 import { allHosts } from './store.ts';
 
 export { type Delivery, type GuestsReported, type Liveness, RECONNECT_GRACE_MS } from './agents.ts';
-export type { Host } from './directory.ts';
+export { type Host, reachOf } from './directory.ts';
 export type { HostSettings } from './hosts.ts';
 export { fleetMigrations } from './schema.ts';
 
@@ -22,7 +21,7 @@ export interface Fleet {
   readonly routes: readonly Route[];
   readonly socket: SocketRoute;
   /** A host that is not down, and the networks that it reaches. */
-  findLiveHost(name: string): { name: string; networks: NetworkReach } | undefined;
+  findLiveHost(name: string): HostReach | undefined;
 }
 
 export async function openFleet(platform: Platform, placement: Placement): Promise<Fleet> {
@@ -41,7 +40,7 @@ export async function openFleet(platform: Platform, placement: Placement): Promi
     socket: agentSocket(credentials, agents),
     findLiveHost(name) {
       const host = directory.byName(name);
-      return host && agents.liveness(host) !== 'down' ? { name, networks: host.report.networks } : undefined;
+      return host && agents.liveness(host) !== 'down' ? reachOf(host) : undefined;
     },
   };
 }

@@ -3,3 +3,4 @@ export { keystoneAuthenticator } from './keystone.ts';
 export { believeHeaders } from './noauth.ts';
 export { policy } from './policy.ts';
 export { identityMigrations } from './schema.ts';
+export { hashToken, newSecret } from './secrets.ts';

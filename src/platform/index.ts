@@ -7,6 +7,7 @@ export * from './db/open.ts';
 export * from './db/paging.ts';
 export { matchesPattern } from './db/patterns.ts';
 export * from './errors.ts';
+export * from './group-by.ts';
 export * from './hook.ts';
 export * from './http/api.ts';
 export { Microversion, type Microversions, type Span, UNVERSIONED } from './http/microversion.ts';

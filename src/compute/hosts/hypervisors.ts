@@ -1,6 +1,6 @@
 import type { Host } from '../../fleet/index.ts';
 import type { Provider } from '../../placement/index.ts';
-import { MAX_PAGE_SIZE } from '../../platform/index.ts';
+import { groupBy, MAX_PAGE_SIZE } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { type HostedServer, serversOnHosts } from '../servers/store.ts';
 
@@ -13,18 +13,12 @@ export interface Hypervisor {
 export function loadHypervisors({ db, placement }: Compute, hosts: readonly Host[]): Promise<Hypervisor[]> {
   // Past a page, reading everything is cheaper than naming each one.
   const few = hosts.length <= MAX_PAGE_SIZE ? hosts : undefined;
+  const providerIds = few?.map((host) => host.providerId);
+  const hostIds = few?.map((host) => host.id);
   return db.read(async (reader) => {
-    const providers = await placement.providers.find(
-      reader,
-      few?.map((host) => host.providerId),
-    );
-    const serversByHost = new Map(hosts.map((host) => [host.id, [] as HostedServer[]]));
-    for (const server of await serversOnHosts(
-      reader,
-      few?.map((host) => host.id),
-    )) {
-      serversByHost.get(server.host_id ?? '')?.push(server);
-    }
+    const providers = await placement.providers.find(reader, providerIds);
+    const servers = await serversOnHosts(reader, hostIds);
+    const serversByHost = groupBy(servers, (server) => server.host_id ?? '');
     return hosts.map((host) => ({
       host,
       provider: providers.get(host.providerId),

@@ -1,4 +1,4 @@
-import type { Host, Liveness } from '../../fleet/index.ts';
+import { type Host, type Liveness, reachOf } from '../../fleet/index.ts';
 import { type Candidate, type Rejection, Tally } from '../../placement/index.ts';
 import type { Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
@@ -87,10 +87,7 @@ export async function placeServer(
   const lostToRivals = new Set<Host>();
   const isUsable: HostTest = (host) => {
     if (lostToRivals.has(host)) return 'filled by another request';
-    return (
-      whyNot(host, fleet.agents.liveness(host), constraints) ??
-      cannotBind({ name: host.name, networks: host.report.networks })
-    );
+    return whyNot(host, fleet.agents.liveness(host), constraints) ?? cannotBind(reachOf(host));
   };
   const isConnected: HostTest = (host) => (fleet.agents.liveness(host) === 'up' ? isUsable(host) : 'away');
 
@@ -113,7 +110,7 @@ export async function placeServer(
       { ...owner, allocations: candidate.allocations },
     ]);
     if (!refused) {
-      await ports.bind(tx, server.id, { name: host.name, networks: host.report.networks });
+      await ports.bind(tx, server.id, reachOf(host));
       return { host };
     }
     lostToRivals.add(host);

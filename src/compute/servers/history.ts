@@ -2,6 +2,7 @@ import type { Selectable } from 'kysely';
 import { type Caller, fetchPage, type Page, type Reader, type Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { type ActionTable, sql } from '../schema.ts';
+import type { ChangeWindow } from './change-filters.ts';
 
 export type Action = Selectable<ActionTable>;
 
@@ -11,11 +12,9 @@ export interface Asker {
   readonly requestId: string;
 }
 
-export interface ActionFilter {
+export interface ActionFilter extends ChangeWindow {
   readonly limit: number;
   readonly marker: string | undefined;
-  readonly changedSince: number | undefined;
-  readonly changedBefore: number | undefined;
 }
 
 export async function beginAction(

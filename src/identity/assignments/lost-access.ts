@@ -11,8 +11,7 @@ async function rolesHeldIn(tx: Transaction): Promise<RolesHeld> {
   return async (userId, targetId) => {
     const held = byUser.get(userId) ?? (await assignmentsHeldBy(tx, userId));
     byUser.set(userId, held);
-    const assigned = held.filter((assignment) => assignment.target_id === targetId);
-    return graph.effective(assigned.map((assignment) => assignment.role_id)).map((role) => role.id);
+    return graph.heldOn(targetId, held).map((role) => role.id);
   };
 }
 

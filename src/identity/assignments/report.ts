@@ -1,4 +1,4 @@
-import type { Reader } from '../../platform/index.ts';
+import { groupBy, type Reader } from '../../platform/index.ts';
 import { byId } from '../entity-table.ts';
 import { groups, listMemberships } from '../groups/store.ts';
 import { descendantsOf } from '../projects/hierarchy.ts';
@@ -55,19 +55,6 @@ function assignmentsFor(
   return listAssignments(reader, { user_id: userId, group_id: groupId });
 }
 
-async function memberIdsByGroup(
-  reader: Reader,
-  onlyUserId: string | undefined,
-): Promise<Map<string, string[]>> {
-  const members = new Map<string, string[]>();
-  for (const { group_id, user_id } of await listMemberships(reader, onlyUserId)) {
-    const userIds = members.get(group_id) ?? [];
-    userIds.push(user_id);
-    members.set(group_id, userIds);
-  }
-  return members;
-}
-
 function partyOf(row: NamedEntity, domains: ReadonlyMap<string, Project>): Party {
   const domain = row.domain_id === null ? undefined : domains.get(row.domain_id);
   return { ...named(row), domain: domain && named(domain) };
@@ -76,7 +63,7 @@ function partyOf(row: NamedEntity, domains: ReadonlyMap<string, Project>): Party
 export async function buildReport(reader: Reader, query: AssignmentQuery): Promise<ReportRow[]> {
   const assignments = await inScope(reader, await assignmentsFor(reader, query), query.scope);
   const graph = await loadRoleGraph(reader);
-  const members = await memberIdsByGroup(reader, query.userId);
+  const members = groupBy(await listMemberships(reader, query.userId), (member) => member.group_id);
   const usersById = byId(await users.list(reader, { id: query.userId }));
   const groupsById = byId(await groups.list(reader, { id: query.groupId }));
   const targetsById = byId(await projects.list(reader));
@@ -94,9 +81,9 @@ export async function buildReport(reader: Reader, query: AssignmentQuery): Promi
       return role ? [{ assignment, role, target, ...actor }] : [];
     }
     const roles = graph.effective([role_id]).map((role) => partyOf(role, targetsById));
-    const userIds = group_id === null ? [user_id] : (members.get(group_id) ?? []);
-    return userIds.flatMap((userId) => {
-      const user = find(usersById, userId);
+    const holders = group_id === null ? [assignment] : (members.get(group_id) ?? []);
+    return holders.flatMap((holder) => {
+      const user = find(usersById, holder.user_id);
       return roles.map((role) => ({ assignment, role, target, user, group: undefined }));
     });
   }

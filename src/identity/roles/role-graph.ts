@@ -1,5 +1,5 @@
 import { byId } from '../entity-table.ts';
-import type { IdentityTables, Role } from '../schema.ts';
+import type { Assignment, IdentityTables, Role } from '../schema.ts';
 
 /** Every role, and which of them imply which. */
 export class RoleGraph {
@@ -31,5 +31,11 @@ export class RoleGraph {
   /** What holding these roles amounts to. A domain's own role counts only for the global ones it implies. */
   effective(roleIds: readonly string[]): Role[] {
     return this.reachableFrom(roleIds).filter((role) => role.domain_id === null);
+  }
+
+  /** What these assignments amount to on one project or domain, or with null, on the system. */
+  heldOn(targetId: string | null, assignments: readonly Assignment[]): Role[] {
+    const assigned = assignments.filter((assignment) => assignment.target_id === targetId);
+    return this.effective(assigned.map((assignment) => assignment.role_id));
   }
 }

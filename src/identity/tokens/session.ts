@@ -59,8 +59,7 @@ export function named({ id, name }: Named): Named {
 async function rolesOf(reader: Reader, token: Token): Promise<Role[]> {
   if (token.scope === 'unscoped') return [];
   const held = await assignmentsHeldBy(reader, token.user_id);
-  const inScope = held.filter((assignment) => assignment.target_id === token.target_id);
-  const roles = (await loadRoleGraph(reader)).effective(inScope.map((assignment) => assignment.role_id));
+  const roles = (await loadRoleGraph(reader)).heldOn(token.target_id, held);
   if (token.credential_id === null) return roles;
   const delegated = await roleIdsOf(reader, token.credential_id);
   return roles.filter((role) => delegated.includes(role.id));

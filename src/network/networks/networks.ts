@@ -5,6 +5,7 @@ import {
   type Caller,
   conflict,
   flag,
+  groupBy,
   invalidField,
   type Page,
   type Platform,
@@ -13,7 +14,6 @@ import {
 } from '../../platform/index.ts';
 import type { Segment } from '../../protocol/index.ts';
 import { FreeRanges } from '../free-ranges.ts';
-import { groupBy } from '../group-by.ts';
 import { reserveQuota } from '../quotas/limits.ts';
 import {
   type Labels,

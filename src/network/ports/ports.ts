@@ -2,6 +2,7 @@ import { policy } from '../../identity/index.ts';
 import {
   authorize,
   type Caller,
+  groupBy,
   type Page,
   type Platform,
   type Reader,
@@ -10,7 +11,6 @@ import {
 import { type AddressRow, addressesOf } from '../addresses/store.ts';
 import { bindToNamedHost, type FindLiveHost } from '../bindings/bindings.ts';
 import { deleteBindings } from '../bindings/store.ts';
-import { groupBy } from '../group-by.ts';
 import { reserveQuota } from '../quotas/limits.ts';
 import { ownerOf, type StandardRequest, viewerOf } from '../resource/standard.ts';
 import type { Listing } from '../resource/store.ts';

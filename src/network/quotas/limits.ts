@@ -1,5 +1,4 @@
-import { conflict, type Reader, type Transaction } from '../../platform/index.ts';
-import { groupBy } from '../group-by.ts';
+import { conflict, groupBy, type Reader, type Transaction } from '../../platform/index.ts';
 import { countUsed, findLimits, type Limits, type QuotaResource } from './store.ts';
 
 export const UNLIMITED = -1;

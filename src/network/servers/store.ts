@@ -1,6 +1,5 @@
-import type { Clock, Reader, Transaction } from '../../platform/index.ts';
+import { type Clock, groupBy, type Reader, type Transaction } from '../../platform/index.ts';
 import { addressContains } from '../addresses/store.ts';
-import { groupBy } from '../group-by.ts';
 import type { IpVersion } from '../ip.ts';
 import type { PortColumns } from '../ports/store.ts';
 import { nextRevision } from '../resource/store.ts';

@@ -4,6 +4,7 @@ import Fastify, { type FastifyInstance, type FastifyReply } from 'fastify';
 import type { Logger } from 'pino';
 import type { Authenticator } from '../access.ts';
 import { ApiError, codeOf, messageOf, notFound, StartupError } from '../errors.ts';
+import { groupBy } from '../group-by.ts';
 import type { Api, Route } from './api.ts';
 import { dispatcher, originOf } from './dispatch.ts';
 import { type SocketRoute, serveUpgrades } from './upgrades.ts';
@@ -20,12 +21,6 @@ export interface Address {
 /** The format of Berth's own routes, and of paths outside every API. */
 export function renderPlainError(error: ApiError, requestId: string): object {
   return { error: { status: error.status, message: error.message, request_id: requestId } };
-}
-
-function routesByPath(api: Api): Map<string, Route[]> {
-  const paths = new Map<string, Route[]>();
-  for (const route of api.routes) paths.set(route.path, [...(paths.get(route.path) ?? []), route]);
-  return paths;
 }
 
 /** Every API on one port. */
@@ -54,7 +49,8 @@ export class HttpServer {
     app.setNotFoundHandler((_request, reply) => this.#refuse(reply, notFound('Berth serves nothing here.')));
 
     for (const api of apis) {
-      for (const [path, routes] of routesByPath(api)) this.#serve(api, path, routes, authenticate);
+      const routesByPath = groupBy(api.routes, (route) => route.path);
+      for (const [path, routes] of routesByPath) this.#serve(api, path, routes, authenticate);
       if (api.prefix !== '') this.#serve(api, '/*', [], authenticate);
     }
   }
