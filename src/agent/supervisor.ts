@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { CommandResult, GuestAction, GuestCommand, GuestReport, GuestSpec } from '../protocol/index.ts';
 import type { Driver } from './driver.ts';
@@ -212,6 +213,6 @@ export class Supervisor {
   async #save(record: GuestRecord): Promise<void> {
     const old = this.#records.get(record.spec.id);
     this.#records.set(record.spec.id, record);
-    if (JSON.stringify(old) !== JSON.stringify(record)) await this.#store.save(record);
+    if (!isDeepStrictEqual(old, record)) await this.#store.save(record);
   }
 }

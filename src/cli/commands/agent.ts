@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { Command } from 'commander';
+import { AgentSetupError, openQemuDriver, runAgent } from '../../agent/index.ts';
 import { StartupError } from '../../platform/index.ts';
 import { openLog, stopSignal } from '../process.ts';
 import { addSettings, commaList, httpUrl, LOG_LEVEL, nonEmpty, oneOf, readSettings } from '../settings.ts';
@@ -51,7 +52,6 @@ async function agent(command: Command): Promise<void> {
   const stateDir = path.resolve(settings['state-dir'] ?? DEFAULT_STATE_DIR);
   const log = openLog(settings['log-level']);
 
-  const { AgentSetupError, openQemuDriver, runAgent } = await import('../../agent/index.ts');
   try {
     await runAgent(
       {

@@ -57,7 +57,11 @@ async function views(
   hosts: readonly Host[],
   { version, detailed, withServers }: Shape,
 ): Promise<object[]> {
-  return (await loadHypervisors(compute, hosts)).map((hypervisor) => {
+  const needsDatabase = detailed || withServers;
+  const hypervisors: Hypervisor[] = needsDatabase
+    ? await loadHypervisors(compute, hosts)
+    : hosts.map((host) => ({ host, provider: undefined, servers: [] }));
+  return hypervisors.map((hypervisor) => {
     const servers = hypervisor.servers.map((server) => ({ name: instanceName(server), uuid: server.id }));
     return {
       id: hypervisorId(hypervisor.host, version),

@@ -156,8 +156,7 @@ export async function createServers(compute: Compute, asker: Asker, order: Serve
 
   return compute.db.write(async (tx) => {
     const parts = await findParts(compute, tx, caller, order);
-    const metadataCount = Object.keys(order.metadata).length;
-    if (metadataCount > 0) await checkMetadataQuota(tx, projectId, metadataCount);
+    await checkMetadataQuota(tx, projectId, Object.keys(order.metadata).length);
     const count = await chargeForServers(tx, projectId, order, parts.flavor);
 
     const servers = newServers(caller, order, parts, count, { reservationId, now: compute.clock.now() });

@@ -3,7 +3,7 @@ import type { Reader, Transaction } from '../../platform/index.ts';
 import type { GuestImage } from '../../protocol/index.ts';
 import type { Flavor } from '../flavors/index.ts';
 import { type ServerTable, sql } from '../schema.ts';
-import type { PowerState, VmState } from './states.ts';
+import type { PowerState } from './states.ts';
 
 export type Server = Selectable<ServerTable>;
 export type NewServer = Insertable<ServerTable>;
@@ -74,7 +74,6 @@ export interface HostedServer {
   readonly id: string;
   readonly number: number;
   readonly host_id: string | null;
-  readonly vm_state: VmState;
   readonly power_state: PowerState;
   readonly task_state: string | null;
 }
@@ -84,7 +83,7 @@ export function serversOnHosts(reader: Reader, hostIds?: readonly string[]): Pro
   if (hostIds?.length === 0) return Promise.resolve([]);
   const query = sql(reader)
     .selectFrom('servers')
-    .select(['id', 'number', 'host_id', 'vm_state', 'power_state', 'task_state']);
+    .select(['id', 'number', 'host_id', 'power_state', 'task_state']);
   return (hostIds ? query.where('host_id', 'in', hostIds) : query.where('host_id', 'is not', null)).execute();
 }
 

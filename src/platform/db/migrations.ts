@@ -10,8 +10,6 @@ export interface Migration {
    * Instants are `bigint` milliseconds, flags are `integer`, and JSON is `text`.
    */
   readonly sql: string;
-  /** Fills or converts rows after the statements have run. */
-  readonly data?: (tx: Transaction) => Promise<void>;
 }
 
 export interface ModuleMigrations {
@@ -62,7 +60,6 @@ export async function migrate(db: Database, modules: readonly ModuleMigrations[]
     for (const migration of known) {
       if (applied.some((done) => same(done, migration))) continue;
       await runScript(tx, migration.sql, db.engine);
-      await migration.data?.(tx);
       await sql(tx)
         .insertInto('migrations')
         .values({ module: migration.module, number: migration.number })

@@ -10,8 +10,8 @@ export interface Api {
   readonly microversions?: Microversions;
   /** A header that repeats `x-openstack-request-id`. */
   readonly legacyRequestIdHeader?: string;
-  /** The body of an error in this API's format. A string goes out as plain text. */
-  readonly renderError: (error: ApiError, requestId: string) => object | string;
+  /** The body of an error in this API's format. */
+  readonly renderError: (error: ApiError, requestId: string) => object;
   readonly routes: readonly Route[];
 }
 

@@ -53,11 +53,8 @@ function candidatesFor(
 }
 
 function send(reply: FastifyReply, route: Route, result: unknown): FastifyReply {
-  const {
-    status,
-    headers = {},
-    body,
-  } = result instanceof Reply ? result.parts : new Reply({ body: result }).parts;
+  const parts: Reply['parts'] = result instanceof Reply ? result.parts : { body: result };
+  const { status, headers = {}, body } = parts;
   const usualStatus = body === undefined ? 204 : 200;
   return reply
     .code(status ?? route.status ?? usualStatus)

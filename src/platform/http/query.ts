@@ -44,7 +44,7 @@ export function withMarker(url: string, marker: string | undefined): string {
   return searchParams.size > 0 ? `${pathname}?${searchParams}` : pathname;
 }
 
-/** `{ servers_links: [...] }` when there is a next page, as Nova and Neutron write it. */
+/** `{ servers_links: [...] }` when there is a next page, as Nova writes it. */
 export function nextLinks<Item>(
   collection: string,
   request: RequestContext,

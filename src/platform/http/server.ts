@@ -106,7 +106,7 @@ export class HttpServer {
     if (error.status === 401)
       reply.header('www-authenticate', `Keystone uri="${originOf(request)}/identity"`);
     reply.removeHeader('content-length');
-    reply.type(typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json');
+    reply.type('application/json');
     return reply.code(error.status).send(body);
   }
 
