@@ -1,5 +1,5 @@
 import type { Clock, Database, Reader, Transaction } from '../platform/index.ts';
-import { BoundedCache } from './bounded-cache.ts';
+import { BoundedCache } from '../platform/index.ts';
 import { hashToken } from './secrets.ts';
 import { loadSession, type Session } from './tokens/session.ts';
 

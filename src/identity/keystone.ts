@@ -2,6 +2,7 @@ import type { Static } from 'typebox/type';
 import {
   ApiError,
   type Authenticator,
+  BoundedCache,
   type Caller,
   type Clock,
   optional,
@@ -10,7 +11,6 @@ import {
   UNVERSIONED,
   validate,
 } from '../platform/index.ts';
-import { BoundedCache } from './bounded-cache.ts';
 import { nameKey } from './entity-table.ts';
 import { hashToken } from './secrets.ts';
 

@@ -2,6 +2,7 @@ import { defineRules } from '../platform/index.ts';
 
 const ADMIN = ['admin'] as const;
 const ADMIN_OR_SERVICE = ['admin', 'service'] as const;
+const PROJECT_ADMIN_OR_SERVICE = ['project-admin', 'project-service'] as const;
 const ADMIN_OR_SELF = ['admin', 'self'] as const;
 const MEMBER = ['admin', 'member'] as const;
 const READER = ['admin', 'member', 'reader'] as const;
@@ -25,7 +26,11 @@ export const policy = defineRules({
   region: { read: ANY_USER, write: ADMIN },
   catalog: { readOwn: ANY_USER, read: ADMIN, write: ADMIN },
 
-  placement: { read: ADMIN_OR_SERVICE, write: ADMIN_OR_SERVICE },
+  placement: {
+    read: PROJECT_ADMIN_OR_SERVICE,
+    write: PROJECT_ADMIN_OR_SERVICE,
+    readUsages: [...PROJECT_ADMIN_OR_SERVICE, 'member', 'reader'],
+  },
 
   joinToken: { create: ADMIN },
   simulation: { read: ADMIN, write: ADMIN },

@@ -15,11 +15,13 @@ export type Authenticator = (headers: NodeJS.Dict<string | string[]>) => Promise
 
 /**
  * - `admin`, `service`: that role, on anything.
+ * - `project-admin`, `project-service`: the same, but only with a token that is scoped to some project.
  * - `member`, `reader`: that role, on what the token's project owns.
  * - `self`: any user, on what that user owns.
  * - `authenticated`: any valid token.
  */
-export type Grant = 'admin' | 'service' | 'member' | 'reader' | 'self' | 'authenticated';
+export type Grant =
+  'admin' | 'service' | 'project-admin' | 'project-service' | 'member' | 'reader' | 'self' | 'authenticated';
 
 export interface Rule {
   readonly name: string;
@@ -36,6 +38,10 @@ function holds(caller: Caller, grant: Grant, owner: Owner): boolean {
     case 'admin':
     case 'service':
       return caller.roles.has(grant);
+    case 'project-admin':
+      return caller.scope === 'project' && caller.roles.has('admin');
+    case 'project-service':
+      return caller.scope === 'project' && caller.roles.has('service');
     case 'member':
     case 'reader':
       return (

@@ -7,6 +7,11 @@ export type Engine = 'sqlite' | 'postgres';
 export interface Reader {
   /** Modules reach this through `tablesOf`, which gives it their own tables' types. */
   readonly kysely: Kysely<unknown>;
+  /**
+   * Runs SQL that both engines share, with `?` for each parameter. It is for the few paths where building the
+   * query would cost more than running it.
+   */
+  run<Row = never>(statement: string, parameters: readonly unknown[]): Promise<Row[]>;
 }
 
 export interface Transaction extends Reader {

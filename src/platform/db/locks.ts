@@ -14,6 +14,7 @@ export const LOCK_ORDER = [
   'segment',
   'network',
   'provider-name',
+  'placement-layout',
   'consumer',
   'provider',
 ] as const;

@@ -1,11 +1,14 @@
 import { type Kysely, sql } from 'kysely';
 
-/** Waiting for this lock could deadlock, so the transaction starts again with the whole kind to itself. */
+/** PostgreSQL's table of locks is small, and shared by all transactions. */
+const MAX_KEYS_HELD = 200;
+
+/** The transaction cannot safely wait for this key, so it starts again with the whole kind to itself. */
 export class LockContention extends Error {
   readonly rank: number;
 
   constructor(rank: number) {
-    super('A lock that was asked for out of order is taken.');
+    super('A transaction needs a whole kind of lock.');
     this.rank = rank;
   }
 }
@@ -19,6 +22,7 @@ export class AdvisoryLocks {
   readonly #kysely: Kysely<unknown>;
   readonly #exclusiveRanks: ReadonlySet<number>;
   #highest: { rank: number; key: string } | undefined;
+  #keysHeld = 0;
 
   constructor(kysely: Kysely<unknown>, exclusiveRanks: ReadonlySet<number>) {
     this.#kysely = kysely;
@@ -36,6 +40,8 @@ export class AdvisoryLocks {
     if (this.#exclusiveRanks.has(rank)) {
       if (highestKey === undefined)
         await sql`select pg_advisory_xact_lock(${wholeKind})`.execute(this.#kysely);
+    } else if (++this.#keysHeld > MAX_KEYS_HELD) {
+      throw new LockContention(rank);
     } else if (isInOrder) {
       const both = sql`select pg_advisory_xact_lock_shared(${wholeKind}), pg_advisory_xact_lock${mode}(${oneKey})`;
       await both.execute(this.#kysely);

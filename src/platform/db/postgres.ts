@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { Kysely, PostgresDialect } from 'kysely';
+import { CompiledQuery, Kysely, PostgresDialect } from 'kysely';
 import pg from 'pg';
 import type { Logger } from 'pino';
 import { badRequest, codeOf, messageOf, StartupError } from '../errors.ts';
@@ -13,6 +13,17 @@ const CONNECT_TIMEOUT_MS = 10_000;
 const MAX_ATTEMPTS = 10;
 const DEADLOCK = '40P01';
 const INVALID_PATTERN = '2201B';
+
+function readerOn(kysely: Kysely<unknown>): Reader {
+  return {
+    kysely,
+    async run<Row>(statement: string, parameters: readonly unknown[]): Promise<Row[]> {
+      let count = 0;
+      const numbered = statement.replaceAll('?', () => `$${++count}`);
+      return (await kysely.executeQuery<Row>(CompiledQuery.raw(numbered, [...parameters]))).rows;
+    },
+  };
+}
 
 class PostgresDatabase implements Database {
   readonly engine = 'postgres';
@@ -35,7 +46,7 @@ class PostgresDatabase implements Database {
       .setIsolationLevel('repeatable read')
       .setAccessMode('read only');
     try {
-      return await snapshot.execute((kysely) => body({ kysely }));
+      return await snapshot.execute((kysely) => body(readerOn(kysely)));
     } catch (error) {
       throw codeOf(error) === INVALID_PATTERN ? badRequest(`Invalid filter: ${messageOf(error)}`) : error;
     }
@@ -68,7 +79,7 @@ class PostgresDatabase implements Database {
     let scope: Scope | undefined;
     try {
       const result = await this.#kysely.transaction().execute((kysely) => {
-        scope = new Scope(kysely, new AdvisoryLocks(kysely, exclusiveRanks));
+        scope = new Scope(readerOn(kysely), new AdvisoryLocks(kysely, exclusiveRanks));
         return body(scope);
       });
       scope?.committed(this.#log);

@@ -1,6 +1,6 @@
 import type { Kysely } from 'kysely';
 import type { Logger } from 'pino';
-import type { Transaction } from './database.ts';
+import type { Reader, Transaction } from './database.ts';
 import { LOCK_ORDER, type LockKind } from './locks.ts';
 
 interface EngineLocks {
@@ -9,7 +9,7 @@ interface EngineLocks {
 
 /** The engine-neutral half of a transaction: its lifetime, its lock order and its callbacks. */
 export class Scope implements Transaction {
-  readonly #kysely: Kysely<unknown>;
+  readonly #connection: Reader;
   readonly #engineLocks: EngineLocks | undefined;
   readonly #heldLocks = new Map<string, 'exclusive' | 'shared'>();
   readonly #commitCallbacks: (() => void)[] = [];
@@ -17,14 +17,17 @@ export class Scope implements Transaction {
   #highestRank = 0;
   #ended = false;
 
-  constructor(kysely: Kysely<unknown>, engineLocks?: EngineLocks) {
-    this.#kysely = kysely;
+  constructor(connection: Reader, engineLocks?: EngineLocks) {
+    this.#connection = connection;
     this.#engineLocks = engineLocks;
   }
 
   get kysely(): Kysely<unknown> {
-    if (this.#ended) throw new Error('A transaction was used after its end.');
-    return this.#kysely;
+    return this.#whileOpen().kysely;
+  }
+
+  run<Row>(statement: string, parameters: readonly unknown[]): Promise<Row[]> {
+    return this.#whileOpen().run(statement, parameters);
   }
 
   async lock(
@@ -64,6 +67,11 @@ export class Scope implements Transaction {
 
   rolledBack(log: Logger): void {
     runAll(this.#rollbackCallbacks.splice(0).reverse(), log);
+  }
+
+  #whileOpen(): Reader {
+    if (this.#ended) throw new Error('A transaction was used after its end.');
+    return this.#connection;
   }
 }
 

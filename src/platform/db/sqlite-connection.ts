@@ -9,11 +9,13 @@ import {
   SqliteIntrospector,
   SqliteQueryCompiler,
 } from 'kysely';
+import type { Reader } from './database.ts';
 
 const STATEMENT_CACHE_SIZE = 1000;
 
 /** Runs Kysely's queries on prepared statements. Kysely's own driver prepares each one afresh. */
-export class SqliteConnection implements DatabaseConnection {
+export class SqliteConnection implements DatabaseConnection, Reader {
+  readonly kysely: Kysely<unknown> = kyselyOn(this);
   readonly #sqlite: Sqlite.Database;
   readonly #statements = new Map<string, Sqlite.Statement>();
 
@@ -21,20 +23,29 @@ export class SqliteConnection implements DatabaseConnection {
     this.#sqlite = sqlite;
   }
 
-  run(sql: string): void {
+  /** For the statements that begin and end transactions. */
+  control(sql: string): void {
     this.#prepare(sql).run();
   }
 
+  async run<Row>(sql: string, parameters: readonly unknown[]): Promise<Row[]> {
+    return this.#execute<Row>(sql, parameters).rows;
+  }
+
   async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
+    return this.#execute(sql, parameters);
+  }
+
+  streamQuery(): never {
+    throw new Error('A transaction cannot stream.');
+  }
+
+  #execute<Row>(sql: string, parameters: readonly unknown[]): QueryResult<Row> {
     // SQLite rolls back by itself on a full disk. What ran after that would be committed alone.
     if (!this.#sqlite.inTransaction) throw new Error('The transaction was rolled back.');
     const statement = this.#prepare(sql);
     if (statement.reader) return { rows: statement.all(parameters) as Row[] };
     return { rows: [], numAffectedRows: BigInt(statement.run(parameters).changes) };
-  }
-
-  streamQuery(): never {
-    throw new Error('A transaction cannot stream.');
   }
 
   #prepare(sql: string): Sqlite.Statement {
@@ -48,7 +59,7 @@ export class SqliteConnection implements DatabaseConnection {
   }
 }
 
-export function kyselyOn(connection: SqliteConnection): Kysely<unknown> {
+function kyselyOn(connection: SqliteConnection): Kysely<unknown> {
   class SharedConnectionDriver extends DummyDriver {
     override async acquireConnection(): Promise<DatabaseConnection> {
       return connection;

@@ -1,12 +1,11 @@
 import { closeSync, openSync } from 'node:fs';
 import Sqlite from 'better-sqlite3';
-import type { Kysely } from 'kysely';
 import type { Logger } from 'pino';
 import { codeOf, messageOf, StartupError } from '../errors.ts';
 import type { Database, Reader, Transaction } from './database.ts';
 import { sqliteRegexp } from './patterns.ts';
 import { Scope } from './scope.ts';
-import { kyselyOn, SqliteConnection } from './sqlite-connection.ts';
+import { SqliteConnection } from './sqlite-connection.ts';
 
 /** Bounds how long one batch keeps the event loop from everything else. */
 const MAX_BATCH = 128;
@@ -31,7 +30,6 @@ class SqliteDatabase implements Database {
   readonly #sqlite: Sqlite.Database;
   readonly #processLock: Sqlite.Database;
   readonly #connection: SqliteConnection;
-  readonly #kysely: Kysely<unknown>;
   readonly #log: Logger;
   readonly #waitingWrites: Job[] = [];
   #queue: Promise<unknown> = Promise.resolve();
@@ -40,15 +38,14 @@ class SqliteDatabase implements Database {
     this.#sqlite = sqlite;
     this.#processLock = processLock;
     this.#connection = new SqliteConnection(sqlite);
-    this.#kysely = kyselyOn(this.#connection);
     this.#log = log;
   }
 
   read<Result>(body: (reader: Reader) => Promise<Result>): Promise<Result> {
     return this.#inTurn(async () => {
-      this.#connection.run('begin');
+      this.#connection.control('begin');
       try {
-        return await runWithoutYielding(new Scope(this.#kysely), body);
+        return await runWithoutYielding(new Scope(this.#connection), body);
       } finally {
         this.#rollBack();
       }
@@ -57,7 +54,7 @@ class SqliteDatabase implements Database {
 
   write<Result>(body: (tx: Transaction) => Promise<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
-      const scope = new Scope(this.#kysely);
+      const scope = new Scope(this.#connection);
       this.#waitingWrites.push({ scope, body, resolve: resolve as Job['resolve'], reject });
       if (this.#waitingWrites.length === 1) this.#scheduleBatch();
     });
@@ -88,9 +85,9 @@ class SqliteDatabase implements Database {
   async #commitBatch(batch: Job[]): Promise<void> {
     const verdicts: Verdict[] = [];
     try {
-      this.#connection.run('begin immediate');
+      this.#connection.control('begin immediate');
       for (const job of batch) verdicts.push(await this.#runInSavepoint(job));
-      this.#connection.run('commit');
+      this.#connection.control('commit');
     } catch (error) {
       for (const job of batch.toReversed()) job.scope.rolledBack(this.#log);
       for (const job of batch) job.reject(error);
@@ -109,22 +106,22 @@ class SqliteDatabase implements Database {
   }
 
   async #runInSavepoint(job: Job): Promise<Verdict> {
-    this.#connection.run('savepoint job');
+    this.#connection.control('savepoint job');
     let verdict: Verdict;
     try {
       verdict = { job, result: await runWithoutYielding(job.scope, job.body) };
     } catch (error) {
       if (!this.#sqlite.inTransaction) throw error;
-      this.#connection.run('rollback to job');
+      this.#connection.control('rollback to job');
       job.scope.rolledBack(this.#log);
       verdict = { job, error };
     }
-    this.#connection.run('release job');
+    this.#connection.control('release job');
     return verdict;
   }
 
   #rollBack(): void {
-    if (this.#sqlite.open && this.#sqlite.inTransaction) this.#connection.run('rollback');
+    if (this.#sqlite.open && this.#sqlite.inTransaction) this.#connection.control('rollback');
   }
 }
 

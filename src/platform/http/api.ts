@@ -10,9 +10,18 @@ export interface Api {
   readonly microversions?: Microversions;
   /** A header that repeats `x-openstack-request-id`. */
   readonly legacyRequestIdHeader?: string;
-  /** The body of an error in this API's format. */
-  readonly renderError: (error: ApiError, requestId: string) => object;
+  /** This API's own demands on headers, made once the caller is authorised. It throws to refuse. */
+  readonly checkHeaders?: (request: IncomingMessage, route: Route) => void;
+  /** The JSON body of an error in this API's format, or a `Reply`. */
+  readonly renderError: (error: ApiError, request: FailedRequest) => object;
   readonly routes: readonly Route[];
+}
+
+export interface FailedRequest {
+  readonly requestId: string;
+  readonly headers: IncomingHttpHeaders;
+  /** Missing if the request failed before one was agreed. */
+  readonly version: Microversion | undefined;
 }
 
 /** `public` routes get no caller. They are for discovery, or check a credential of their own. */
@@ -88,7 +97,7 @@ export function route<
 interface ReplyParts {
   readonly status?: number;
   readonly headers?: Readonly<Record<string, string>>;
-  /** JSON, or a stream of bytes. */
+  /** JSON, unless `headers` has a `content-type` for its bytes, text or stream. */
   readonly body?: unknown;
 }
 

@@ -7,6 +7,12 @@ import { type Microversion, negotiate, UNVERSIONED, versionHeaders } from './mic
 import { strict } from './schema.ts';
 import { validate } from './validation.ts';
 
+declare module 'fastify' {
+  interface FastifyRequest {
+    microversion: Microversion | undefined;
+  }
+}
+
 const JSON_TYPES = ['application/json'];
 const NO_QUERY = strict({});
 const HOST_HEADER = /^([\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?$/i;
@@ -43,23 +49,24 @@ function candidatesFor(
 
   const path = url.split('?')[0];
   if (routes.length === 0) throw notFound(`The resource could not be found. Berth does not serve ${path}.`);
-  if (current.length === 0 || routesForMethod(routes, method).length > 0) {
+  if (routesForMethod(routes, method).length > 0) {
     throw notFound(
       `The resource could not be found. ${method} ${path} is not in microversion ${version.text}.`,
     );
   }
-  reply.header('allow', [...new Set(current.map((route) => route.method))].join(', '));
+  reply.header('allow', [...new Set(routes.map((route) => route.method))].join(', '));
   throw new ApiError(405, `The method ${method} is not allowed for this resource.`);
 }
 
-function send(reply: FastifyReply, route: Route, result: unknown): FastifyReply {
+/** Sends a JSON body or a `Reply`. A status in the `Reply` comes before the one given. */
+export function send(reply: FastifyReply, result: unknown, givenStatus: number | undefined): FastifyReply {
   const parts: Reply['parts'] = result instanceof Reply ? result.parts : { body: result };
   const { status, headers = {}, body } = parts;
   const usualStatus = body === undefined ? 204 : 200;
-  return reply
-    .code(status ?? route.status ?? usualStatus)
-    .headers(headers)
-    .send(body);
+  reply.code(status ?? givenStatus ?? usualStatus).headers(headers);
+  if (body === undefined || 'content-type' in headers) return reply.send(body);
+  // With its own serializer, Fastify would add a charset, which JSON does not have and some clients trip over.
+  return reply.type('application/json').serializer(JSON.stringify).send(body);
 }
 
 /** Serves one path: authenticate, pick the version and the route, authorise, validate, handle. */
@@ -80,6 +87,7 @@ export function dispatcher(
     let version = UNVERSIONED;
     if (api.microversions) {
       version = negotiate(api.microversions, headers);
+      request.microversion = version;
       reply.headers(versionHeaders(api.microversions, version));
     }
 
@@ -95,6 +103,7 @@ export function dispatcher(
       authorize(caller, route.access, caller);
     }
 
+    api.checkHeaders?.(raw, route);
     const params = request.params as Record<string, string>;
     checkStorable(params, 'path');
     const query = readQuery(url, route.query ?? NO_QUERY);
@@ -107,7 +116,19 @@ export function dispatcher(
 
     const origin = originOf(request);
     const baseUrl = origin + api.prefix;
-    const context = { requestId: request.id, version, headers, origin, baseUrl, url, stream: raw };
-    return send(reply, route, await route.handle({ ...context, caller, params, query, body }));
+    const result = await route.handle({
+      requestId: request.id,
+      version,
+      headers,
+      origin,
+      baseUrl,
+      url,
+      stream: raw,
+      caller,
+      params,
+      query,
+      body,
+    });
+    return send(reply, result, route.status);
   };
 }

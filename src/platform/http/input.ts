@@ -52,23 +52,30 @@ function readBytes(request: IncomingMessage): Promise<Buffer> {
 
 export async function readJson(request: IncomingMessage, mediaTypes: readonly string[]): Promise<unknown> {
   const bytes = await readBytes(request);
-  if (bytes.length === 0) throw badRequest('The request needs a JSON body.');
+  if (bytes.length === 0) throw badRequest('Malformed JSON: the request has no body.');
   checkMediaType(request, mediaTypes);
   let body: unknown;
   try {
     body = JSON.parse(utf8.decode(bytes));
   } catch {
     // The parser's message quotes the body, which may hold a password.
-    throw badRequest('Malformed JSON in the request body.');
+    throw badRequest('Malformed JSON: the request body cannot be parsed.');
   }
   checkStorable(body, 'body');
   return body;
 }
 
+interface QuerySchema {
+  readonly properties: Record<string, { type?: string }>;
+  readonly patternProperties?: object;
+  readonly additionalProperties?: { type?: string } | false;
+}
+
 function wantsList(schema: TObject, name: string): boolean {
-  const { properties, additionalProperties } = schema as TObject & { additionalProperties?: unknown };
+  const { properties, patternProperties, additionalProperties } = schema as QuerySchema;
   const field = Object.hasOwn(properties, name) ? properties[name] : additionalProperties;
-  return (field as { type?: string } | undefined)?.type === 'array';
+  // Patterned parameters are all lists, which saves matching each name twice.
+  return field ? field.type === 'array' : patternProperties !== undefined;
 }
 
 /** A parameter that the schema declares as a list gets every value. Of any other, the last one counts. */

@@ -14,8 +14,22 @@ export interface Microversions {
   readonly service: string;
   readonly min: VersionText;
   readonly max: VersionText;
+  /** For a request that names none. The default is `min`. */
+  readonly assumed?: VersionText;
   readonly legacyHeader?: string;
+  /** How refusals begin, where an API's clients expect words of its own. */
+  readonly wording?: VersionWording;
 }
+
+interface VersionWording {
+  malformed(text: string): string;
+  outOfRange(text: string): string;
+}
+
+const USUAL_WORDING: VersionWording = {
+  malformed: (text) => `API Version String ${text} is of invalid format.`,
+  outOfRange: (text) => `Version ${text} is not supported by the API.`,
+};
 
 function rankOf(text: string): number {
   const dot = text.indexOf('.');
@@ -55,15 +69,16 @@ function requestedVersion(range: Microversions, headers: IncomingHttpHeaders): s
 }
 
 export function negotiate(range: Microversions, headers: IncomingHttpHeaders): Microversion {
-  const text = requestedVersion(range, headers) ?? range.min;
+  const text = requestedVersion(range, headers) ?? range.assumed ?? range.min;
+  const wording = range.wording ?? USUAL_WORDING;
   if (text === 'latest') return new Microversion(range.max);
   if (!/^(0|[1-9]\d{0,4})\.(0|[1-9]\d{0,4})$/.test(text)) {
-    throw badRequest(`API Version String ${text} is of invalid format. Must be of format MajorNum.MinorNum.`);
+    throw badRequest(`${wording.malformed(text)} Must be of format MajorNum.MinorNum.`);
   }
   const version = new Microversion(text);
   if (!version.within({ since: range.min, until: range.max })) {
     const limits = `Minimum is ${range.min} and maximum is ${range.max}.`;
-    throw new ApiError(406, `Version ${text} is not supported by the API. ${limits}`);
+    throw new ApiError(406, `${wording.outOfRange(text)} ${limits}`);
   }
   return version;
 }

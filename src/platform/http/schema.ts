@@ -36,6 +36,16 @@ export function dictionary<Value extends Type.TSchema>(
   return Type.Unsafe({ type: 'object', additionalProperties: value, ...options });
 }
 
+/** A dictionary that reports a bad key as one that matches no pattern, as upstream's schemas do. */
+export function patterned<Value extends Type.TSchema>(
+  keyPattern: string,
+  value: Value,
+  options: { minProperties?: number } = {},
+): Type.TUnsafe<Record<string, Type.Static<Value>>> {
+  const patternProperties = { [keyPattern]: value };
+  return Type.Unsafe({ type: 'object', patternProperties, additionalProperties: false, ...options });
+}
+
 /** A field that upstream has and Berth leaves out. Only the listed values, which ask for nothing, pass. */
 export function unsupportedField(
   feature: string,
@@ -57,16 +67,21 @@ export function schemaAt(schema: object, version: Microversion): Node {
   const exists = (child: Node): boolean => version.within(child as Span);
   const { since: _since, until: _until, ...node } = schema as Node;
 
-  if (isNode(node.properties)) {
-    const fields = Object.entries(node.properties as Record<string, Node>).filter(([, field]) =>
-      exists(field),
-    );
-    const properties = Object.fromEntries(fields.map(([name, field]) => [name, schemaAt(field, version)]));
-    node.properties = properties;
-    if (Array.isArray(node.required)) node.required = node.required.filter((name) => name in properties);
+  for (const keyword of ['properties', 'patternProperties']) {
+    const declared = node[keyword];
+    if (!isNode(declared)) continue;
+    const fields = Object.entries(declared as Record<string, Node>).filter(([, field]) => exists(field));
+    node[keyword] = Object.fromEntries(fields.map(([name, field]) => [name, schemaAt(field, version)]));
+  }
+  const { properties, required } = node;
+  if (isNode(properties) && Array.isArray(required)) {
+    node.required = required.filter((name) => name in properties);
   }
   if (Array.isArray(node.anyOf)) {
-    node.anyOf = node.anyOf.filter(exists).map((branch) => schemaAt(branch, version));
+    const branches = node.anyOf.filter(exists).map((branch) => schemaAt(branch, version));
+    const { anyOf: _anyOf, ...shared } = node;
+    if (branches.length === 1) return { ...shared, ...branches[0] };
+    node.anyOf = branches;
   }
   for (const keyword of ['items', 'additionalProperties', 'propertyNames']) {
     const child = node[keyword];

@@ -5,8 +5,9 @@ import type { Logger } from 'pino';
 import type { Authenticator } from '../access.ts';
 import { ApiError, codeOf, messageOf, notFound, StartupError } from '../errors.ts';
 import { groupBy } from '../group-by.ts';
-import type { Api, Route } from './api.ts';
-import { dispatcher, originOf } from './dispatch.ts';
+import type { Api, FailedRequest, Route } from './api.ts';
+import { dispatcher, originOf, send } from './dispatch.ts';
+import { refuseUnreadable } from './unreadable.ts';
 import { type SocketRoute, serveUpgrades } from './upgrades.ts';
 
 const LONGEST_PATH_PARAMETER = 4096;
@@ -19,7 +20,7 @@ export interface Address {
 }
 
 /** The format of Berth's own routes, and of paths outside every API. */
-export function renderPlainError(error: ApiError, requestId: string): object {
+export function renderPlainError(error: ApiError, { requestId }: Pick<FailedRequest, 'requestId'>): object {
   return { error: { status: error.status, message: error.message, request_id: requestId } };
 }
 
@@ -38,9 +39,11 @@ export class HttpServer {
       exposeHeadRoutes: false,
       connectionTimeout: IDLE_SOCKET_TIMEOUT_MS,
       routerOptions: { ignoreTrailingSlash: true, maxParamLength: LONGEST_PATH_PARAMETER },
+      clientErrorHandler: refuseUnreadable,
       frameworkErrors: (error, _request, reply) => this.#refuse(reply as FastifyReply, error),
     });
     this.#app = app;
+    app.decorateRequest('microversion', undefined);
 
     // Bodies are read after authentication, and only by the routes that take one.
     app.removeAllContentTypeParsers();
@@ -101,13 +104,13 @@ export class HttpServer {
     const { request } = reply;
     const error = this.#asApiError(cause, request.id);
     const api = this.#apis.find(({ prefix }) => request.url.startsWith(prefix));
-    const body = (api?.renderError ?? renderPlainError)(error, request.id);
+    const failed = { requestId: request.id, headers: request.headers, version: request.microversion };
+    const body = (api?.renderError ?? renderPlainError)(error, failed);
     tagWithRequestId(reply, api);
     if (error.status === 401)
       reply.header('www-authenticate', `Keystone uri="${originOf(request)}/identity"`);
     reply.removeHeader('content-length');
-    reply.type('application/json');
-    return reply.code(error.status).send(body);
+    return send(reply, body, error.status);
   }
 
   #asApiError(cause: unknown, requestId: string): ApiError {

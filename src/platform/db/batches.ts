@@ -1,0 +1,42 @@
+import type { Reader } from './database.ts';
+
+/** Keeps a statement well inside both engines' limits on parameters. */
+const BATCH_SIZE = 500;
+
+export function batchesOf<Item>(items: readonly Item[]): (readonly Item[])[] {
+  const batches: (readonly Item[])[] = [];
+  for (let start = 0; start < items.length; start += BATCH_SIZE) {
+    batches.push(items.slice(start, start + BATCH_SIZE));
+  }
+  return batches;
+}
+
+function marks(count: number): string {
+  return `(${'?,'.repeat(count - 1)}?)`;
+}
+
+/** Runs a statement that ends in `in`, for any number of keys. */
+export async function runForKeys<Row = never>(
+  reader: Reader,
+  statement: string,
+  keys: readonly string[],
+): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (const batch of batchesOf(keys)) {
+    for (const row of await reader.run<Row>(`${statement} ${marks(batch.length)}`, batch)) rows.push(row);
+  }
+  return rows;
+}
+
+/** Runs `into values (…), (…) onConflict`, for any number of rows. */
+export async function insertRows(
+  reader: Reader,
+  into: string,
+  rows: readonly (readonly unknown[])[],
+  onConflict = '',
+): Promise<void> {
+  for (const batch of batchesOf(rows)) {
+    const values = batch.map((row) => marks(row.length)).join();
+    await reader.run(`${into} values ${values} ${onConflict}`, batch.flat());
+  }
+}
