@@ -91,6 +91,8 @@ async function furnish(admin) {
     tags: 'tag',
     resource_providers: provider.uuid,
     inventories: 'VCPU',
+    resource_classes: 'VCPU',
+    traits: 'HW_NUMA_ROOT',
     allocations: server.id,
     images: imageId,
     members: admin.projectId,
@@ -134,7 +136,8 @@ function call(client, { method, path, key, action, until, bodyTypes }) {
     return `${collection}/${idOf[collection]}`;
   });
   const body = action ? (BODIES[action] ?? { [action]: {} }) : BODIES[key];
-  const headers = { 'openstack-api-version': `compute ${until ?? 'latest'}` };
+  const service = path.includes('/placement') ? 'placement' : 'compute';
+  const headers = { 'openstack-api-version': `${service} ${until ?? 'latest'}` };
   if (bodyTypes) headers['content-type'] = bodyTypes[0];
   return client.request(method, url, body, headers);
 }

@@ -1,42 +1,61 @@
 import type { Api, Platform } from '../platform/index.ts';
 import { Ledger } from './allocations/ledger.ts';
+import { reshaperRoute } from './allocations/reshaper-route.ts';
 import { allocationRoutes } from './allocations/routes.ts';
-import { placementApi } from './api.ts';
+import { usageRoutes } from './allocations/usage-routes.ts';
+import { additionsApi, placementApi } from './api.ts';
+import { candidateRoutes, explainRoutes } from './candidates/routes.ts';
+import { classRoutes } from './names/class-routes.ts';
+import { traitRoutes } from './names/trait-routes.ts';
+import { Vocabulary } from './names/vocabulary.ts';
 import { inventoryRoutes } from './providers/inventory-routes.ts';
+import { labelRoutes } from './providers/label-routes.ts';
 import { Providers } from './providers/providers.ts';
 import { providerRoutes } from './providers/routes.ts';
+import { type Claim, findClaims, type HostSearch } from './search/claims.ts';
 import { ProviderIndex } from './search/provider-index.ts';
-import { type Candidate, findCandidates, type Search } from './search/search.ts';
 
 export { inventoryOf, type Provider } from './model.ts';
 export { placementMigrations } from './schema.ts';
-export { type Candidate, type Rejection, Tally } from './search/search.ts';
+export { type Claim, type Rejection, Tally } from './search/claims.ts';
 
 export interface Placement {
   readonly api: Api;
+  /** What Berth adds under `/berth/v1`. */
+  readonly additions: Api;
   readonly providers: Providers;
   readonly ledger: Ledger;
-  search(search: Search): Iterable<Candidate>;
-  /** What the index believes to be free, for ranking candidates. */
-  free(providerId: string, resourceClass: string): number;
+  /** It only proposes: the claiming transaction decides. */
+  readonly index: Pick<ProviderIndex, 'providers' | 'free'>;
+  search(search: HostSearch): Iterable<Claim>;
 }
 
 export async function openPlacement({ db, clock }: Platform): Promise<Placement> {
   const index = new ProviderIndex();
-  const providers = new Providers(index, clock);
+  const classes = await Vocabulary.load(db, clock, 'class');
+  const traits = await Vocabulary.load(db, clock, 'trait');
+  const providers = new Providers(index, clock, classes, traits);
   const ledger = new Ledger(index, clock);
   const stored = await db.read((reader) => providers.find(reader, undefined));
   for (const provider of stored.values()) index.put(provider);
 
+  const context = { db, clock, index, classes, traits, providers, ledger };
   return {
-    api: placementApi([
-      ...providerRoutes(db, providers),
-      ...inventoryRoutes(db, providers),
-      ...allocationRoutes(db, ledger),
+    api: placementApi(clock, [
+      ...classRoutes(context),
+      ...traitRoutes(context),
+      ...providerRoutes(context),
+      ...inventoryRoutes(context),
+      ...labelRoutes(context),
+      ...allocationRoutes(context),
+      ...usageRoutes(context),
+      ...candidateRoutes(context),
+      reshaperRoute(context),
     ]),
+    additions: additionsApi(explainRoutes(context)),
     providers,
     ledger,
-    search: (search) => findCandidates(index, search),
-    free: (providerId, resourceClass) => index.free(providerId, resourceClass),
+    index,
+    search: (search) => findClaims(index, search),
   };
 }

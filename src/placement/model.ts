@@ -16,9 +16,13 @@ export interface Stock extends Inventory {
 export interface Provider {
   readonly id: string;
   readonly name: string;
+  readonly parentId: string | null;
   readonly rootId: string;
   readonly generation: number;
   readonly managed: boolean;
+  readonly updatedAt: number;
+  readonly traits: ReadonlySet<string>;
+  readonly aggregates: ReadonlySet<string>;
   /** By resource class. */
   readonly stock: ReadonlyMap<string, Stock>;
 }
@@ -45,6 +49,15 @@ export function capacityOf({ total, reserved, allocationRatio }: Inventory): num
   return Math.floor((total - reserved) * allocationRatio);
 }
 
-export function fitsUnits(amount: number, minUnit: number, maxUnit: number, stepSize: number): boolean {
+export function freeOf(stock: Stock): number {
+  return capacityOf(stock) - stock.used;
+}
+
+/** The most that one allocation can take. */
+export function roomOf(stock: Stock): number {
+  return Math.min(freeOf(stock), stock.maxUnit);
+}
+
+export function fitsUnits(amount: number, { minUnit, maxUnit, stepSize }: Inventory): boolean {
   return amount >= minUnit && amount <= maxUnit && amount % stepSize === 0;
 }

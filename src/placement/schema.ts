@@ -8,6 +8,9 @@ export interface ProviderRow {
   generation: number;
   /** Made by Berth for one of its hosts, so the API may not rename or delete it. */
   managed: Flag;
+  /** JSON lists. A provider is always read whole, and a row for each of its dozens of traits would slow that. */
+  traits: string;
+  aggregates: string;
   created_at: number;
   updated_at: number;
 }
@@ -36,7 +39,15 @@ export interface ConsumerRow {
   updated_at: number;
 }
 
+/** A resource class or a trait beyond the standard ones. */
+export interface NameRow {
+  kind: 'class' | 'trait';
+  name: string;
+  created_at: number;
+}
+
 interface PlacementTables {
+  placement_names: NameRow;
   providers: ProviderRow;
   inventories: InventoryRow;
   consumers: ConsumerRow;
@@ -95,6 +106,20 @@ export const placementMigrations: ModuleMigrations = {
           foreign key (provider_id, resource_class) references inventories (provider_id, resource_class)
         );
         create index allocations_by_provider on allocations (provider_id, resource_class);`,
+    },
+    {
+      number: 2,
+      sql: `
+        alter table providers add column traits text not null default '[]';
+        alter table providers add column aggregates text not null default '[]';
+        create index consumers_by_owner on consumers (project_id, user_id);
+
+        create table placement_names (
+          kind text not null,
+          name text not null,
+          created_at bigint not null,
+          primary key (kind, name)
+        );`,
     },
   ],
 };

@@ -97,6 +97,6 @@ test('what is in use cannot be deleted, and a stale generation or a taken name i
 });
 
 test('a later microversion is refused with the range to fall back to', async () => {
-  const { body } = await admin.get('/resource_providers', { 'openstack-api-version': 'placement 1.39' });
-  expect(body.errors[0]).toMatchObject({ status: 406, min_version: '1.0', max_version: '1.0' });
+  const { body } = await admin.get('/resource_providers', { 'openstack-api-version': 'placement 1.40' });
+  expect(body.errors[0]).toMatchObject({ status: 406, min_version: '1.0', max_version: '1.39' });
 });

@@ -23,7 +23,11 @@ export async function startModule(migrations, create, storage) {
   await migrate(db, [platformMigrations, ...migrations]);
   const platform = { db, clock, log, dataDir, operations: new Operations(db, clock, log) };
   const module = await create(platform);
-  const http = new HttpServer(module.api ? [module.api] : [], module.authenticate ?? believeHeaders, log);
+  const http = new HttpServer(
+    [module.api, module.additions].filter(Boolean),
+    module.authenticate ?? believeHeaders,
+    log,
+  );
   const origin = `http://127.0.0.1:${await http.listen({ host: '127.0.0.1', port: 0 })}`;
   await platform.operations.start();
 

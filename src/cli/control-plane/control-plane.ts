@@ -74,14 +74,14 @@ async function start(
   onStop(() => db.close());
   const platform: Platform = { db, clock, log, dataDir, operations: new Operations(db, clock, log) };
   const modules = await openModules(platform, options.auth);
-  const { identity, fleet, images, simulation, apiOf, hostRoutes } = modules;
+  const { identity, fleet, images, simulation, apisOf, hostRoutes } = modules;
 
   let isReady = false;
   const catalog = CATALOG.filter((service) => options.services.includes(service.type));
   const servesHosts = options.services.includes('compute');
   const ownRoutes = [healthRoute(platform, () => isReady), ...(servesHosts ? hostRoutes : [])];
   const apis = [
-    ...catalog.map(({ type }) => apiOf[type]),
+    ...catalog.flatMap(({ type }) => apisOf[type]),
     { prefix: '', renderError: renderPlainError, routes: ownRoutes },
   ];
   const http = new HttpServer(apis, modules.authenticate, log);

@@ -41,7 +41,7 @@ export interface Modules {
   readonly images: Images;
   readonly simulation: Simulation;
   readonly authenticate: Authenticator;
-  readonly apiOf: Readonly<Record<ServiceName, Api>>;
+  readonly apisOf: Readonly<Record<ServiceName, readonly Api[]>>;
   /** Berth's own routes for agents and simulated hosts. */
   readonly hostRoutes: readonly Route[];
 }
@@ -76,12 +76,12 @@ export async function openModules(platform: Platform, auth: Auth): Promise<Modul
     images,
     simulation,
     authenticate: authenticatorFor(auth, identity, platform),
-    apiOf: {
-      identity: identity.api,
-      placement: placement.api,
-      image: images.api,
-      network: network.api,
-      compute: compute.api,
+    apisOf: {
+      identity: [identity.api],
+      placement: [placement.api, placement.additions],
+      image: [images.api],
+      network: [network.api],
+      compute: [compute.api],
     },
     hostRoutes: [...fleet.routes, ...compute.routes, ...simulationRoutes(simulation)],
   };

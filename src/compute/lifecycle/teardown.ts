@@ -28,7 +28,7 @@ export async function vacate(
 
   const id = randomUUID();
   const errand: TeardownErrand = { hostId, epoch, serverId };
-  await ledger.handOver(tx, serverId, { id, type: 'TEARDOWN' });
+  await ledger.handOver(tx, 'berth', serverId, { id, type: 'TEARDOWN' });
   await sql(tx).insertInto('teardowns').values({ id, host_id: hostId, server_id: serverId }).execute();
   await compute.operations.enqueue(tx, KIND, id, errand);
 }

@@ -1,5 +1,5 @@
 import { type Host, type Liveness, reachOf } from '../../fleet/index.ts';
-import { type Candidate, type Rejection, Tally } from '../../placement/index.ts';
+import { type Claim, type Rejection, Tally } from '../../placement/index.ts';
 import type { Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { flavorOf, imageOf, type Server } from '../servers/store.ts';
@@ -20,7 +20,7 @@ export type Placing = { readonly host: Host } | { readonly refusal: string };
 
 interface Proposal {
   readonly host: Host;
-  readonly candidate: Candidate;
+  readonly candidate: Claim;
   readonly freeMemory: number;
 }
 
@@ -68,7 +68,7 @@ function propose(
   let compared = 0;
   for (const candidate of candidates) {
     const host = fleet.directory.byProvider(candidate.rootId);
-    const freeMemory = placement.free(candidate.rootId, 'MEMORY_MB');
+    const freeMemory = placement.index.free(candidate.rootId, 'MEMORY_MB');
     if (host && (!best || freeMemory > best.freeMemory)) best = { host, candidate, freeMemory };
     if (++compared === HOSTS_COMPARED) break;
   }

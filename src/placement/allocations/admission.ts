@@ -12,18 +12,16 @@ function admits(before: Stock, usedAfter: number): boolean {
   return usedAfter <= before.used || usedAfter <= capacityOf(before);
 }
 
-/** The providers as they would be after the exchange, or why it cannot be. It changes nothing. */
+/** Each provider's stock as it would be after the exchange, or why it cannot be. It changes nothing. */
 export function admit(
   providers: ReadonlyMap<string, Provider>,
   released: readonly Allocation[],
   claimed: readonly Allocation[],
-): Map<string, Provider> | Refusal {
-  const after = new Map<string, Provider & { stock: Map<string, Stock> }>();
-  for (const [id, provider] of providers) {
-    after.set(id, { ...provider, generation: provider.generation + 1, stock: new Map(provider.stock) });
-  }
+): Map<string, Map<string, Stock>> | Refusal {
+  const after = new Map<string, Map<string, Stock>>();
+  for (const [id, provider] of providers) after.set(id, new Map(provider.stock));
   const shift = ({ providerId, resourceClass }: Allocation, amount: number): number => {
-    const stock = after.get(providerId)?.stock;
+    const stock = after.get(providerId);
     const current = stock?.get(resourceClass);
     if (!stock || !current)
       throw new Error(`${providerId} has an allocation of ${resourceClass} but no inventory.`);
@@ -37,9 +35,7 @@ export function admit(
     if (!provider) return { ...allocation, kind: 'no-provider' };
     const before = provider.stock.get(allocation.resourceClass);
     if (!before) return { ...allocation, kind: 'no-inventory' };
-    if (!fitsUnits(allocation.amount, before.minUnit, before.maxUnit, before.stepSize)) {
-      return { ...allocation, kind: 'unit-limits' };
-    }
+    if (!fitsUnits(allocation.amount, before)) return { ...allocation, kind: 'unit-limits' };
     if (!admits(before, shift(allocation, allocation.amount)))
       return { ...allocation, kind: 'over-capacity' };
   }

@@ -1,7 +1,9 @@
 import { type Clock, conflict, flag, type Transaction } from '../../platform/index.ts';
-import type { Allocation } from '../model.ts';
-import type { Writer } from '../providers/providers.ts';
-import { loadProviders, saveStock } from '../providers/store.ts';
+import { staleGeneration } from '../errors.ts';
+import type { Allocation, Provider } from '../model.ts';
+import { checkConsumerWriter, type Writer } from '../ownership.ts';
+import { loadProviders, saveProvider } from '../providers/store.ts';
+import type { ConsumerRow } from '../schema.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
 import { admit, type Refusal } from './admission.ts';
 import * as store from './store.ts';
@@ -11,9 +13,20 @@ export interface Holding {
   readonly consumerId: string;
   readonly projectId: string;
   readonly userId: string;
-  readonly type: string | null;
+  /** Without one, the consumer keeps the type that it has. */
+  readonly type?: string | undefined;
+  /** The generation that the writer last read, or null for a consumer that should be new. */
+  readonly generation?: number | null | undefined;
   readonly allocations: readonly Allocation[];
 }
+
+export interface Heir {
+  readonly id: string;
+  readonly type?: string | undefined;
+}
+
+/** Whether a provider's generation rises, given the allocation that it lost. */
+type Noticed = (released: store.HeldAllocation) => boolean;
 
 export class Ledger {
   readonly #index: ProviderIndex;
@@ -25,27 +38,70 @@ export class Ledger {
   }
 
   /**
-   * The one function that changes usage. It replaces what the consumers hold, all or nothing.
+   * Replaces what the consumers hold, all or nothing.
    *
    * It returns a refusal, having written nothing, for an unknown provider, a class that the provider lacks, an
    * amount outside its unit limits, or usage that would rise above capacity; the caller may then try
-   * elsewhere in the same transaction. It throws a 409 if the API writes to a consumer that Berth made.
+   * elsewhere in the same transaction. It throws a 409 for a stale generation, or if the API writes to a
+   * consumer that Berth made.
    */
-  async replace(tx: Transaction, writer: Writer, holdings: readonly Holding[]): Promise<Refusal | undefined> {
+  replace(tx: Transaction, writer: Writer, holdings: readonly Holding[]): Promise<Refusal | undefined> {
+    const emptied = holdings.filter((holding) => holding.allocations.length === 0);
+    const emptiedIds = new Set(emptied.map((holding) => holding.consumerId));
+    return this.#exchange(tx, writer, holdings, ({ consumerId }) => emptiedIds.has(consumerId));
+  }
+
+  /** Giving back is never refused. As upstream, it leaves the providers' generations alone. */
+  async release(tx: Transaction, writer: Writer, consumerIds: readonly string[]): Promise<void> {
+    const holdings = consumerIds.map((consumerId) => ({
+      consumerId,
+      projectId: '',
+      userId: '',
+      allocations: [],
+    }));
+    await this.#exchange(tx, writer, holdings, () => false);
+  }
+
+  /** Passes all that a consumer holds to a new one. Usage stays as it is. False if it holds nothing. */
+  async handOver(
+    tx: Transaction,
+    writer: Writer,
+    consumerId: string,
+    heir: Heir,
+    generation?: number | null,
+  ): Promise<boolean> {
+    const consumers = await lockConsumers(tx, writer, [consumerId, heir.id]);
+    const consumer = consumers.get(consumerId);
+    if (!consumer) return false;
+    checkGeneration(consumerId, consumer, generation);
+    if (consumers.has(heir.id)) throw conflict(`Consumer ${heir.id} already has allocations.`);
+    const change = { id: heir.id, type: heir.type ?? consumer.type, generation: 1 };
+    await store.renameConsumer(tx, consumerId, { ...change, updated_at: this.#clock.now() });
+    return true;
+  }
+
+  /** The one function that changes usage. */
+  async #exchange(
+    tx: Transaction,
+    writer: Writer,
+    holdings: readonly Holding[],
+    isNoticed: Noticed,
+  ): Promise<Refusal | undefined> {
     const consumerIds = holdings.map((holding) => holding.consumerId);
-    // Berth's own consumers are guarded by the lock of their server.
-    if (writer === 'api') await tx.lock('consumer', consumerIds);
-    const consumers = await store.loadConsumers(tx, consumerIds);
-    const managed = consumers.find((consumer) => consumer.managed === 1);
-    if (managed && writer === 'api') {
-      throw conflict(`Consumer ${managed.id} is managed by Berth, and changes only with its server.`);
+    const consumers = await lockConsumers(tx, writer, consumerIds);
+    for (const { consumerId, generation } of holdings) {
+      checkGeneration(consumerId, consumers.get(consumerId), generation);
     }
 
-    const released = consumers.length > 0 ? await store.loadAllocations(tx, 'consumer_id', consumerIds) : [];
-    const claimed = holdings.flatMap((holding) => holding.allocations);
-    const providerIds = [...new Set([...released, ...claimed].map((allocation) => allocation.providerId))];
+    const existingIds = [...consumers.keys()];
+    const claimed = holdings.flatMap(({ consumerId, allocations }) => {
+      return allocations.map((allocation) => ({ consumerId, ...allocation }));
+    });
+    const providerIds = [...providerIdsOf([...(await store.loadProvidersHeld(tx, existingIds)), ...claimed])];
     await tx.lock('provider', providerIds);
-    const providers = await loadProviders(tx, { ids: providerIds });
+    const providers = await loadProviders(tx, providerIds);
+    // Only now, because a class may have been renamed while the lock was awaited.
+    const released = await store.loadAllocations(tx, 'consumer_id', existingIds);
     const verdict = admit(providers, released, claimed);
     if (!(verdict instanceof Map)) {
       // The index may have proposed this, so it learns what the database holds.
@@ -54,28 +110,64 @@ export class Ledger {
     }
 
     const now = this.#clock.now();
+    const rising = providerIdsOf([...claimed, ...released.filter(isNoticed)]);
+    const changes = [...providers].map(([id, before]): [Provider, Provider] => {
+      const generation = before.generation + (rising.has(id) ? 1 : 0);
+      return [before, { ...before, stock: verdict.get(id) ?? before.stock, generation, updatedAt: now }];
+    });
     // The index hears first, so that rival searches look elsewhere while these statements run.
-    for (const [id, after] of verdict) this.#index.stage(tx, id, providers.get(id), after);
-    if (consumers.length > 0) await store.deleteConsumers(tx, consumerIds);
-    for (const { consumerId: id, projectId, userId, type, allocations } of holdings) {
-      if (allocations.length === 0) continue;
-      const generation = (consumers.find((consumer) => consumer.id === id)?.generation ?? 0) + 1;
-      const owner = { project_id: projectId, user_id: userId, managed: flag(writer === 'berth') };
-      await store.insertConsumer(tx, { id, ...owner, type, generation, updated_at: now }, allocations);
-    }
-    for (const [id, before] of providers) await saveStock(tx, before, verdict.get(id) ?? before, now);
+    for (const [before, after] of changes) this.#index.stage(tx, before.id, before, after);
+    await store.deleteConsumers(tx, existingIds);
+    const staying = holdings.filter((holding) => holding.allocations.length > 0);
+    const rows = staying.map((holding) =>
+      consumerRow(holding, consumers.get(holding.consumerId), writer, now),
+    );
+    await store.insertConsumers(tx, rows, claimed);
+    for (const [before, after] of changes) await saveProvider(tx, before, after);
     return undefined;
   }
+}
 
-  /** Giving back is never refused. */
-  async release(tx: Transaction, writer: Writer, consumerIds: readonly string[]): Promise<void> {
-    const nothing = { projectId: '', userId: '', type: null, allocations: [] };
-    const holdings = consumerIds.map((consumerId) => ({ consumerId, ...nothing }));
-    if (holdings.length > 0) await this.replace(tx, writer, holdings);
-  }
+function providerIdsOf(allocations: readonly Pick<Allocation, 'providerId'>[]): Set<string> {
+  return new Set(allocations.map((allocation) => allocation.providerId));
+}
 
-  /** Passes all that one of Berth's consumers holds to a new one. Usage stays as it is. */
-  async handOver(tx: Transaction, consumerId: string, heir: { id: string; type: string }): Promise<void> {
-    await store.renameConsumer(tx, consumerId, { ...heir, generation: 1, updated_at: this.#clock.now() });
+async function lockConsumers(
+  tx: Transaction,
+  writer: Writer,
+  ids: readonly string[],
+): Promise<Map<string, ConsumerRow>> {
+  // Berth's own consumers are guarded by the lock of their server.
+  if (writer === 'api') await tx.lock('consumer', ids);
+  const consumers = await store.loadConsumers(tx, ids);
+  for (const consumer of consumers.values()) checkConsumerWriter(consumer, writer);
+  return consumers;
+}
+
+function checkGeneration(
+  id: string,
+  consumer: ConsumerRow | undefined,
+  given: number | null | undefined,
+): void {
+  const actual = consumer?.generation ?? null;
+  if (given !== undefined && given !== actual) {
+    throw staleGeneration(`consumer generation conflict - expected ${actual} but got ${given}, for ${id}`);
   }
+}
+
+function consumerRow(
+  holding: Holding,
+  before: ConsumerRow | undefined,
+  writer: Writer,
+  now: number,
+): ConsumerRow {
+  return {
+    id: holding.consumerId,
+    project_id: holding.projectId,
+    user_id: holding.userId,
+    type: holding.type ?? before?.type ?? null,
+    generation: (before?.generation ?? 0) + 1,
+    managed: flag(writer === 'berth'),
+    updated_at: now,
+  };
 }

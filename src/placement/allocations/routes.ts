@@ -1,71 +1,41 @@
 import { policy } from '../../identity/index.ts';
 import {
   type ApiError,
-  badRequest,
-  conflict,
-  type Database,
-  dictionary,
-  isUuid,
+  type Microversion,
   notFound,
+  optional,
+  patterned,
   type Route,
   route,
   strict,
-  Type,
 } from '../../platform/index.ts';
-import type { Allocation } from '../model.ts';
+import type { Context } from '../context.ts';
 import { requireProvider } from '../providers/providers.ts';
 import { loadProviders } from '../providers/store.ts';
-import { RESOURCE_CLASSES } from '../resource-classes.ts';
-import { AMOUNT, RESOURCE_CLASS, UUID } from '../wire.ts';
-import type { Refusal } from './admission.ts';
-import type { Ledger } from './ledger.ts';
-import { type HeldAllocation, loadAllocations } from './store.ts';
+import type { ConsumerRow } from '../schema.ts';
+import { datedReply, idOf, NO_CONSUMER_TYPE, UUID, UUID_KEY } from '../wire.ts';
+import {
+  CONSUMER_GENERATION,
+  CONSUMER_TYPE,
+  HOLDING_AMONG_MANY,
+  ONE_HOLDING,
+  parseConsumerId,
+  parseHolding,
+  parseHoldings,
+  writeHoldings,
+} from './holdings.ts';
+import { type HeldAllocation, loadAllocations, loadConsumers } from './store.ts';
 
-/** Upstream's owner of allocations that are written without one. */
-const NO_OWNER = '00000000-0000-0000-0000-000000000000';
-const MAX_PROVIDERS_OF_CONSUMER = 250;
-
-const ALLOCATIONS = Type.Array(
-  strict({
-    resource_provider: strict({ uuid: UUID }),
-    resources: dictionary(AMOUNT, { propertyNames: RESOURCE_CLASS, minProperties: 1 }),
-  }),
-  { minItems: 1, maxItems: MAX_PROVIDERS_OF_CONSUMER },
-);
 const { read, write } = policy.placement;
 
-/** A provider that is listed twice counts as listed last, as upstream. */
-function parseAllocations(wire: Type.Static<typeof ALLOCATIONS>): Allocation[] {
-  const byProvider = new Map(
-    wire.map((entry) => [entry.resource_provider.uuid.toLowerCase(), entry.resources]),
-  );
-  return [...byProvider].flatMap(([providerId, resources]) =>
-    Object.entries(resources).map(([resourceClass, amount]) => {
-      if (!RESOURCE_CLASSES.has(resourceClass)) throw badRequest(`No such resource class ${resourceClass}.`);
-      return { providerId, resourceClass, amount };
-    }),
-  );
-}
-
-function refusalError({ kind, providerId, resourceClass }: Refusal): ApiError {
-  const where = `'${resourceClass}' on resource provider '${providerId}'`;
-  const cannotCreate = `Unable to allocate inventory: Unable to create allocation for ${where}.`;
-  switch (kind) {
-    case 'no-provider':
-      return badRequest(`Allocation for resource provider '${providerId}' that does not exist.`);
-    case 'no-inventory':
-      return conflict(`Unable to allocate inventory: Inventory for ${where} invalid.`);
-    case 'unit-limits':
-      return conflict(`${cannotCreate} The requested amount would violate inventory constraints.`);
-    case 'over-capacity':
-      return conflict(`${cannotCreate} The requested amount would exceed the capacity.`);
-  }
+function holdsNothing(consumerId: string): ApiError {
+  return notFound(`No allocations for consumer '${consumerId}'`);
 }
 
 function groupedView(
   allocations: readonly HeldAllocation[],
   key: 'consumerId' | 'providerId',
-  extra: (id: string) => object = () => ({}),
+  extra: (id: string) => object,
 ): object {
   const groups: Record<string, { resources: Record<string, number> }> = {};
   for (const allocation of allocations) {
@@ -76,38 +46,75 @@ function groupedView(
   return groups;
 }
 
-export function allocationRoutes(db: Database, ledger: Ledger): Route[] {
+function generationView(consumer: ConsumerRow | undefined, version: Microversion): object {
+  return version.atLeast('1.28') ? { consumer_generation: consumer?.generation } : {};
+}
+
+function consumerView(consumer: ConsumerRow | undefined, version: Microversion): object {
+  if (!consumer || !version.atLeast('1.12')) return {};
+  const type = version.atLeast('1.38') ? { consumer_type: consumer.type ?? NO_CONSUMER_TYPE } : {};
+  const owner = { project_id: consumer.project_id, user_id: consumer.user_id };
+  return { ...owner, ...generationView(consumer, version), ...type };
+}
+
+export function allocationRoutes(context: Context): Route[] {
+  const { db, clock, ledger } = context;
   return [
+    route({
+      method: 'POST',
+      path: '/allocations',
+      since: '1.13',
+      access: write,
+      body: patterned(UUID_KEY, HOLDING_AMONG_MANY, { minProperties: 1 }),
+      handle({ body }) {
+        const holdings = parseHoldings(body);
+        return db.write((tx) => writeHoldings(context, tx, holdings));
+      },
+    }),
     route({
       method: 'GET',
       path: '/allocations/:id',
       access: read,
-      handle: ({ params }) =>
+      handle: ({ params, version }) =>
         db.read(async (reader) => {
-          const held = await loadAllocations(reader, 'consumer_id', [params.id.toLowerCase()]);
-          const providers = await loadProviders(reader, {
-            ids: held.map((allocation) => allocation.providerId),
+          const id = idOf(params.id);
+          const consumer = (await loadConsumers(reader, [id])).get(id);
+          const held = await loadAllocations(reader, 'consumer_id', [id]);
+          const providers = await loadProviders(reader, [...new Set(held.map((each) => each.providerId))]);
+          const allocations = groupedView(held, 'providerId', (providerId) => {
+            return { generation: providers.get(providerId)?.generation };
           });
-          const generationOf = (id: string): object => ({ generation: providers.get(id)?.generation });
-          return { allocations: groupedView(held, 'providerId', generationOf) };
+          const body = { allocations, ...consumerView(consumer, version) };
+          return datedReply(version, consumer?.updated_at ?? clock.now(), body);
         }),
     }),
     route({
       method: 'PUT',
       path: '/allocations/:id',
       access: write,
-      body: strict({ allocations: ALLOCATIONS }),
+      body: ONE_HOLDING,
+      handle({ params, body }) {
+        const holdings = [parseHolding(params.id, body)];
+        return db.write((tx) => writeHoldings(context, tx, holdings));
+      },
+    }),
+    // Berth's own addition, in every microversion.
+    route({
+      method: 'PATCH',
+      path: '/allocations/:id',
+      access: write,
+      body: strict({
+        consumer_uuid: UUID,
+        consumer_generation: optional(CONSUMER_GENERATION),
+        consumer_type: optional(CONSUMER_TYPE),
+      }),
       async handle({ params, body }) {
-        if (!isUuid(params.id)) throw badRequest(`Malformed consumer_uuid: ${params.id}`);
-        const holding = {
-          consumerId: params.id.toLowerCase(),
-          projectId: NO_OWNER,
-          userId: NO_OWNER,
-          type: null,
-          allocations: parseAllocations(body.allocations),
-        };
-        const refusal = await db.write((tx) => ledger.replace(tx, 'api', [holding]));
-        if (refusal) throw refusalError(refusal);
+        const id = parseConsumerId(params.id);
+        const heir = { id: idOf(body.consumer_uuid), type: body.consumer_type };
+        const wasHeld = await db.write((tx) =>
+          ledger.handOver(tx, 'api', id, heir, body.consumer_generation),
+        );
+        if (!wasHeld) throw holdsNothing(id);
       },
     }),
     route({
@@ -116,10 +123,9 @@ export function allocationRoutes(db: Database, ledger: Ledger): Route[] {
       access: write,
       handle: ({ params }) =>
         db.write(async (tx) => {
-          const consumerIds = [params.id.toLowerCase()];
+          const consumerIds = [idOf(params.id)];
           await tx.lock('consumer', consumerIds);
-          const held = await loadAllocations(tx, 'consumer_id', consumerIds);
-          if (held.length === 0) throw notFound(`No allocations for consumer '${params.id}'`);
+          if ((await loadConsumers(tx, consumerIds)).size === 0) throw holdsNothing(params.id);
           await ledger.release(tx, 'api', consumerIds);
         }),
     }),
@@ -127,11 +133,15 @@ export function allocationRoutes(db: Database, ledger: Ledger): Route[] {
       method: 'GET',
       path: '/resource_providers/:id/allocations',
       access: read,
-      handle: ({ params }) =>
+      handle: ({ params, version }) =>
         db.read(async (reader) => {
-          const { id, generation } = await requireProvider(reader, params.id);
+          const { id, generation } = await requireProvider(reader, idOf(params.id));
           const held = await loadAllocations(reader, 'provider_id', [id]);
-          return { resource_provider_generation: generation, allocations: groupedView(held, 'consumerId') };
+          const consumers = await loadConsumers(reader, [...new Set(held.map((each) => each.consumerId))]);
+          const allocations = groupedView(held, 'consumerId', (consumerId) => {
+            return generationView(consumers.get(consumerId), version);
+          });
+          return datedReply(version, clock.now(), { resource_provider_generation: generation, allocations });
         }),
     }),
   ];

@@ -1,4 +1,4 @@
-import type { Reader, Transaction } from '../../platform/index.ts';
+import { insertRows, type Reader, runForKeys, type Transaction } from '../../platform/index.ts';
 import type { Allocation } from '../model.ts';
 import { type ConsumerRow, sql } from '../schema.ts';
 
@@ -6,8 +6,24 @@ export interface HeldAllocation extends Allocation {
   readonly consumerId: string;
 }
 
-export function loadConsumers(reader: Reader, ids: readonly string[]): Promise<ConsumerRow[]> {
-  return sql(reader).selectFrom('consumers').selectAll().where('id', 'in', ids).execute();
+/** By consumer type, which is null for those that have none. */
+export interface ProjectUsage {
+  readonly amounts: readonly { type: string | null; resourceClass: string; amount: number }[];
+  readonly consumers: readonly { type: string | null; count: number }[];
+}
+
+const SELECT_ALLOCATIONS = `select consumer_id as "consumerId", provider_id as "providerId",
+  resource_class as "resourceClass", amount from allocations`;
+const INSERT_CONSUMERS =
+  'insert into consumers (id, project_id, user_id, type, generation, managed, updated_at)';
+const INSERT_ALLOCATIONS = 'insert into allocations (consumer_id, provider_id, resource_class, amount)';
+
+export async function loadConsumers(
+  reader: Reader,
+  ids: readonly string[],
+): Promise<Map<string, ConsumerRow>> {
+  const rows = await runForKeys<ConsumerRow>(reader, 'select * from consumers where id in', ids);
+  return new Map(rows.map((row) => [row.id, row]));
 }
 
 export function loadAllocations(
@@ -15,33 +31,52 @@ export function loadAllocations(
   by: 'consumer_id' | 'provider_id',
   ids: readonly string[],
 ): Promise<HeldAllocation[]> {
-  return sql(reader)
-    .selectFrom('allocations')
-    .select([
-      'consumer_id as consumerId',
-      'provider_id as providerId',
-      'resource_class as resourceClass',
-      'amount',
-    ])
-    .where(by, 'in', ids)
+  return runForKeys(reader, `${SELECT_ALLOCATIONS} where ${by} in`, ids);
+}
+
+export function loadProvidersHeld(
+  reader: Reader,
+  consumerIds: readonly string[],
+): Promise<{ providerId: string }[]> {
+  const statement = 'select distinct provider_id as "providerId" from allocations where consumer_id in';
+  return runForKeys(reader, statement, consumerIds);
+}
+
+export async function loadProjectUsage(
+  reader: Reader,
+  projectId: string,
+  userId: string | undefined,
+): Promise<ProjectUsage> {
+  let owned = sql(reader).selectFrom('consumers').where('project_id', '=', projectId);
+  if (userId !== undefined) owned = owned.where('user_id', '=', userId);
+  const amounts = await owned
+    .innerJoin('allocations', 'consumer_id', 'id')
+    .select(({ fn }) => ['type', 'resource_class as resourceClass', fn.sum<number>('amount').as('amount')])
+    .groupBy(['type', 'resource_class'])
     .execute();
+  const consumers = await owned
+    .select(({ fn }) => ['type', fn.countAll<number>().as('count')])
+    .groupBy('type')
+    .execute();
+  return { amounts, consumers };
 }
 
 export async function deleteConsumers(tx: Transaction, ids: readonly string[]): Promise<void> {
-  await sql(tx).deleteFrom('allocations').where('consumer_id', 'in', ids).execute();
-  await sql(tx).deleteFrom('consumers').where('id', 'in', ids).execute();
+  await runForKeys(tx, 'delete from allocations where consumer_id in', ids);
+  await runForKeys(tx, 'delete from consumers where id in', ids);
 }
 
-export async function insertConsumer(
+export async function insertConsumers(
   tx: Transaction,
-  consumer: ConsumerRow,
-  allocations: readonly Allocation[],
+  consumers: readonly ConsumerRow[],
+  allocations: readonly HeldAllocation[],
 ): Promise<void> {
-  const rows = allocations.map(({ providerId, resourceClass, amount }) => {
-    return { consumer_id: consumer.id, provider_id: providerId, resource_class: resourceClass, amount };
+  const consumerRows = consumers.map((row) => {
+    return [row.id, row.project_id, row.user_id, row.type, row.generation, row.managed, row.updated_at];
   });
-  await sql(tx).insertInto('consumers').values(consumer).execute();
-  await sql(tx).insertInto('allocations').values(rows).execute();
+  await insertRows(tx, INSERT_CONSUMERS, consumerRows);
+  const rows = allocations.map((each) => [each.consumerId, each.providerId, each.resourceClass, each.amount]);
+  await insertRows(tx, INSERT_ALLOCATIONS, rows);
 }
 
 /** The allocations follow by their foreign key. */

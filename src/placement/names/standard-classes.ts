@@ -1,4 +1,5 @@
-export const RESOURCE_CLASSES: ReadonlySet<string> = new Set([
+/** In the order in which Placement lists them. */
+export const STANDARD_CLASSES: readonly string[] = [
   'VCPU',
   'MEMORY_MB',
   'DISK_GB',
@@ -20,4 +21,4 @@ export const RESOURCE_CLASSES: ReadonlySet<string> = new Set([
   'NET_PACKET_RATE_KILOPACKET_PER_SEC',
   'NET_PACKET_RATE_EGR_KILOPACKET_PER_SEC',
   'NET_PACKET_RATE_IGR_KILOPACKET_PER_SEC',
-]);
+];

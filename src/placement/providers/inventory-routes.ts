@@ -1,9 +1,8 @@
 import { policy } from '../../identity/index.ts';
 import {
+  ApiError,
   badRequest,
-  conflict,
-  type Database,
-  dictionary,
+  type Microversion,
   notFound,
   optional,
   Reply,
@@ -12,63 +11,25 @@ import {
   strict,
   Type,
 } from '../../platform/index.ts';
-import { capacityOf, type Inventory, inventoryOf, LARGEST_AMOUNT, type Provider } from '../model.ts';
-import { AMOUNT, providerPath, RESOURCE_CLASS } from '../wire.ts';
-import { type Providers, requireProvider } from './providers.ts';
+import type { Context } from '../context.ts';
+import { staleGeneration } from '../errors.ts';
+import type { Inventory, Provider } from '../model.ts';
+import { cacheHeaders, datedReply, GENERATION, idOf, NAME_PATTERN, providerPath } from '../wire.ts';
+import {
+  ALL_INVENTORIES,
+  INVENTORY_FIELDS,
+  inventoryView,
+  parseInventories,
+  parseInventory,
+} from './inventory-wire.ts';
+import { type InventoryEdit, requireProvider } from './providers.ts';
 
-const LARGEST_RATIO = 3.40282e38;
-const FIELDS = {
-  total: AMOUNT,
-  reserved: optional(Type.Integer({ minimum: 0, maximum: LARGEST_AMOUNT })),
-  min_unit: optional(AMOUNT),
-  max_unit: optional(AMOUNT),
-  step_size: optional(AMOUNT),
-  allocation_ratio: optional(Type.Number({ maximum: LARGEST_RATIO })),
-};
-const INVENTORY = strict(FIELDS);
-const GENERATION = Type.Integer();
 const { read, write } = policy.placement;
 
-function parseInventory(
-  providerId: string,
-  resourceClass: string,
-  wire: Type.Static<typeof INVENTORY>,
-): Inventory {
-  const usual = inventoryOf(wire.total);
-  const inventory = {
-    total: wire.total,
-    reserved: wire.reserved ?? usual.reserved,
-    minUnit: wire.min_unit ?? usual.minUnit,
-    maxUnit: wire.max_unit ?? usual.maxUnit,
-    stepSize: wire.step_size ?? usual.stepSize,
-    allocationRatio: wire.allocation_ratio ?? usual.allocationRatio,
-  };
-  if (inventory.reserved >= inventory.total || capacityOf(inventory) <= 0) {
-    const subject = `Invalid inventory for '${resourceClass}' on resource provider '${providerId}'.`;
-    throw badRequest(
-      `${subject} The reserved value is greater than or equal to total, or the ratio leaves nothing.`,
-    );
-  }
-  return inventory;
-}
-
-function inventoryView(inventory: Inventory): object {
-  return {
-    total: inventory.total,
-    reserved: inventory.reserved,
-    min_unit: inventory.minUnit,
-    max_unit: inventory.maxUnit,
-    step_size: inventory.stepSize,
-    allocation_ratio: inventory.allocationRatio,
-  };
-}
-
-function allInventoriesView({ generation, stock }: Provider): object {
-  const inventories = [...stock].map(([resourceClass, inventory]) => [
-    resourceClass,
-    inventoryView(inventory),
-  ]);
-  return { resource_provider_generation: generation, inventories: Object.fromEntries(inventories) };
+function allInventoriesReply({ generation, stock, updatedAt }: Provider, version: Microversion): Reply {
+  const views = [...stock].map(([resourceClass, inventory]) => [resourceClass, inventoryView(inventory)]);
+  const body = { resource_provider_generation: generation, inventories: Object.fromEntries(views) };
+  return datedReply(version, updatedAt, body);
 }
 
 function oneInventoryView(provider: Provider, resourceClass: string): object {
@@ -77,45 +38,32 @@ function oneInventoryView(provider: Provider, resourceClass: string): object {
   return { resource_provider_generation: provider.generation, ...inventoryView(inventory) };
 }
 
-export function inventoryRoutes(db: Database, providers: Providers): Route[] {
+export function inventoryRoutes({ db, providers }: Context): Route[] {
+  const show = (id: string): Promise<Provider> => db.read((reader) => requireProvider(reader, idOf(id)));
   const edit = (
     id: string,
-    generation: number | undefined,
+    options: InventoryEdit,
     change: (inventories: Map<string, Inventory>) => void,
-  ): Promise<Provider> =>
-    db.write((tx) =>
-      providers.editInventories(tx, id, (inventories, provider) => {
-        if (generation !== undefined && generation !== provider.generation) {
-          throw conflict('resource provider generation conflict');
-        }
-        change(inventories);
-      }),
-    );
-  const show = (id: string): Promise<Provider> => db.read((reader) => requireProvider(reader, id));
+  ): Promise<Provider> => db.write((tx) => providers.editInventories(tx, idOf(id), change, options));
 
   return [
     route({
       method: 'GET',
       path: '/resource_providers/:id/inventories',
       access: read,
-      handle: async ({ params }) => allInventoriesView(await show(params.id)),
+      handle: async ({ params, version }) => allInventoriesReply(await show(params.id), version),
     }),
     route({
       method: 'PUT',
       path: '/resource_providers/:id/inventories',
       access: write,
-      body: strict({
-        resource_provider_generation: GENERATION,
-        inventories: dictionary(INVENTORY, { propertyNames: RESOURCE_CLASS }),
-      }),
-      async handle({ params: { id }, body }) {
-        const provider = await edit(id, body.resource_provider_generation, (inventories) => {
+      body: ALL_INVENTORIES,
+      async handle({ params: { id }, body, version }) {
+        const provider = await edit(id, { generation: body.resource_provider_generation }, (inventories) => {
           inventories.clear();
-          for (const [resourceClass, wire] of Object.entries(body.inventories)) {
-            inventories.set(resourceClass, parseInventory(id, resourceClass, wire));
-          }
+          for (const entry of parseInventories(id, body, version)) inventories.set(...entry);
         });
-        return allInventoriesView(provider);
+        return allInventoriesReply(provider, version);
       },
     }),
     route({
@@ -123,44 +71,67 @@ export function inventoryRoutes(db: Database, providers: Providers): Route[] {
       path: '/resource_providers/:id/inventories',
       access: write,
       body: strict({
-        resource_class: RESOURCE_CLASS,
+        resource_class: Type.String({ pattern: NAME_PATTERN }),
         resource_provider_generation: optional(GENERATION),
-        ...FIELDS,
+        ...INVENTORY_FIELDS,
       }),
-      async handle({ params: { id }, body, origin }) {
+      async handle({ params: { id }, body, version, origin }) {
         const resourceClass = body.resource_class;
-        const provider = await edit(id, body.resource_provider_generation, (inventories) => {
-          if (inventories.has(resourceClass))
-            throw conflict(`Update conflict: ${resourceClass} already exists.`);
-          inventories.set(resourceClass, parseInventory(id, resourceClass, body));
+        // Upstream does not compare the generation here, and its clients send stale ones.
+        const refusal = `Unable to create inventory for resource provider ${id}`;
+        const provider = await edit(id, { refusal }, (inventories) => {
+          const inventory = parseInventory(body, version, {
+            action: 'create',
+            providerId: id,
+            resourceClass,
+          });
+          if (inventories.has(resourceClass)) {
+            throw staleGeneration(`Update conflict: an inventory of ${resourceClass} already exists.`);
+          }
+          inventories.set(resourceClass, inventory);
         });
-        const location = `${origin}${providerPath(id)}/inventories/${resourceClass}`;
-        return new Reply({
-          status: 201,
-          headers: { location },
-          body: oneInventoryView(provider, resourceClass),
-        });
+        const location = `${origin}${providerPath(provider.id)}/inventories/${resourceClass}`;
+        const headers = { location, ...cacheHeaders(version, provider.updatedAt) };
+        return new Reply({ status: 201, headers, body: oneInventoryView(provider, resourceClass) });
+      },
+    }),
+    route({
+      method: 'DELETE',
+      path: '/resource_providers/:id/inventories',
+      access: write,
+      async handle({ params, version }) {
+        if (!version.atLeast('1.5'))
+          throw new ApiError(405, 'The method DELETE needs microversion 1.5 here.');
+        await edit(params.id, {}, (inventories) => inventories.clear());
       },
     }),
     route({
       method: 'GET',
       path: '/resource_providers/:id/inventories/:resourceClass',
       access: read,
-      handle: async ({ params }) => oneInventoryView(await show(params.id), params.resourceClass),
+      async handle({ params, version }) {
+        const provider = await show(params.id);
+        return datedReply(version, provider.updatedAt, oneInventoryView(provider, params.resourceClass));
+      },
     }),
     route({
       method: 'PUT',
       path: '/resource_providers/:id/inventories/:resourceClass',
       access: write,
-      body: strict({ resource_provider_generation: GENERATION, ...FIELDS }),
-      async handle({ params: { id, resourceClass }, body }) {
-        const provider = await edit(id, body.resource_provider_generation, (inventories) => {
+      body: strict({ resource_provider_generation: GENERATION, ...INVENTORY_FIELDS }),
+      async handle({ params: { id, resourceClass }, body, version }) {
+        const provider = await edit(id, { generation: body.resource_provider_generation }, (inventories) => {
+          const inventory = parseInventory(body, version, {
+            action: 'update',
+            providerId: id,
+            resourceClass,
+          });
           if (!inventories.has(resourceClass)) {
             throw badRequest(`No inventory record with resource class ${resourceClass} found.`);
           }
-          inventories.set(resourceClass, parseInventory(id, resourceClass, body));
+          inventories.set(resourceClass, inventory);
         });
-        return oneInventoryView(provider, resourceClass);
+        return datedReply(version, provider.updatedAt, oneInventoryView(provider, resourceClass));
       },
     }),
     route({
@@ -168,7 +139,7 @@ export function inventoryRoutes(db: Database, providers: Providers): Route[] {
       path: '/resource_providers/:id/inventories/:resourceClass',
       access: write,
       async handle({ params: { id, resourceClass } }) {
-        await edit(id, undefined, (inventories) => {
+        await edit(id, {}, (inventories) => {
           if (!inventories.delete(resourceClass)) {
             throw notFound(`No inventory of class ${resourceClass} found for delete`);
           }

@@ -2,23 +2,37 @@ import {
   badRequest,
   type Clock,
   conflict,
-  flag,
   notFound,
   type Reader,
   type Transaction,
 } from '../../platform/index.ts';
+import { CODES, staleGeneration } from '../errors.ts';
+import { lockLayout } from '../layout-lock.ts';
 import type { Inventory, Provider, Stock } from '../model.ts';
-import { RESOURCE_CLASSES } from '../resource-classes.ts';
+import { isCustom, type Vocabulary } from '../names/vocabulary.ts';
+import { checkProviderWriter, type Writer } from '../ownership.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
 import * as store from './store.ts';
-
-/** Berth changes what it made for its hosts and servers; the Placement API changes the rest. */
-export type Writer = 'berth' | 'api';
 
 export interface NewProvider {
   readonly id: string;
   readonly name: string;
-  readonly parentId?: string;
+  readonly parentId?: string | null | undefined;
+}
+
+export interface ProviderUpdate {
+  readonly name: string;
+  /** Without it the parent stays. */
+  readonly parentId: string | null | undefined;
+  /** Whether a provider that has a parent may leave it. */
+  readonly mayLeaveParent: boolean;
+}
+
+export interface InventoryEdit {
+  /** What the caller last read. */
+  readonly generation?: number | undefined;
+  /** How the refusal of an unknown class begins. */
+  readonly refusal?: string;
 }
 
 export async function requireProvider(reader: Reader, id: string): Promise<Provider> {
@@ -27,61 +41,110 @@ export async function requireProvider(reader: Reader, id: string): Promise<Provi
   return provider;
 }
 
-/** Every change to providers and inventories. Each runs in the caller's transaction and updates the index. */
+/** Clients match either sentence, depending on what they were changing. */
+export function checkGeneration({ id, generation }: Provider, given: number | undefined): void {
+  if (given === undefined || given === generation) return;
+  throw staleGeneration(
+    `resource provider generation conflict for provider ${id}: actual: ${generation}, given: ${given}. ` +
+      "Resource provider's generation already changed. Please update the generation and try again.",
+  );
+}
+
+/** Every change to providers but their usage. Each runs in the caller's transaction and updates the index. */
 export class Providers {
   readonly #index: ProviderIndex;
   readonly #clock: Clock;
+  readonly #classes: Vocabulary;
+  readonly #traits: Vocabulary;
 
-  constructor(index: ProviderIndex, clock: Clock) {
+  constructor(index: ProviderIndex, clock: Clock, classes: Vocabulary, traits: Vocabulary) {
     this.#index = index;
     this.#clock = clock;
+    this.#classes = classes;
+    this.#traits = traits;
   }
 
   find(reader: Reader, ids: readonly string[] | undefined): Promise<Map<string, Provider>> {
-    return store.loadProviders(reader, { ids });
+    return ids ? store.loadProviders(reader, ids) : store.loadAllProviders(reader);
   }
 
-  async create(tx: Transaction, writer: Writer, { id, name, parentId }: NewProvider): Promise<Provider> {
-    await claimName(tx, name, id);
-    await tx.lock('provider', parentId === undefined ? id : [id, parentId]);
-    if (await store.loadProvider(tx, id))
-      throw conflict(`Conflicting resource provider uuid: ${id} already exists.`);
+  async create(
+    tx: Transaction,
+    writer: Writer,
+    { id, name, parentId = null }: NewProvider,
+  ): Promise<Provider> {
+    const refusal = `Unable to create resource provider "${name}", ${id}`;
+    if (name === '') throw badRequest(`${refusal}: name is required`);
+    if (parentId === id) throw badRequest(`${refusal}: parent provider UUID cannot be same as UUID.`);
+    await tx.lock('provider-name', name);
+    await lockLayout(tx, 'shared');
+    await tx.lock('provider', parentId === null ? id : [id, parentId]);
+    const parent = await loadParent(tx, parentId, refusal);
+    if (await store.loadProvider(tx, id)) {
+      throw conflict(`Conflicting resource provider uuid: ${id} already exists.`, CODES.duplicateName);
+    }
+    await checkNameFree(tx, name);
 
-    const rootId = parentId === undefined ? id : (await requireProvider(tx, parentId)).rootId;
-    const provider = { id, name, rootId, generation: 0, managed: writer === 'berth', stock: new Map() };
-    const now = this.#clock.now();
-    await store.insertProvider(tx, {
+    const provider = {
       id,
       name,
-      parent_id: parentId ?? null,
-      root_id: rootId,
+      parentId,
+      rootId: parent?.rootId ?? id,
       generation: 0,
-      managed: flag(provider.managed),
-      created_at: now,
-      updated_at: now,
-    });
+      managed: writer === 'berth',
+      updatedAt: this.#clock.now(),
+      traits: store.labelsOf([]),
+      aggregates: store.labelsOf([]),
+      stock: new Map(),
+    };
+    await store.insertProviders(tx, [provider]);
     this.#index.stage(tx, id, undefined, provider);
     return provider;
   }
 
-  async rename(tx: Transaction, writer: Writer, id: string, name: string): Promise<Provider> {
-    await claimName(tx, name, id);
-    await tx.lock('provider', id);
-    const provider = await requireProvider(tx, id);
-    if (name !== provider.name) checkWriter(provider, writer);
-    await store.updateProvider(tx, id, { name, updated_at: this.#clock.now() });
-    return { ...provider, name };
+  /** Renames a provider, and moves it with all that is below it. The generation stays. */
+  async update(tx: Transaction, writer: Writer, id: string, update: ProviderUpdate): Promise<Provider> {
+    const { name } = update;
+    await tx.lock('provider-name', name);
+    await lockLayout(tx, update.parentId === undefined ? 'shared' : 'exclusive');
+    const belowIds = update.parentId === undefined ? [] : await descendantIds(tx, id);
+    await tx.lock('provider', [id, ...belowIds, update.parentId ?? id]);
+    const before = await requireProvider(tx, id);
+    const { parentId = before.parentId } = update;
+    if (name === before.name && parentId === before.parentId) return before;
+
+    const refusal = `Unable to save resource provider ${id}`;
+    const parent = await loadParent(tx, parentId, refusal);
+    if (before.parentId !== null && parentId !== before.parentId && !update.mayLeaveParent) {
+      const move = parent ? 're-parenting' : 'un-parenting';
+      throw badRequest(`${refusal}: ${move} a provider is not currently allowed.`);
+    }
+    if (parent && [id, ...belowIds].includes(parent.id)) {
+      throw badRequest(`${refusal}: creating loop in the provider tree is not allowed.`);
+    }
+    checkProviderWriter(before, writer);
+    if (name !== before.name) await checkNameFree(tx, name);
+
+    const rootId = parent?.rootId ?? id;
+    const below = rootId === before.rootId ? [] : (await store.loadProviders(tx, belowIds)).values();
+    const moved = this.#changed(before, { name, parentId, rootId });
+    const followers = [...below].map((each): Change => [each, this.#changed(each, { rootId })]);
+    await this.#save(tx, [[before, moved], ...followers]);
+    return moved;
   }
 
   async delete(tx: Transaction, writer: Writer, id: string): Promise<void> {
     await tx.lock('provider', id);
-    const provider = await requireProvider(tx, id);
-    checkWriter(provider, writer);
-    if ([...provider.stock.values()].some((stock) => stock.used > 0)) {
-      throw conflict(`Unable to delete resource provider ${id}: Resource provider has allocations.`);
+    const provider = await store.loadProvider(tx, id);
+    if (!provider) throw notFound(`No resource provider with uuid ${id} found for delete`);
+    checkProviderWriter(provider, writer);
+    if ((await store.childIds(tx, [id])).length > 0) {
+      const message = `Unable to delete parent resource provider ${id}: It has child resource providers.`;
+      throw conflict(message, CODES.providerIsParent);
     }
-    if (await store.hasChildren(tx, id)) {
-      throw conflict(`Unable to delete parent resource provider ${id}: It has child resource providers.`);
+    if ([...provider.stock.values()].some((stock) => stock.used > 0)) {
+      const message = `Unable to delete resource provider ${id}: Resource provider has allocations.`;
+      throw conflict(message, CODES.providerInUse);
     }
     await store.deleteProvider(tx, id);
     this.#index.stage(tx, id, provider, undefined);
@@ -94,46 +157,131 @@ export class Providers {
   async editInventories(
     tx: Transaction,
     id: string,
-    edit: (inventories: Map<string, Inventory>, provider: Provider) => void,
+    edit: (inventories: Map<string, Inventory>) => void,
+    {
+      generation,
+      refusal = `Unknown resource class in inventory for resource provider ${id}`,
+    }: InventoryEdit = {},
   ): Promise<Provider> {
-    await tx.lock('provider', id);
-    const before = await requireProvider(tx, id);
+    const before = await this.#lockForEdit(tx, id);
+    checkGeneration(before, generation);
     const inventories = new Map<string, Inventory>(before.stock);
-    edit(inventories, before);
+    edit(inventories);
+    const added = [...inventories.keys()].filter((resourceClass) => !before.stock.has(resourceClass));
+    await this.#classes.checkForUse(tx, added, refusal);
 
-    for (const [resourceClass, { used }] of before.stock) {
-      if (used > 0 && !inventories.has(resourceClass)) {
-        throw conflict(
-          `update conflict: Inventory for '${resourceClass}' on resource provider '${id}' in use.`,
-        );
-      }
+    const isNeeded = (name: string): boolean =>
+      (before.stock.get(name)?.used ?? 0) > 0 && !inventories.has(name);
+    if ([...before.stock.keys()].some(isNeeded)) {
+      const needed = this.#classes.list().filter(isNeeded).join(', ');
+      const message = `update conflict: Inventory for '${needed}' on resource provider '${id}' in use.`;
+      throw conflict(message, CODES.inventoryInUse);
     }
     const stock = new Map<string, Stock>();
     for (const [resourceClass, inventory] of inventories) {
-      if (!RESOURCE_CLASSES.has(resourceClass)) {
-        throw badRequest(`Unknown resource class in inventory: No such resource class ${resourceClass}.`);
-      }
       stock.set(resourceClass, { ...inventory, used: before.stock.get(resourceClass)?.used ?? 0 });
     }
-    const after = { ...before, generation: before.generation + 1, stock };
-    await store.saveStock(tx, before, after, this.#clock.now());
-    this.#index.stage(tx, id, before, after);
+    return this.#saveOne(tx, before, { stock, generation: before.generation + 1 });
+  }
+
+  /** The generation rises only if the traits change. */
+  async setTraits(
+    tx: Transaction,
+    id: string,
+    names: readonly string[],
+    generation?: number,
+  ): Promise<Provider> {
+    const before = await this.#lockForEdit(tx, id);
+    checkGeneration(before, generation);
+    const traits = store.traitsOf(names);
+    const added = [...traits].filter((name) => !before.traits.has(name));
+    if (added.length === 0 && traits.size === before.traits.size) return before;
+    await this.#traits.checkForUse(tx, added, `Unable to set the traits of resource provider ${id}`);
+    return this.#saveOne(tx, before, { traits, generation: before.generation + 1 });
+  }
+
+  /** The generation rises only if the caller names it, as older clients know nothing of one here. */
+  async setAggregates(
+    tx: Transaction,
+    id: string,
+    ids: readonly string[],
+    generation?: number,
+  ): Promise<Provider> {
+    const before = await this.#lockForEdit(tx, id);
+    checkGeneration(before, generation);
+    const rise = generation === undefined ? 0 : 1;
+    return this.#saveOne(tx, before, {
+      aggregates: store.labelsOf(ids),
+      generation: before.generation + rise,
+    });
+  }
+
+  /** Inventories and allocations follow the class to its new name. */
+  async renameClass(tx: Transaction, from: string, to: string): Promise<void> {
+    await this.#classes.lockExisting(tx, from);
+    if (!isCustom(from)) throw badRequest(`Cannot update standard resource class ${from}`);
+    if (to === from) return;
+    if (!(await this.#classes.add(tx, to))) throw conflict(`Resource class already exists: ${to}`);
+
+    const ids = await store.idsWithClass(tx, from);
+    await tx.lock('provider', ids);
+    const before = await store.loadProviders(tx, ids);
+    await store.renameClass(tx, from, to);
+    await this.#classes.delete(tx, from);
+    for (const [id, after] of await store.loadProviders(tx, ids))
+      this.#index.stage(tx, id, before.get(id), after);
+  }
+
+  async #lockForEdit(tx: Transaction, id: string): Promise<Provider> {
+    await lockLayout(tx, 'shared');
+    await tx.lock('provider', id);
+    return requireProvider(tx, id);
+  }
+
+  #changed(before: Provider, change: Partial<Provider>): Provider {
+    return { ...before, ...change, updatedAt: this.#clock.now() };
+  }
+
+  async #saveOne(tx: Transaction, before: Provider, change: Partial<Provider>): Promise<Provider> {
+    const after = this.#changed(before, change);
+    await this.#save(tx, [[before, after]]);
     return after;
   }
-}
 
-async function claimName(tx: Transaction, name: string, id: string): Promise<void> {
-  await tx.lock('provider-name', name);
-  const [holder] = (await store.loadProviders(tx, { name })).keys();
-  if (holder !== undefined && holder !== id) {
-    throw conflict(`Conflicting resource provider name: ${name} already exists.`);
+  async #save(tx: Transaction, changes: readonly Change[]): Promise<void> {
+    for (const [before, after] of changes) await store.saveProvider(tx, before, after);
+    // With no await in between, so that no search sees half of a move.
+    for (const [before, after] of changes) this.#index.stage(tx, before.id, before, after);
   }
 }
 
-function checkWriter(provider: Provider, writer: Writer): void {
-  if (provider.managed && writer === 'api') {
-    throw conflict(
-      `Resource provider ${provider.id} belongs to a host, and goes when its service is deleted.`,
-    );
+type Change = readonly [before: Provider, after: Provider];
+
+async function checkNameFree(tx: Transaction, name: string): Promise<void> {
+  if ((await store.idOfName(tx, name)) !== undefined) {
+    throw conflict(`Conflicting resource provider name: ${name} already exists.`, CODES.duplicateName);
   }
+}
+
+async function loadParent(
+  tx: Transaction,
+  id: string | null,
+  refusal: string,
+): Promise<Provider | undefined> {
+  if (id === null) return undefined;
+  const parent = await store.loadProvider(tx, id);
+  if (!parent) throw badRequest(`${refusal}: parent provider UUID does not exist.`);
+  return parent;
+}
+
+async function descendantIds(tx: Transaction, id: string): Promise<string[]> {
+  const levels: string[][] = [];
+  for (
+    let level = await store.childIds(tx, [id]);
+    level.length > 0;
+    level = await store.childIds(tx, level)
+  ) {
+    levels.push(level);
+  }
+  return levels.flat();
 }

@@ -1,88 +1,78 @@
 import type { Transaction } from '../../platform/index.ts';
-import { capacityOf, fitsUnits, type Provider, type Stock } from '../model.ts';
+import { freeOf, type Provider } from '../model.ts';
+import { SHARING_TRAIT } from '../names/standard-traits.ts';
+import { Forest, type Selection, type Tree, TreeSet } from './forest.ts';
 
-const FREE = 0;
-const MIN_UNIT = 1;
-const MAX_UNIT = 2;
-const STEP_SIZE = 3;
-const FIELDS = 4;
-
-/** One resource class across all providers, by provider number. A provider without it has nothing free. */
-export class Column {
-  #cells = new Float64Array(0);
-
-  set(provider: number, stock: Stock | undefined): void {
-    const at = provider * FIELDS;
-    if (at >= this.#cells.length) {
-      if (!stock) return;
-      const grown = new Float64Array(2 * (at + FIELDS));
-      grown.set(this.#cells);
-      this.#cells = grown;
+/** What a tree is indexed by. It has a name if any of its providers has it. */
+const FACETS = {
+  trait: (provider: Provider): ReadonlySet<string> => provider.traits,
+  aggregate: (provider: Provider): ReadonlySet<string> => provider.aggregates,
+  freeClass: (provider: Provider): ReadonlySet<string> => {
+    const names = new Set<string>();
+    for (const [resourceClass, stock] of provider.stock) {
+      if (freeOf(stock) > 0) names.add(resourceClass);
     }
-    if (stock)
-      this.#cells.set([capacityOf(stock) - stock.used, stock.minUnit, stock.maxUnit, stock.stepSize], at);
-    else this.#cells.fill(0, at, at + FIELDS);
-  }
+    return names;
+  },
+};
 
-  free(provider: number): number {
-    return this.#cells[provider * FIELDS + FREE] ?? 0;
-  }
+type Facet = keyof typeof FACETS;
 
-  fits(provider: number, amount: number): boolean {
-    if (amount > this.free(provider)) return false;
-    const cells = this.#cells;
-    const at = provider * FIELDS;
-    return fitsUnits(
-      amount,
-      cells[at + MIN_UNIT] ?? 0,
-      cells[at + MAX_UNIT] ?? 0,
-      cells[at + STEP_SIZE] ?? 0,
-    );
-  }
+/** Something that a tree must have, under any one of these names, to be worth searching. */
+export interface Prerequisite {
+  readonly facet: Facet;
+  readonly names: readonly string[];
 }
 
-export interface Tree {
-  readonly rootId: string;
-  /** Provider numbers. */
-  readonly members: number[];
-}
+const NO_NAMES: ReadonlySet<string> = new Set();
 
-const NO_STOCK = new Column();
-
-/** The ledger's free capacity in memory. It only proposes: the claiming transaction decides. */
+/** Every provider, in memory. It only proposes: the claiming transaction decides. */
 export class ProviderIndex {
-  readonly trees: Tree[] = [];
+  /** The trees that hold a sharing provider, by their root. */
+  readonly lenders = new Map<string, Tree>();
+  readonly #providers = new Map<string, Provider>();
   readonly #treesByRoot = new Map<string, Tree>();
-  readonly #ids: string[] = [];
-  readonly #numbers = new Map<string, number>();
-  readonly #spareNumbers: number[] = [];
-  readonly #columns = new Map<string, Column>();
+  readonly #forest = new Forest();
+  readonly #treesWith: Record<Facet, Map<string, TreeSet>> = {
+    trait: new Map(),
+    aggregate: new Map(),
+    freeClass: new Map(),
+  };
   /** For each provider with an uncommitted change, the newest such change. */
   readonly #staged = new Map<string, symbol>();
 
-  idOf(provider: number): string {
-    return this.#ids[provider] ?? '';
+  /** Oldest first. */
+  providers(): Iterable<Provider> {
+    return this.#providers.values();
   }
 
-  treeOf(rootId: string): Tree | undefined {
-    return this.#treesByRoot.get(rootId);
+  treeOf(providerId: string): Tree | undefined {
+    const provider = this.#providers.get(providerId);
+    return provider && this.#treesByRoot.get(provider.rootId);
   }
 
-  column(resourceClass: string): Column {
-    return this.#columns.get(resourceClass) ?? NO_STOCK;
+  hasTrait(name: string): boolean {
+    return this.#treesWith.trait.has(name);
   }
 
   free(providerId: string, resourceClass: string): number {
-    const provider = this.#numbers.get(providerId);
-    return provider === undefined ? 0 : this.column(resourceClass).free(provider);
+    const stock = this.#providers.get(providerId)?.stock.get(resourceClass);
+    return stock ? freeOf(stock) : 0;
   }
 
-  put({ id, rootId, stock }: Provider): void {
-    const provider = this.#numbers.get(id) ?? this.#add(id, rootId);
-    for (const resourceClass of stock.keys()) {
-      if (!this.#columns.has(resourceClass)) this.#columns.set(resourceClass, new Column());
-    }
-    for (const [resourceClass, column] of this.#columns) column.set(provider, stock.get(resourceClass));
+  select(prerequisites: readonly Prerequisite[], start = 0): Selection {
+    const terms = prerequisites.map(({ facet, names }) => {
+      return names.map((name) => this.#treesWith[facet].get(name)).filter((set) => set !== undefined);
+    });
+    return this.#forest.select(terms, start);
+  }
+
+  put(provider: Provider): void {
+    const known = this.#providers.get(provider.id);
+    const hasMoved = known !== undefined && known.rootId !== provider.rootId;
+    if (hasMoved) this.#replaceMember(known.rootId, known, undefined);
+    this.#replaceMember(provider.rootId, hasMoved ? undefined : known, provider);
+    this.#providers.set(provider.id, provider);
   }
 
   /**
@@ -91,10 +81,7 @@ export class ProviderIndex {
    * so an error in the index does not outlive the provider's next change.
    */
   stage(tx: Transaction, id: string, before: Provider | undefined, after: Provider | undefined): void {
-    const show = (state: Provider | undefined): void => {
-      if (state) this.put(state);
-      else this.#remove(id, (before ?? after)?.rootId ?? id);
-    };
+    const show = (state: Provider | undefined): void => (state ? this.put(state) : this.#remove(id));
     const earlier = this.#staged.get(id);
     const change = Symbol();
     this.#staged.set(id, change);
@@ -112,30 +99,50 @@ export class ProviderIndex {
     });
   }
 
-  #add(id: string, rootId: string): number {
-    const provider = this.#spareNumbers.pop() ?? this.#ids.length;
-    this.#ids[provider] = id;
-    this.#numbers.set(id, provider);
-    let tree = this.#treesByRoot.get(rootId);
-    if (!tree) {
-      tree = { rootId, members: [] };
-      this.#treesByRoot.set(rootId, tree);
-      this.trees.push(tree);
-    }
-    tree.members.push(provider);
-    return provider;
+  #remove(id: string): void {
+    const known = this.#providers.get(id);
+    if (known) this.#replaceMember(known.rootId, known, undefined);
+    this.#providers.delete(id);
   }
 
-  #remove(id: string, rootId: string): void {
-    const provider = this.#numbers.get(id);
-    const tree = this.#treesByRoot.get(rootId);
-    if (provider === undefined || !tree) return;
-    this.#numbers.delete(id);
-    this.#spareNumbers.push(provider);
-    tree.members.splice(tree.members.indexOf(provider), 1);
-    if (tree.members.length === 0) {
-      this.#treesByRoot.delete(rootId);
-      this.trees.splice(this.trees.indexOf(tree), 1);
+  #replaceMember(rootId: string, old: Provider | undefined, fresh: Provider | undefined): void {
+    const before = this.#treesByRoot.get(rootId);
+    const number = before?.number ?? this.#forest.takeNumber();
+    const members = before?.members.slice() ?? [];
+    if (old) members.splice(members.indexOf(old), 1, ...(fresh ? [fresh] : []));
+    else if (fresh) members.push(fresh);
+
+    // While a tree is loaded or moved, a provider may be here before its root.
+    const root = members.find((member) => member.id === rootId) ?? members[0];
+    const tree = root && { number, root, members };
+    this.#forest.put(number, tree);
+    for (const facet of Object.keys(FACETS) as Facet[]) {
+      const namesOf = FACETS[facet];
+      this.#reindex(facet, number, members, old ? namesOf(old) : NO_NAMES, fresh ? namesOf(fresh) : NO_NAMES);
+    }
+    if (tree) this.#treesByRoot.set(rootId, tree);
+    else this.#treesByRoot.delete(rootId);
+    if (tree && this.#treesWith.trait.get(SHARING_TRAIT)?.has(number)) this.lenders.set(rootId, tree);
+    else this.lenders.delete(rootId);
+  }
+
+  #reindex(
+    facet: Facet,
+    number: number,
+    members: readonly Provider[],
+    oldNames: ReadonlySet<string>,
+    newNames: ReadonlySet<string>,
+  ): void {
+    if (oldNames === newNames) return;
+    const sets = this.#treesWith[facet];
+    for (const name of newNames) {
+      if (!sets.has(name)) sets.set(name, new TreeSet());
+      sets.get(name)?.set(number, true);
+    }
+    for (const name of oldNames) {
+      if (newNames.has(name) || members.some((member) => FACETS[facet](member).has(name))) continue;
+      sets.get(name)?.set(number, false);
+      if (sets.get(name)?.isEmpty) sets.delete(name);
     }
   }
 }

@@ -1,114 +1,81 @@
-import type { Allocation } from '../model.ts';
-import type { Column, ProviderIndex, Tree } from './provider-index.ts';
+import type { Provider } from '../model.ts';
+import { SHARING_TRAIT } from '../names/standard-traits.ts';
+import type { Selection, Tree } from './forest.ts';
+import type { Slot } from './plan.ts';
+import type { ProviderIndex } from './provider-index.ts';
+import type { Query } from './query.ts';
+import { Searcher } from './searcher.ts';
+import type { TreeSearch } from './tree-search.ts';
+import { Work } from './work.ts';
 
-export type Rejection =
-  | { readonly kind: 'no-room'; readonly resourceClass: string }
-  | { readonly kind: 'filtered'; readonly reason: string };
+/** For each slot, by number, the provider that fills it and that provider's tree. */
+export type Candidate = readonly { readonly provider: Provider; readonly tree: Tree }[];
 
-/** How many trees each reason removed. A tree counts once, under the first test that it failed. */
-export class Tally {
-  readonly #counts = { 'no-room': new Map<string, number>(), filtered: new Map<string, number>() };
-
-  add(kind: Rejection['kind'], detail: string): void {
-    const counts = this.#counts[kind];
-    counts.set(detail, (counts.get(detail) ?? 0) + 1);
-  }
-
-  *entries(): Generator<[Rejection, number]> {
-    for (const [resourceClass, count] of this.#counts['no-room'])
-      yield [{ kind: 'no-room', resourceClass }, count];
-    for (const [reason, count] of this.#counts.filtered) yield [{ kind: 'filtered', reason }, count];
-  }
+export interface SearchOptions {
+  /** Where among the trees to begin. Any whole number will do. */
+  readonly start?: number | undefined;
+  /** Is shown every tree that the query does not name away, and says which to search. */
+  readonly screen?: ((tree: Tree) => boolean) | undefined;
 }
 
-export interface Search {
-  /** Amounts by resource class. Each class comes whole from one provider of the tree. */
-  readonly resources: Readonly<Record<string, number>>;
-  /** Confines the search to the tree with this root. */
-  readonly inTree?: string | undefined;
-  /** Where in the list of trees to begin, so that searches spread out. Any whole number will do. */
-  readonly start?: number;
-  /** The caller's own reason to pass over a tree that has room. */
-  readonly reject?: (rootId: string) => string | undefined;
-  readonly tally?: Tally;
-}
-
-export interface Candidate {
-  readonly rootId: string;
-  readonly allocations: readonly Allocation[];
-}
-
-interface Need {
-  readonly resourceClass: string;
-  readonly amount: number;
-  readonly column: Column;
-}
-
-function hasRoom(tree: Tree, { column, amount }: Need): boolean {
-  for (const provider of tree.members) {
-    if (column.fits(provider, amount)) return true;
-  }
-  return false;
-}
-
-function unmetNeed(tree: Tree, needs: readonly Need[]): Need | undefined {
-  for (const need of needs) {
-    if (!hasRoom(tree, need)) return need;
-  }
-  return undefined;
-}
-
-function* combinations(index: ProviderIndex, tree: Tree, needs: readonly Need[]): Generator<Allocation[]> {
-  const [need, ...otherNeeds] = needs;
-  if (!need) {
-    yield [];
-    return;
-  }
-  const { resourceClass, amount, column } = need;
-  for (const provider of tree.members) {
-    if (!column.fits(provider, amount)) continue;
-    const allocation = { providerId: index.idOf(provider), resourceClass, amount };
-    for (const others of combinations(index, tree, otherNeeds)) yield [allocation, ...others];
-  }
+function only(tree: Tree | undefined): Pick<Selection, 'next'> {
+  const left = [tree];
+  return { next: () => left.pop() };
 }
 
 /**
- * Yields candidates lazily, so cost follows how many are taken. Every tree gives its first candidate before
- * any gives its second. Take them without awaiting in between: the index may change at any await.
+ * Finds candidates one at a time, so cost follows how many are taken. Trees take turns: each gives its first
+ * before any gives its second. It sees the providers as they were when it was made, however long it is kept.
  */
-export function* findCandidates(index: ProviderIndex, search: Search): Generator<Candidate> {
-  const needs = Object.entries(search.resources).map(([resourceClass, amount]) => {
-    return { resourceClass, amount, column: index.column(resourceClass) };
-  });
-  const trees = search.inTree === undefined ? index.trees : [index.treeOf(search.inTree)];
-  const rotation: { rootId: string; remaining: Generator<Allocation[]> }[] = [];
+export class Search {
+  readonly #searcher: Searcher;
+  readonly #screen: SearchOptions['screen'];
+  #unopened: Pick<Selection, 'next'> | undefined;
+  #round: TreeSearch[] = [];
+  #nextRound: TreeSearch[] = [];
+  /** Sharing providers alone make the same candidate for every tree that they lend to. */
+  readonly #allShared = new Set<string>();
 
-  for (let offset = 0; offset < trees.length; offset++) {
-    const tree = trees[((search.start ?? 0) + offset) % trees.length];
-    if (!tree) continue;
-    const unmet = unmetNeed(tree, needs);
-    if (unmet) {
-      search.tally?.add('no-room', unmet.resourceClass);
-      continue;
-    }
-    const reason = search.reject?.(tree.rootId);
-    if (reason !== undefined) {
-      search.tally?.add('filtered', reason);
-      continue;
-    }
-    const remaining = combinations(index, tree, needs);
-    yield { rootId: tree.rootId, allocations: remaining.next().value };
-    if (tree.members.length > 1) rotation.push({ rootId: tree.rootId, remaining });
+  constructor(index: ProviderIndex, query: Query, { start, screen }: SearchOptions = {}) {
+    const searcher = new Searcher(index, query, new Work());
+    this.#searcher = searcher;
+    this.#screen = screen;
+    const { confinedTo } = searcher;
+    if (confinedTo !== undefined) this.#unopened = only(index.treeOf(confinedTo));
+    else this.#unopened = index.select(screen ? [] : searcher.prerequisites(), start);
   }
 
-  for (let round = rotation; round.length > 0; ) {
-    const unfinished: typeof rotation = [];
-    for (const turn of round) {
-      const next = turn.remaining.next();
-      if (next.done) continue;
-      yield { rootId: turn.rootId, allocations: next.value };
-      unfinished.push(turn);
-    }
-    round = unfinished;
+  get slots(): readonly Slot[] {
+    return this.#searcher.plan.slots;
+  }
+
+  get isExhausted(): boolean {
+    return !this.#unopened && this.#round.length === 0 && this.#nextRound.length === 0;
+  }
+
+  /** Gives one tree one short turn, which may bring a candidate. A 400 once the work limit is passed. */
+  step(): Candidate | undefined {
+    const turn = this.#unopened ? this.#openNext(this.#unopened) : this.#resumeNext();
+    if (!turn) return undefined;
+    const candidate = turn.next();
+    if (!turn.isExhausted) this.#nextRound.push(turn);
+    return candidate && this.#isNew(candidate) ? candidate : undefined;
+  }
+
+  #openNext(unopened: Pick<Selection, 'next'>): TreeSearch | undefined {
+    const tree = unopened.next();
+    if (!tree) this.#unopened = undefined;
+    return tree && (this.#screen?.(tree) ?? true) ? this.#searcher.open(tree) : undefined;
+  }
+
+  #resumeNext(): TreeSearch | undefined {
+    if (this.#round.length === 0) [this.#round, this.#nextRound] = [this.#nextRound.reverse(), this.#round];
+    return this.#round.pop();
+  }
+
+  #isNew(candidate: Candidate): boolean {
+    if (!candidate.every(({ provider }) => provider.traits.has(SHARING_TRAIT))) return true;
+    const key = candidate.map(({ provider }) => provider.id).join();
+    return this.#allShared.size < this.#allShared.add(key).size;
   }
 }

@@ -1,0 +1,137 @@
+import { BoundedCache, TimeSlices } from '../../platform/index.ts';
+import { type Provider, roomOf } from '../model.ts';
+import type { Tree } from '../search/forest.ts';
+import type { ProviderIndex } from '../search/provider-index.ts';
+import { canGive, type Query } from '../search/query.ts';
+import { Searcher } from '../search/searcher.ts';
+import { Work } from '../search/work.ts';
+import { type Requirement, relaxed, requirementsOf } from './requirements.ts';
+
+const MISSES_SHOWN = 5;
+const SEARCHERS_KEPT = 1000;
+
+interface Unmet {
+  readonly condition: string;
+  readonly detail: string | null;
+  /** Up to 1. It is less for an amount that is partly there. */
+  readonly shortfall: number;
+}
+
+interface Miss {
+  readonly root: Provider;
+  readonly unmet: readonly Unmet[];
+}
+
+export interface Explanation {
+  readonly providers: number;
+  readonly trees: number;
+  /** In order. A tree counts under the first condition that it fails. */
+  readonly steps: readonly { condition: string; providersRemoved: number; treesRemoved: number }[];
+  readonly nearestMisses: readonly Miss[];
+}
+
+function describe({ text: condition, resource }: Requirement, reachable: readonly Provider[]): Unmet {
+  if (!resource) return { condition, detail: null, shortfall: 1 };
+  const { resourceClass, amount } = resource;
+  const stocks = reachable.flatMap((provider) => provider.stock.get(resourceClass) ?? []);
+  if (stocks.length === 0) return { condition, detail: `no inventory of ${resourceClass}`, shortfall: 1 };
+  const most = stocks.reduce((best, stock) => Math.max(best, roomOf(stock)), 0);
+  if (most < amount) return { condition, detail: `at most ${most} can be had`, shortfall: 1 - most / amount };
+  const detail = reachable.some((provider) => canGive(provider, resourceClass, amount))
+    ? 'there is room, but not together with the conditions before it'
+    : 'there is room, but min_unit or step_size rules out this amount';
+  return { condition, detail, shortfall: 1 };
+}
+
+function byNearness(a: Miss, b: Miss): number {
+  const shortfall = ({ unmet }: Miss): number => unmet.reduce((sum, each) => sum + each.shortfall, 0);
+  return a.unmet.length - b.unmet.length || shortfall(a) - shortfall(b);
+}
+
+/** Puts parts of a query to the real search, so that an explanation cannot disagree with it. */
+class Examiner {
+  readonly requirements: readonly Requirement[];
+  readonly #index: ProviderIndex;
+  readonly #base: Query;
+  readonly #whole: Searcher;
+  readonly #work = new Work();
+  readonly #slices = new TimeSlices();
+  /** By which requirements they have, as a text of 0s and 1s. */
+  readonly #searchers = new BoundedCache<Searcher>(SEARCHERS_KEPT);
+
+  constructor(index: ProviderIndex, query: Query) {
+    this.requirements = requirementsOf(query);
+    this.#index = index;
+    this.#base = relaxed(query);
+    this.#whole = new Searcher(index, query, this.#work);
+  }
+
+  /** Adds the requirements one by one, and leaves out those that fail. It stops once there are too many. */
+  async unmetBy(tree: Tree, atMost: number): Promise<Requirement[]> {
+    if (await this.#fits(tree, this.#whole)) return [];
+    const unmet: Requirement[] = [];
+    let kept = '';
+    for (const requirement of this.requirements) {
+      const fits = await this.#fits(tree, this.#searcherFor(`${kept}1`));
+      kept += fits ? '1' : '0';
+      if (!fits && unmet.push(requirement) > atMost) break;
+    }
+    return unmet;
+  }
+
+  /** The tree's own providers, and the sharing ones that it may borrow from. */
+  reachableFrom(tree: Tree): Provider[] {
+    const lenders = this.#searcherFor('').lendersTo(tree);
+    return [...tree.members, ...lenders.map((lender) => lender.provider)];
+  }
+
+  #searcherFor(kept: string): Searcher {
+    const known = this.#searchers.get(kept);
+    if (known) return known;
+    let query = this.#base;
+    for (const [at, requirement] of this.requirements.entries()) {
+      if (kept[at] === '1') query = requirement.addTo(query);
+    }
+    const searcher = new Searcher(this.#index, query, this.#work);
+    this.#work.spend(kept.length * query.groups.length);
+    this.#searchers.set(kept, searcher);
+    return searcher;
+  }
+
+  async #fits(tree: Tree, searcher: Searcher): Promise<boolean> {
+    const search = searcher.open(tree);
+    do {
+      if (this.#slices.isOver()) await this.#slices.next();
+      if (search?.next()) return true;
+    } while (search && !search.isExhausted);
+    return false;
+  }
+}
+
+export async function explain(index: ProviderIndex, query: Query): Promise<Explanation> {
+  const examiner = new Examiner(index, query);
+  const steps = examiner.requirements.map(({ text }) => ({
+    condition: text,
+    providersRemoved: 0,
+    treesRemoved: 0,
+  }));
+  const totals = { providers: 0, trees: 0 };
+  let nearestMisses: Miss[] = [];
+
+  const selection = index.select([]);
+  for (let tree = selection.next(); tree; tree = selection.next()) {
+    totals.trees++;
+    totals.providers += tree.members.length;
+    const atMost = nearestMisses[MISSES_SHOWN - 1]?.unmet.length ?? Number.POSITIVE_INFINITY;
+    const unmet = await examiner.unmetBy(tree, atMost);
+    const step = unmet[0] && steps[examiner.requirements.indexOf(unmet[0])];
+    if (!step) continue;
+    step.treesRemoved++;
+    step.providersRemoved += tree.members.length;
+    if (unmet.length > atMost) continue;
+    const reachable = examiner.reachableFrom(tree);
+    const miss = { root: tree.root, unmet: unmet.map((requirement) => describe(requirement, reachable)) };
+    nearestMisses = [...nearestMisses, miss].sort(byNearness).slice(0, MISSES_SHOWN);
+  }
+  return { ...totals, steps, nearestMisses };
+}

@@ -1,0 +1,128 @@
+import type { Board, Seat } from './board.ts';
+import { isShortOfRoom } from './counting.ts';
+import type { DeadEnds } from './dead-ends.ts';
+import type { Slot } from './plan.ts';
+
+/** Up to this many combinations are cheaper to try than to reason about. */
+const FEW = 64;
+/** A hard tree then lets the others have their turn. */
+const STEPS_IN_A_TURN = 10_000;
+
+/** Where the search stands in one slot. */
+interface Level {
+  readonly slot: Slot;
+  readonly options: readonly Seat[];
+  /** Of this slot and those after it. */
+  combinations: number;
+  nextOption: number;
+  /** Whether a candidate has come from the picks before this slot. */
+  isFruitful: boolean;
+  isExamined: boolean;
+}
+
+/** Slots with few options go first and large ones before small, but those that a rule ties stay together. */
+function hardestFirst(board: Board, slots: readonly Slot[]): Slot[] {
+  const size = (slot: Slot): number => slot.role.demands[0]?.amount ?? 0;
+  const sorted = slots.toSorted((a, b) => {
+    return board.optionsOf(a).length - board.optionsOf(b).length || size(b) - size(a);
+  });
+  const ordered = new Set<Slot>();
+  for (const slot of sorted) {
+    if (ordered.has(slot)) continue;
+    const tied = new Set([slot, ...board.rulesOf(slot).flatMap((rule) => rule.slots)]);
+    for (const each of tied.size === 1 ? tied : sorted.filter((other) => tied.has(other))) ordered.add(each);
+  }
+  return [...ordered];
+}
+
+/** Fills the slots from one tree, depth first, and can be left and taken up again at any point. */
+export class TreeSearch {
+  readonly #board: Board;
+  readonly #deadEnds: DeadEnds;
+  readonly #levels: Level[];
+  #depth = 0;
+  #hasMetDeadEnd = false;
+
+  constructor(board: Board, slots: readonly Slot[], deadEnds: DeadEnds) {
+    this.#board = board;
+    this.#deadEnds = deadEnds;
+    let combinations = 1;
+    for (const slot of slots) combinations *= board.optionsOf(slot).length;
+    this.#levels = (combinations > FEW ? hardestFirst(board, slots) : slots).map((slot) => {
+      const options = board.optionsOf(slot);
+      return { slot, options, combinations, nextOption: 0, isFruitful: false, isExamined: false };
+    });
+    let after = 1;
+    for (const level of this.#levels.toReversed()) {
+      after *= level.options.length;
+      level.combinations = after;
+    }
+  }
+
+  get isExhausted(): boolean {
+    return this.#depth < 0;
+  }
+
+  /** The next way to fill every slot, by slot number. Nothing if there is none, or if this turn is over. */
+  next(): Seat[] | undefined {
+    const board = this.#board;
+    const turnEndsAt = board.work.steps + STEPS_IN_A_TURN;
+    while (this.#depth >= 0 && board.work.steps < turnEndsAt) {
+      const level = this.#levels[this.#depth] as Level;
+      board.clear(level.slot);
+      if (this.#isHopeless(level)) {
+        this.#retreat(level);
+        continue;
+      }
+      const seat = this.#nextSeat(level, turnEndsAt);
+      if (seat) {
+        board.fill(level.slot, seat);
+        if (this.#depth === this.#levels.length - 1) {
+          level.isFruitful = true;
+          return board.picks.slice() as Seat[];
+        }
+        this.#depth++;
+      } else if (level.nextOption === level.options.length) {
+        if (!level.isFruitful && level.combinations > FEW) this.#deadEnds.add(board, this.#emptySlots());
+        this.#retreat(level);
+      }
+    }
+    return undefined;
+  }
+
+  #nextSeat(level: Level, turnEndsAt: number): Seat | undefined {
+    const { work } = this.#board;
+    while (level.nextOption < level.options.length && work.steps < turnEndsAt) {
+      const seat = level.options[level.nextOption++] as Seat;
+      work.spend(1);
+      if (this.#board.allows(level.slot, seat)) return seat;
+    }
+    return undefined;
+  }
+
+  /** Reasoning costs more than a step, so it begins only once simply going ahead has failed. */
+  #isHopeless(level: Level): boolean {
+    if (level.isExamined || level.isFruitful || level.combinations <= FEW) return false;
+    if (!(this.#depth === 0 ? this.#deadEnds.isExpected : this.#hasMetDeadEnd)) return false;
+    level.isExamined = true;
+    const slots = this.#emptySlots();
+    return isShortOfRoom(this.#board, slots) || this.#deadEnds.has(this.#board, slots);
+  }
+
+  #emptySlots(): Slot[] {
+    return this.#levels.slice(this.#depth).map((level) => level.slot);
+  }
+
+  #retreat(level: Level): void {
+    if (!level.isFruitful) {
+      this.#hasMetDeadEnd = true;
+      this.#deadEnds.isExpected = true;
+    } else if (this.#depth > 0) {
+      (this.#levels[this.#depth - 1] as Level).isFruitful = true;
+    }
+    level.nextOption = 0;
+    level.isFruitful = false;
+    level.isExamined = false;
+    this.#depth--;
+  }
+}
