@@ -45,6 +45,12 @@ export function inventoryOf(total: number, settings: Partial<Inventory> = {}): I
   };
 }
 
+/** Written out, because objects made by spreading do not share a shape, and the search reads them far slower. */
+export function stockOf(inventory: Inventory, used: number): Stock {
+  const { total, reserved, minUnit, maxUnit, stepSize, allocationRatio } = inventory;
+  return { total, reserved, minUnit, maxUnit, stepSize, allocationRatio, used };
+}
+
 export function capacityOf({ total, reserved, allocationRatio }: Inventory): number {
   return Math.floor((total - reserved) * allocationRatio);
 }

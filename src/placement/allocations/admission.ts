@@ -1,4 +1,4 @@
-import { type Allocation, capacityOf, fitsUnits, type Provider, type Stock } from '../model.ts';
+import { type Allocation, capacityOf, fitsUnits, type Provider, type Stock, stockOf } from '../model.ts';
 
 export interface Refusal extends Allocation {
   readonly kind: 'no-provider' | 'no-inventory' | 'unit-limits' | 'over-capacity';
@@ -25,7 +25,7 @@ export function admit(
     const current = stock?.get(resourceClass);
     if (!stock || !current)
       throw new Error(`${providerId} has an allocation of ${resourceClass} but no inventory.`);
-    stock.set(resourceClass, { ...current, used: current.used + amount });
+    stock.set(resourceClass, stockOf(current, current.used + amount));
     return current.used + amount;
   };
 

@@ -11,7 +11,8 @@ export async function writeAnswer(search: Search, limit: number, version: Microv
   const slices = new TimeSlices();
   const requests = new RequestWriter(search.slots, version);
   const summaries = new Summaries(search.slots, version);
-  const json = new LongJson();
+  // It holds only numbers, UUIDs, and names that have passed a pattern.
+  const json = new LongJson('ascii');
 
   json.write('{"allocation_requests":[');
   for (let count = 0; count < limit && !search.isExhausted; ) {

@@ -1,6 +1,6 @@
 import type { Microversion } from '../../platform/index.ts';
 import type { Slot } from '../search/plan.ts';
-import type { Candidate } from '../search/search.ts';
+import type { Candidate } from '../search/tree-search.ts';
 
 /** JSON with gaps. Each part is followed by the id of the provider in one slot. */
 interface Template {

@@ -2,7 +2,7 @@ import type { Microversion } from '../../platform/index.ts';
 import { capacityOf, type Provider } from '../model.ts';
 import type { Tree } from '../search/forest.ts';
 import type { Slot } from '../search/plan.ts';
-import type { Candidate } from '../search/search.ts';
+import type { Candidate } from '../search/tree-search.ts';
 
 /** A tree never changes, so its summary stays true for as long as the tree is kept. */
 const treeSummaries = new WeakMap<Tree, string>();

@@ -8,7 +8,7 @@ import {
 } from '../../platform/index.ts';
 import { CODES, staleGeneration } from '../errors.ts';
 import { lockLayout } from '../layout-lock.ts';
-import type { Inventory, Provider, Stock } from '../model.ts';
+import { type Inventory, type Provider, type Stock, stockOf } from '../model.ts';
 import { isCustom, type Vocabulary } from '../names/vocabulary.ts';
 import { checkProviderWriter, type Writer } from '../ownership.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
@@ -179,7 +179,7 @@ export class Providers {
     }
     const stock = new Map<string, Stock>();
     for (const [resourceClass, inventory] of inventories) {
-      stock.set(resourceClass, { ...inventory, used: before.stock.get(resourceClass)?.used ?? 0 });
+      stock.set(resourceClass, stockOf(inventory, before.stock.get(resourceClass)?.used ?? 0));
     }
     return this.#saveOne(tx, before, { stock, generation: before.generation + 1 });
   }

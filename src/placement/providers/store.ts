@@ -47,7 +47,7 @@ export function traitsOf(names: Iterable<string>): ReadonlySet<string> {
   return labelsOf([...sorted.filter((name) => !isCustom(name)), ...sorted.filter(isCustom)]);
 }
 
-function stockOf(row: InventoryRow): Stock {
+function stockOfRow(row: InventoryRow): Stock {
   return {
     total: row.total,
     reserved: row.reserved,
@@ -80,7 +80,7 @@ function assemble(rows: readonly ProviderRow[], stockRows: readonly InventoryRow
       stock: new Map(),
     });
   }
-  for (const row of stockRows) providers.get(row.provider_id)?.stock.set(row.resource_class, stockOf(row));
+  for (const row of stockRows) providers.get(row.provider_id)?.stock.set(row.resource_class, stockOfRow(row));
   return providers;
 }
 

@@ -1,6 +1,6 @@
-import { type Provider, roomOf } from '../model.ts';
+import type { Provider } from '../model.ts';
 import type { Tree } from './forest.ts';
-import { ISOLATION, type Plan, type Slot } from './plan.ts';
+import type { Plan, Slot } from './plan.ts';
 import type { Work } from './work.ts';
 
 /** A provider that takes part in the search of one tree. */
@@ -16,9 +16,6 @@ export interface Seat {
   parent: Seat | undefined;
 }
 
-/** By slot number. */
-export type Picks = readonly (Seat | undefined)[];
-
 /** A condition that spans slots. */
 export interface Rule {
   readonly slots: readonly Slot[];
@@ -31,12 +28,7 @@ export interface Rule {
 }
 
 export function seatFor(plan: Plan, tree: Tree, provider: Provider): Seat {
-  const room = plan.contested.map((name) => {
-    if (name === ISOLATION) return 1;
-    const stock = provider.stock.get(name);
-    return stock ? roomOf(stock) : 0;
-  });
-  return { provider, tree, suits: [], room, parent: undefined };
+  return { provider, tree, suits: [], room: plan.roomOn(provider), parent: undefined };
 }
 
 /** Sets each seat's parent, and returns the seats with parents before their children. */
@@ -60,6 +52,7 @@ export function linkSeats(seats: readonly Seat[]): Seat[] {
 /** One tree's providers, and which of them fills which slot so far. */
 export class Board {
   readonly seats: readonly Seat[];
+  /** By slot number. */
   readonly picks: (Seat | undefined)[];
   readonly work: Work;
   /** By role number. */

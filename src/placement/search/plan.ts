@@ -1,4 +1,4 @@
-import type { Provider } from '../model.ts';
+import { type Provider, roomOf } from '../model.ts';
 import type { Tree } from './forest.ts';
 import { canGive, type Group, hasAny, hasEach, meetsAlone, type Query } from './query.ts';
 
@@ -57,7 +57,7 @@ export interface Slot {
 }
 
 /** Isolation is counted like a class of which every provider has one and every group with a suffix takes one. */
-export const ISOLATION = '';
+const ISOLATION = '';
 
 function partsOf(group: Group): Group[] {
   if (group.suffix !== '') return [group];
@@ -76,6 +76,8 @@ export class Plan {
   readonly roles: Role[] = [];
   /** The classes that more than one slot takes. Only these can run out in mid-search. */
   readonly contested: string[] = [];
+  /** What all slots take together, of each contested class. */
+  readonly #totals: number[] = [];
 
   constructor(query: Query, rootOf: (providerId: string) => string | null) {
     this.query = query;
@@ -93,18 +95,40 @@ export class Plan {
     this.#findContested();
   }
 
+  /** How much of each contested class a provider can give to all slots together. */
+  roomOn(provider: Provider): number[] {
+    return this.contested.map((name) => {
+      if (name === ISOLATION) return 1;
+      const stock = provider.stock.get(name);
+      return stock ? roomOf(stock) : 0;
+    });
+  }
+
+  /** Whether the root can fill every slot by itself. */
+  isMetByLoneRoot(tree: Tree): boolean {
+    const { root } = tree;
+    for (const role of this.roles) {
+      if (!role.suitsIn(tree, root) || !hasEach(root.traits, role.group.traits.required)) return false;
+    }
+    if (this.contested.length === 0) return true;
+    return this.roomOn(root).every((room, pool) => room >= (this.#totals[pool] ?? 0));
+  }
+
   #takenBy({ group }: Role): [string, number][] {
     const taken = [...group.resources].filter(([, amount]) => amount > 0);
     return this.query.isolate && group.suffix !== '' ? [...taken, [ISOLATION, 1]] : taken;
   }
 
   #findContested(): void {
-    const takers = new Map<string, number>();
+    const amounts = new Map<string, number[]>();
     for (const { role } of this.slots) {
-      for (const [name] of this.#takenBy(role)) takers.set(name, (takers.get(name) ?? 0) + 1);
+      for (const [name, amount] of this.#takenBy(role))
+        amounts.set(name, [...(amounts.get(name) ?? []), amount]);
     }
-    for (const [name, count] of takers) {
-      if (count > 1) this.contested.push(name);
+    for (const [name, taken] of amounts) {
+      if (taken.length === 1) continue;
+      this.contested.push(name);
+      this.#totals.push(taken.reduce((sum, amount) => sum + amount));
     }
     for (const role of this.roles) {
       for (const [name, amount] of this.#takenBy(role)) {

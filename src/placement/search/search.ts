@@ -1,15 +1,11 @@
-import type { Provider } from '../model.ts';
 import { SHARING_TRAIT } from '../names/standard-traits.ts';
 import type { Selection, Tree } from './forest.ts';
 import type { Slot } from './plan.ts';
 import type { ProviderIndex } from './provider-index.ts';
 import type { Query } from './query.ts';
 import { Searcher } from './searcher.ts';
-import type { TreeSearch } from './tree-search.ts';
+import type { Candidate, Turns } from './tree-search.ts';
 import { Work } from './work.ts';
-
-/** For each slot, by number, the provider that fills it and that provider's tree. */
-export type Candidate = readonly { readonly provider: Provider; readonly tree: Tree }[];
 
 export interface SearchOptions {
   /** Where among the trees to begin. Any whole number will do. */
@@ -31,8 +27,8 @@ export class Search {
   readonly #searcher: Searcher;
   readonly #screen: SearchOptions['screen'];
   #unopened: Pick<Selection, 'next'> | undefined;
-  #round: TreeSearch[] = [];
-  #nextRound: TreeSearch[] = [];
+  #round: Turns[] = [];
+  #nextRound: Turns[] = [];
   /** Sharing providers alone make the same candidate for every tree that they lend to. */
   readonly #allShared = new Set<string>();
 
@@ -62,13 +58,13 @@ export class Search {
     return candidate && this.#isNew(candidate) ? candidate : undefined;
   }
 
-  #openNext(unopened: Pick<Selection, 'next'>): TreeSearch | undefined {
+  #openNext(unopened: Pick<Selection, 'next'>): Turns | undefined {
     const tree = unopened.next();
     if (!tree) this.#unopened = undefined;
     return tree && (this.#screen?.(tree) ?? true) ? this.#searcher.open(tree) : undefined;
   }
 
-  #resumeNext(): TreeSearch | undefined {
+  #resumeNext(): Turns | undefined {
     if (this.#round.length === 0) [this.#round, this.#nextRound] = [this.#nextRound.reverse(), this.#round];
     return this.#round.pop();
   }

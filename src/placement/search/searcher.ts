@@ -3,11 +3,11 @@ import { SHARING_TRAIT } from '../names/standard-traits.ts';
 import { Board, linkSeats, type Rule, type Seat, seatFor } from './board.ts';
 import { DeadEnds } from './dead-ends.ts';
 import type { Tree } from './forest.ts';
-import { Plan, type Role } from './plan.ts';
+import { Plan, type Role, type Slot } from './plan.ts';
 import type { Prerequisite, ProviderIndex } from './provider-index.ts';
 import { meetsTerms, type Query } from './query.ts';
 import { rulesFor } from './rules.ts';
-import { TreeSearch } from './tree-search.ts';
+import { type Candidate, TreeSearch, type Turns } from './tree-search.ts';
 import { LONGEST_STRIDE, tooMuchWork, type Work } from './work.ts';
 
 /** A sharing provider that could fill some slot. */
@@ -17,6 +17,21 @@ interface Lender {
 }
 
 const NO_LENDERS: readonly Lender[] = [];
+
+/** Most trees are one provider, which leaves nothing to choose. */
+class LoneRoot implements Turns {
+  readonly isExhausted = true;
+  readonly #candidate: Candidate;
+
+  constructor(tree: Tree, slots: readonly Slot[]) {
+    const pick = { provider: tree.root, tree };
+    this.#candidate = slots.map(() => pick);
+  }
+
+  next(): Candidate {
+    return this.#candidate;
+  }
+}
 
 /** What the searches of all trees for one query have in common. It reads the index only when it is made. */
 export class Searcher {
@@ -83,10 +98,13 @@ export class Searcher {
   }
 
   /** Nothing if the root is wrong or some slot has no provider at all. */
-  open(tree: Tree): TreeSearch | undefined {
+  open(tree: Tree): Turns | undefined {
     const { plan } = this;
     if (!meetsTerms(tree.root.traits, plan.query.rootTraits)) return undefined;
     const lenders = this.lendersTo(tree);
+    if (tree.members.length === 1 && lenders.length === 0) {
+      return plan.isMetByLoneRoot(tree) ? new LoneRoot(tree, plan.slots) : undefined;
+    }
     if ((tree.members.length + lenders.length) * plan.roles.length > LONGEST_STRIDE) {
       throw tooMuchWork(`the tree of ${tree.root.id} is too large for so many different groups`);
     }

@@ -8,6 +8,17 @@ const FEW = 64;
 /** A hard tree then lets the others have their turn. */
 const STEPS_IN_A_TURN = 10_000;
 
+/** For each slot, by number, the provider that fills it and that provider's tree. */
+export type Candidate = readonly Pick<Seat, 'provider' | 'tree'>[];
+
+/** The candidates of one tree. */
+export interface Turns {
+  /** Nothing if none is left, or if this turn ended without one. */
+  next(): Candidate | undefined;
+  /** Whether a further turn would be in vain. */
+  readonly isExhausted: boolean;
+}
+
 /** Where the search stands in one slot. */
 interface Level {
   readonly slot: Slot;
@@ -36,7 +47,7 @@ function hardestFirst(board: Board, slots: readonly Slot[]): Slot[] {
 }
 
 /** Fills the slots from one tree, depth first, and can be left and taken up again at any point. */
-export class TreeSearch {
+export class TreeSearch implements Turns {
   readonly #board: Board;
   readonly #deadEnds: DeadEnds;
   readonly #levels: Level[];
@@ -63,8 +74,7 @@ export class TreeSearch {
     return this.#depth < 0;
   }
 
-  /** The next way to fill every slot, by slot number. Nothing if there is none, or if this turn is over. */
-  next(): Seat[] | undefined {
+  next(): Candidate | undefined {
     const board = this.#board;
     const turnEndsAt = board.work.steps + STEPS_IN_A_TURN;
     while (this.#depth >= 0 && board.work.steps < turnEndsAt) {

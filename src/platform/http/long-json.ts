@@ -9,6 +9,12 @@ export class LongJson {
   readonly #chunks: Buffer[] = [];
   #pending = '';
   #length = 0;
+  readonly #encoding: 'ascii' | 'utf8';
+
+  /** `ascii` is quicker, for a writer that can vouch for it. */
+  constructor(encoding: 'ascii' | 'utf8' = 'utf8') {
+    this.#encoding = encoding;
+  }
 
   get length(): number {
     return this.#length;
@@ -28,7 +34,7 @@ export class LongJson {
   }
 
   #flush(): void {
-    this.#chunks.push(Buffer.from(this.#pending));
+    this.#chunks.push(Buffer.from(this.#pending, this.#encoding));
     this.#pending = '';
   }
 }
