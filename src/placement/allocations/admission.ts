@@ -18,6 +18,9 @@ export function admit(
   released: readonly Allocation[],
   claimed: readonly Allocation[],
 ): Map<string, Map<string, Stock>> | Refusal {
+  const astray = claimed.find((allocation) => !providers.has(allocation.providerId));
+  if (astray) return { ...astray, kind: 'no-provider' };
+
   const after = new Map<string, Map<string, Stock>>();
   for (const [id, provider] of providers) after.set(id, new Map(provider.stock));
   const shift = ({ providerId, resourceClass }: Allocation, amount: number): number => {
@@ -31,9 +34,7 @@ export function admit(
 
   for (const allocation of released) shift(allocation, -allocation.amount);
   for (const allocation of claimed) {
-    const provider = providers.get(allocation.providerId);
-    if (!provider) return { ...allocation, kind: 'no-provider' };
-    const before = provider.stock.get(allocation.resourceClass);
+    const before = providers.get(allocation.providerId)?.stock.get(allocation.resourceClass);
     if (!before) return { ...allocation, kind: 'no-inventory' };
     if (!fitsUnits(allocation.amount, before)) return { ...allocation, kind: 'unit-limits' };
     if (!admits(before, shift(allocation, allocation.amount)))

@@ -44,7 +44,7 @@ export function classRoutes({ db, clock, classes, providers }: Context): Route[]
       since: '1.2',
       access: read,
       handle: async ({ params: { name }, version }) =>
-        datedReply(version, classes.createdAt(name), classView(name)),
+        datedReply(version, classes.require(name).createdAt, classView(name)),
     }),
     route({
       method: 'PUT',

@@ -57,7 +57,7 @@ export function traitRoutes({ db, clock, index, traits }: Context): Route[] {
       path: '/traits/:name',
       since: '1.6',
       access: read,
-      handle: async ({ params, version }) => datedReply(version, traits.createdAt(params.name)),
+      handle: async ({ params, version }) => datedReply(version, traits.require(params.name).createdAt),
     }),
     route({
       method: 'PUT',

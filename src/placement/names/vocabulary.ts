@@ -61,10 +61,10 @@ export class Vocabulary {
   }
 
   /** A 404 if there is no such name. */
-  createdAt(name: string): number {
+  require(name: string): { createdAt: number } {
     const createdAt = this.#createdAt.get(name);
     if (createdAt === undefined) throw notFound(this.#rules.unknown(name));
-    return createdAt;
+    return { createdAt };
   }
 
   /** For names that are only read. A 400, which begins with `lead`, if any does not exist. */

@@ -38,7 +38,7 @@ function oneInventoryView(provider: Provider, resourceClass: string): object {
   return { resource_provider_generation: provider.generation, ...inventoryView(inventory) };
 }
 
-export function inventoryRoutes({ db, providers }: Context): Route[] {
+export function inventoryRoutes({ db, classes, providers }: Context): Route[] {
   const show = (id: string): Promise<Provider> => db.read((reader) => requireProvider(reader, idOf(id)));
   const edit = (
     id: string,
@@ -127,7 +127,9 @@ export function inventoryRoutes({ db, providers }: Context): Route[] {
             resourceClass,
           });
           if (!inventories.has(resourceClass)) {
-            throw badRequest(`No inventory record with resource class ${resourceClass} found.`);
+            classes.require(resourceClass);
+            const lead = `No inventory record with resource class for resource provider ${id}`;
+            throw badRequest(`${lead}: No inventory of class ${resourceClass} found.`);
           }
           inventories.set(resourceClass, inventory);
         });

@@ -63,16 +63,17 @@ export function providerRoutes(context: Context): Route[] {
         checkNames(context, conditions);
         const filter = { ...conditions, name: name || undefined, id: uuid && idOf(uuid) };
         const json = new LongJson();
-        let separator = '';
+        let modifiedAt: number | undefined;
         json.write('{"resource_providers":[');
         for await (const batch of listProviders(context, filter)) {
           for (const provider of batch) {
-            json.write(separator + JSON.stringify(providerView(provider, version)));
-            separator = ',';
+            if (modifiedAt !== undefined) json.write(',');
+            json.write(JSON.stringify(providerView(provider, version)));
+            modifiedAt = Math.max(modifiedAt ?? 0, provider.updatedAt);
           }
         }
         json.write(']}');
-        return json.reply(cacheHeaders(version, clock.now()));
+        return json.reply(cacheHeaders(version, modifiedAt ?? clock.now()));
       },
     }),
     route({

@@ -10,8 +10,6 @@ const STEPS_TO_DESCRIBE = 8;
  * other groups on the same devices, and the same tree on another host.
  */
 export class DeadEnds {
-  /** Whether any tree has had one, even too small to remember. */
-  isExpected = false;
   readonly #rules: readonly Rule[];
   readonly #positions = new Set<string>();
   /** Short names for descriptions, which keeps those of whole trees short too. */
@@ -21,8 +19,12 @@ export class DeadEnds {
     this.#rules = rules;
   }
 
+  get isEmpty(): boolean {
+    return this.#positions.size === 0;
+  }
+
   has(board: Board, emptySlots: readonly Slot[]): boolean {
-    return this.#positions.size > 0 && this.#positions.has(this.#describe(board, emptySlots));
+    return this.#positions.has(this.#describe(board, emptySlots));
   }
 
   add(board: Board, emptySlots: readonly Slot[]): void {

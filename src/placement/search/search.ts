@@ -14,6 +14,9 @@ export interface SearchOptions {
   readonly screen?: ((tree: Tree) => boolean) | undefined;
 }
 
+/** Until then a hard tree keeps its turn, because what it teaches may settle all the trees like it. */
+const STEPS_OF_PATIENCE = 4_000_000;
+
 function only(tree: Tree | undefined): Pick<Selection, 'next'> {
   const left = [tree];
   return { next: () => left.pop() };
@@ -25,15 +28,17 @@ function only(tree: Tree | undefined): Pick<Selection, 'next'> {
  */
 export class Search {
   readonly #searcher: Searcher;
+  readonly #work = new Work();
   readonly #screen: SearchOptions['screen'];
   #unopened: Pick<Selection, 'next'> | undefined;
+  #unfinished: Turns | undefined;
   #round: Turns[] = [];
   #nextRound: Turns[] = [];
   /** Sharing providers alone make the same candidate for every tree that they lend to. */
   readonly #allShared = new Set<string>();
 
   constructor(index: ProviderIndex, query: Query, { start, screen }: SearchOptions = {}) {
-    const searcher = new Searcher(index, query, new Work());
+    const searcher = new Searcher(index, query, this.#work);
     this.#searcher = searcher;
     this.#screen = screen;
     const { confinedTo } = searcher;
@@ -46,15 +51,17 @@ export class Search {
   }
 
   get isExhausted(): boolean {
-    return !this.#unopened && this.#round.length === 0 && this.#nextRound.length === 0;
+    return !this.#unopened && !this.#unfinished && this.#round.length === 0 && this.#nextRound.length === 0;
   }
 
   /** Gives one tree one short turn, which may bring a candidate. A 400 once the work limit is passed. */
   step(): Candidate | undefined {
-    const turn = this.#unopened ? this.#openNext(this.#unopened) : this.#resumeNext();
+    const turn = this.#unfinished ?? (this.#unopened ? this.#openNext(this.#unopened) : this.#resumeNext());
     if (!turn) return undefined;
     const candidate = turn.next();
-    if (!turn.isExhausted) this.#nextRound.push(turn);
+    const keepsTurn = !candidate && !turn.isExhausted && this.#work.steps < STEPS_OF_PATIENCE;
+    this.#unfinished = keepsTurn ? turn : undefined;
+    if (!keepsTurn && !turn.isExhausted) this.#nextRound.push(turn);
     return candidate && this.#isNew(candidate) ? candidate : undefined;
   }
 

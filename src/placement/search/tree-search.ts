@@ -5,7 +5,9 @@ import type { Slot } from './plan.ts';
 
 /** Up to this many combinations are cheaper to try than to reason about. */
 const FEW = 64;
-/** A hard tree then lets the others have their turn. */
+/** A dead end that took fewer steps is cheaper to meet again than to avoid. */
+const STEPS_OF_NOTE = 128;
+/** After these, the caller may pause or turn to another tree. */
 const STEPS_IN_A_TURN = 10_000;
 
 /** For each slot, by number, the provider that fills it and that provider's tree. */
@@ -26,6 +28,8 @@ interface Level {
   /** Of this slot and those after it. */
   combinations: number;
   nextOption: number;
+  /** The count of steps when the search came here. */
+  enteredAt: number;
   /** Whether a candidate has come from the picks before this slot. */
   isFruitful: boolean;
   isExamined: boolean;
@@ -61,7 +65,15 @@ export class TreeSearch implements Turns {
     for (const slot of slots) combinations *= board.optionsOf(slot).length;
     this.#levels = (combinations > FEW ? hardestFirst(board, slots) : slots).map((slot) => {
       const options = board.optionsOf(slot);
-      return { slot, options, combinations, nextOption: 0, isFruitful: false, isExamined: false };
+      return {
+        slot,
+        options,
+        combinations,
+        nextOption: 0,
+        enteredAt: board.work.steps,
+        isFruitful: false,
+        isExamined: false,
+      };
     });
     let after = 1;
     for (const level of this.#levels.toReversed()) {
@@ -89,11 +101,12 @@ export class TreeSearch implements Turns {
         board.fill(level.slot, seat);
         if (this.#depth === this.#levels.length - 1) {
           level.isFruitful = true;
+          this.#hasMetDeadEnd = false;
           return board.picks.slice() as Seat[];
         }
-        this.#depth++;
+        (this.#levels[++this.#depth] as Level).enteredAt = board.work.steps;
       } else if (level.nextOption === level.options.length) {
-        if (!level.isFruitful && level.combinations > FEW) this.#deadEnds.add(board, this.#emptySlots());
+        this.#noteIfDeadEnd(level);
         this.#retreat(level);
       }
     }
@@ -113,10 +126,17 @@ export class TreeSearch implements Turns {
   /** Reasoning costs more than a step, so it begins only once simply going ahead has failed. */
   #isHopeless(level: Level): boolean {
     if (level.isExamined || level.isFruitful || level.combinations <= FEW) return false;
-    if (!(this.#depth === 0 ? this.#deadEnds.isExpected : this.#hasMetDeadEnd)) return false;
+    if (!(this.#depth === 0 ? !this.#deadEnds.isEmpty : this.#hasMetDeadEnd)) return false;
     level.isExamined = true;
     const slots = this.#emptySlots();
     return isShortOfRoom(this.#board, slots) || this.#deadEnds.has(this.#board, slots);
+  }
+
+  #noteIfDeadEnd(level: Level): void {
+    if (level.isFruitful || level.combinations <= FEW) return;
+    if (this.#board.work.steps - level.enteredAt < STEPS_OF_NOTE) return;
+    this.#hasMetDeadEnd = true;
+    this.#deadEnds.add(this.#board, this.#emptySlots());
   }
 
   #emptySlots(): Slot[] {
@@ -124,12 +144,7 @@ export class TreeSearch implements Turns {
   }
 
   #retreat(level: Level): void {
-    if (!level.isFruitful) {
-      this.#hasMetDeadEnd = true;
-      this.#deadEnds.isExpected = true;
-    } else if (this.#depth > 0) {
-      (this.#levels[this.#depth - 1] as Level).isFruitful = true;
-    }
+    if (level.isFruitful && this.#depth > 0) (this.#levels[this.#depth - 1] as Level).isFruitful = true;
     level.nextOption = 0;
     level.isFruitful = false;
     level.isExamined = false;
