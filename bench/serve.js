@@ -1,0 +1,69 @@
+// Runs `berth serve` for a benchmark. Linux only, because memory comes from /proc.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+
+const BERTH = fileURLToPath(new URL('../bin/berth.js', import.meta.url));
+const IDLE_MS = 3000;
+
+async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+async function untilHealthy(child, address) {
+  while (child.exitCode === null && child.signalCode === null) {
+    const response = await fetch(`http://${address}/healthz`).catch(() => undefined);
+    if (response?.status === 200) return;
+    await delay(10);
+  }
+  throw new Error('berth serve ended before it was healthy');
+}
+
+function residentMebibytes(child) {
+  const [, kibibytes] = /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'));
+  return kibibytes / 1024;
+}
+
+export async function withDataDir(use) {
+  const dataDir = mkdtempSync(path.join(tmpdir(), 'berth-bench-'));
+  try {
+    return await use(dataDir);
+  } finally {
+    rmSync(dataDir, { recursive: true });
+  }
+}
+
+/** Serves while `use({ origin, seconds, mebibytes })` runs. `seconds` is how long it took to be healthy. */
+export async function withServer(dataDir, options, use) {
+  const address = `127.0.0.1:${await freePort()}`;
+  const args = [BERTH, 'serve', '--listen', address, '--data-dir', dataDir, ...options];
+  const began = performance.now();
+  // No BERTH_ variable gets through, so that a benchmark never opens a real database.
+  const child = spawn(process.execPath, args, { env: {}, stdio: ['ignore', 'ignore', 'inherit'] });
+  const ended = once(child, 'exit');
+  try {
+    await untilHealthy(child, address);
+    const seconds = (performance.now() - began) / 1000;
+    return await use({ origin: `http://${address}`, seconds, mebibytes: () => residentMebibytes(child) });
+  } finally {
+    child.kill();
+    await ended;
+  }
+}
+
+/** The time from a start to a healthy answer, and the memory in use once the server is idle. */
+export function measureStart(dataDir, options) {
+  return withServer(dataDir, options, async ({ seconds, mebibytes }) => {
+    await delay(IDLE_MS);
+    return { seconds, mebibytes: mebibytes() };
+  });
+}
