@@ -26,7 +26,7 @@ export interface Placement {
   readonly providers: Providers;
   readonly ledger: Ledger;
   /** It only proposes: the claiming transaction decides. */
-  readonly index: Pick<ProviderIndex, 'providers' | 'free'>;
+  readonly index: Pick<ProviderIndex, 'free'>;
   search(search: HostSearch): Iterable<Claim>;
 }
 
