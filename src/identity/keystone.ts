@@ -5,6 +5,7 @@ import {
   BoundedCache,
   type Caller,
   type Clock,
+  codeOf,
   optional,
   parseInstant,
   Type,
@@ -61,8 +62,10 @@ async function fetchValidation(
     // A redirect would carry the token to wherever it points.
     const response = await fetch(url, { headers, redirect: 'manual', signal: abort.signal });
     return { status: response.status, text: await response.text() };
-  } catch {
-    throw unavailable(abort.signal.aborted ? 'did not answer in time' : 'cannot be reached');
+  } catch (error) {
+    if (abort.signal.aborted) throw unavailable('did not answer in time');
+    const code = error instanceof Error ? codeOf(error.cause) : undefined;
+    throw unavailable(code === undefined ? 'cannot be reached' : `cannot be reached (${code})`);
   } finally {
     cancelTimeout();
   }
@@ -82,15 +85,11 @@ function parseValidation(text: string): KeystoneToken {
 export function keystoneAuthenticator(url: string, clock: Clock): Authenticator {
   const tokensUrl = `${url.replace(/(\/v3)?\/*$/, '')}/v3/auth/tokens?nocatalog`;
   const cache = new BoundedCache<{ caller: Caller; until: number }>(CACHED_TOKENS);
+  /** Checks under way. A service sends many requests with one token, and all miss the cache at the same moment. */
+  const pending = new Map<string, Promise<Caller | undefined>>();
 
-  return async (headers) => {
-    const token = headers['x-auth-token']?.toString() ?? '';
-    if (!PLAUSIBLE_TOKEN.test(token)) return undefined;
-    const hash = hashToken(token);
+  async function check(token: string, hash: string): Promise<Caller | undefined> {
     const askedAt = clock.now();
-    const cached = cache.get(hash);
-    if (cached && askedAt < cached.until) return cached.caller;
-
     const { status, text } = await fetchValidation(tokensUrl, token, clock);
     if (status === 401 || status === 404) return undefined;
     if (status !== 200) throw unavailable(`answered with status ${status}`);
@@ -99,5 +98,17 @@ export function keystoneAuthenticator(url: string, clock: Clock): Authenticator 
     const until = Math.min(askedAt + CACHE_LIFETIME_MS, parseInstant(validated.expires_at) ?? askedAt);
     cache.set(hash, { caller, until });
     return caller;
+  }
+
+  return async (headers) => {
+    const token = headers['x-auth-token']?.toString() ?? '';
+    if (!PLAUSIBLE_TOKEN.test(token)) return undefined;
+    const hash = hashToken(token);
+    const cached = cache.get(hash);
+    if (cached && clock.now() < cached.until) return cached.caller;
+
+    const checking = pending.get(hash) ?? check(token, hash).finally(() => pending.delete(hash));
+    pending.set(hash, checking);
+    return checking;
   };
 }

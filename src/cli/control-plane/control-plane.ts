@@ -97,8 +97,11 @@ async function start(
     writeLoginFiles(dataDir, origin, password);
     return password;
   };
-  await identity.bootstrap({ adminPassword, services: catalog });
-  moveLoginFiles(dataDir, origin);
+  // With another's tokens, an admin of Berth's own could log in nowhere.
+  if (options.auth.kind === 'builtin') {
+    await identity.bootstrap({ adminPassword, services: catalog });
+    moveLoginFiles(dataDir, origin);
+  }
   await images.start();
   if (servesHosts) {
     onStop(() => simulation.stop());
