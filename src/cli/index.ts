@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { StartupError } from '../platform/index.ts';
 import { agentCommand } from './commands/agent.ts';
+import { explainCommand } from './commands/explain.ts';
+import { importCommand } from './commands/import.ts';
 import { joinTokenCommand } from './commands/join-token.ts';
 import { serveCommand } from './commands/serve.ts';
 
@@ -20,8 +22,15 @@ export async function main(argv: readonly string[]): Promise<void> {
   );
   const program = new Command('berth').description(description).version(version);
   const outputError = (text: string): void => complain(text.replace(/^error: /, ''));
-  for (const command of [serveCommand(), agentCommand(), joinTokenCommand()]) {
-    program.addCommand(command.configureOutput({ outputError }));
+  for (const command of [
+    serveCommand(),
+    agentCommand(),
+    joinTokenCommand(),
+    importCommand(),
+    explainCommand(),
+  ]) {
+    for (const each of [command, ...command.commands]) each.configureOutput({ outputError });
+    program.addCommand(command);
   }
   try {
     await program.parseAsync(argv);

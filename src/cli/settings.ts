@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { messageOf, StartupError } from '../platform/index.ts';
+import { readYaml } from './yaml-file.ts';
 
 /** One option. Its name in a table is its flag and its key in a config file; `BERTH_` and the name is its variable. */
 export interface Setting<Value> {
@@ -75,17 +75,9 @@ export function addSettings(command: Command, table: SettingTable): Command {
 async function readConfig(file: string, table: SettingTable): Promise<Map<string, string>> {
   const refuse = (reason: string): StartupError =>
     new StartupError(`Cannot use the config file ${file}: ${reason}`);
-  const { parse } = await import('yaml');
-  let content: unknown;
-  try {
-    const bytes = readFileSync(file);
-    if (bytes.includes(0)) throw new Error('it is not UTF-8 text');
-    // Every value stays the text that was typed. Only the first line of an error is kept: the rest quotes the file.
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
-    content = parse(text, { schema: 'failsafe', mapAsMap: true, logLevel: 'error' }) || new Map();
-  } catch (error) {
-    throw refuse(messageOf(error).split('\n')[0]?.replace(/:$/, '') ?? '');
-  }
+  const content = await readYaml(file).catch((error) => {
+    throw refuse(messageOf(error));
+  });
   if (!(content instanceof Map)) throw refuse('it must be lines of `option: value`');
 
   const values = new Map<string, string>();

@@ -18,6 +18,11 @@ import { ProviderIndex } from './search/provider-index.ts';
 export { inventoryOf, type Provider } from './model.ts';
 export { placementMigrations } from './schema.ts';
 export { type Claim, type Rejection, Tally } from './search/claims.ts';
+export { compareSnapshots, type Difference } from './transfer/compare.ts';
+export { readSource } from './transfer/read-source.ts';
+export type { Snapshot } from './transfer/snapshot.ts';
+export { Source } from './transfer/source.ts';
+export { checkTarget, loadSnapshot, saveSnapshot } from './transfer/store.ts';
 
 export interface Placement {
   readonly api: Api;

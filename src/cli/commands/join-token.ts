@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { logInAsAdmin } from '../admin-client.ts';
+import { logInAsAdmin } from '../client/berth-client.ts';
 import { dataDirOf, SERVE_SETTINGS } from '../serve-settings.ts';
 import { addSettings, readSettings } from '../settings.ts';
 

@@ -22,7 +22,7 @@ import type { ServiceName } from './catalog.ts';
 import { Simulation } from './simulation.ts';
 import { simulationRoutes } from './simulation-routes.ts';
 
-const MIGRATIONS = [
+export const MIGRATIONS = [
   platformMigrations,
   identityMigrations,
   placementMigrations,

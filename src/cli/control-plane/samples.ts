@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { type Logger, messageOf } from '../../platform/index.ts';
-import { type AdminCall, logInAsAdmin } from '../admin-client.ts';
+import { type AdminCall, logInAsAdmin } from '../client/berth-client.ts';
 
 const NAME = 'demo';
 

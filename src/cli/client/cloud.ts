@@ -1,0 +1,145 @@
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { httpUrl, oneOf } from '../settings.ts';
+import type { CloudEntry } from './clouds-file.ts';
+import type { TlsSettings } from './http-client.ts';
+
+/** A Placement without Keystone takes this token for its administrator's. */
+const NOAUTH_TOKEN = 'admin';
+
+export type Login =
+  /** `auth` is the body of Keystone's `POST /v3/auth/tokens`. `keystoneUrl` has no version at its end. */
+  | { readonly kind: 'keystone'; readonly keystoneUrl: string; readonly auth: object }
+  | { readonly kind: 'fixed'; readonly token: string };
+
+/** What a cloud's entry in `clouds.yaml` comes to. */
+export interface Cloud {
+  readonly login: Login;
+  readonly region: string | undefined;
+  readonly interface: string;
+  /** Set if the catalog is not to be asked. */
+  readonly placementUrl: string | undefined;
+  readonly tls: TlsSettings;
+}
+
+function idOrName(entry: CloudEntry, prefix: string): object | undefined {
+  const [id, name] = [entry.text(`${prefix}_id`), entry.text(`${prefix}_name`)];
+  if (id !== undefined) return { id };
+  return name === undefined ? undefined : { name };
+}
+
+function domainOf(entry: CloudEntry, owner: 'user' | 'project'): object {
+  const defaultId = entry.text('default_domain');
+  const domain =
+    idOrName(entry, `${owner}_domain`) ??
+    idOrName(entry, 'domain') ??
+    idOrName(entry, 'default_domain') ??
+    (defaultId === undefined ? undefined : { id: defaultId });
+  if (!domain) throw entry.refusal(`it has no ${owner}_domain_name or ${owner}_domain_id`);
+  return domain;
+}
+
+function userOf(entry: CloudEntry): object {
+  const id = entry.text('user_id');
+  if (id !== undefined) return { id };
+  return { name: entry.required('username', 'user_name'), domain: domainOf(entry, 'user') };
+}
+
+function scopeOf(entry: CloudEntry): object | undefined {
+  const trustId = entry.text('trust_id');
+  if (trustId !== undefined) return { 'OS-TRUST:trust': { id: trustId } };
+  const project = idOrName(entry, 'project') ?? idOrName(entry, 'tenant');
+  if (project)
+    return { project: 'id' in project ? project : { ...project, domain: domainOf(entry, 'project') } };
+  if (entry.parsed('system_scope', oneOf(['all']))) return { system: { all: true } };
+  const domain = idOrName(entry, 'domain');
+  return domain && { domain };
+}
+
+function keystoneLogin(entry: CloudEntry, method: string, proof: object, scope: object | undefined): Login {
+  const url = entry.parsed('auth_url', httpUrl);
+  if (url === undefined) throw entry.refusal('it has no auth_url');
+  const auth = { identity: { methods: [method], [method]: proof }, scope };
+  return { kind: 'keystone', keystoneUrl: url.replace(/\/v3$/, ''), auth };
+}
+
+function applicationCredentialOf(entry: CloudEntry): object {
+  const secret = entry.required('application_credential_secret');
+  const credential = idOrName(entry, 'application_credential');
+  if (!credential) throw entry.refusal('it has no application_credential_id or application_credential_name');
+  return 'id' in credential ? { ...credential, secret } : { ...credential, secret, user: userOf(entry) };
+}
+
+function impliedAuthType(entry: CloudEntry): string {
+  if (entry.text('password') !== undefined) return 'password';
+  if (entry.text('application_credential_secret') !== undefined) return 'v3applicationcredential';
+  return entry.text('token') === undefined ? 'password' : 'token';
+}
+
+function loginOf(entry: CloudEntry): Login {
+  const type = entry.text('auth_type', 'auth_plugin') ?? impliedAuthType(entry);
+  switch (type.toLowerCase()) {
+    case 'password':
+    case 'v3password': {
+      const user = { ...userOf(entry), password: entry.required('password') };
+      return keystoneLogin(entry, 'password', { user }, scopeOf(entry));
+    }
+    case 'v3applicationcredential':
+      return keystoneLogin(entry, 'application_credential', applicationCredentialOf(entry), undefined);
+    case 'token':
+    case 'v3token':
+      return keystoneLogin(entry, 'token', { id: entry.required('token') }, scopeOf(entry));
+    case 'admin_token':
+    case 'token_endpoint':
+      return { kind: 'fixed', token: entry.required('token') };
+    case 'none':
+    case 'noauth':
+      return { kind: 'fixed', token: entry.text('token') ?? NOAUTH_TOKEN };
+    default:
+      throw entry.refusal(
+        `Berth does not support the auth_type ${type}, only password, v3applicationcredential, token, admin_token and none`,
+      );
+  }
+}
+
+function parseSwitch(text: string): boolean {
+  return ['true', 'yes', 'on'].includes(oneOf(['true', 'false', 'yes', 'no', 'on', 'off'])(text));
+}
+
+function readPem(file: string): string {
+  const text = readFileSync(file.replace(/^~(?=\/)/, homedir), 'utf8');
+  if (!text.includes('-----BEGIN ')) throw new Error(`${file} is not in PEM format`);
+  return text;
+}
+
+function tlsOf(entry: CloudEntry): TlsSettings {
+  const verifies = (entry.parsed('verify', parseSwitch) ?? true) && !entry.parsed('insecure', parseSwitch);
+  const cert = entry.parsed('cert', readPem);
+  return {
+    rejectUnauthorized: verifies,
+    ca: verifies ? entry.parsed('cacert', readPem) : undefined,
+    cert,
+    key: entry.parsed('key', readPem) ?? cert,
+  };
+}
+
+function interfaceOf(entry: CloudEntry): string {
+  const parse = (text: string): string => oneOf(['public', 'internal', 'admin'])(text.replace(/URL$/, ''));
+  const keys = ['placement_interface', 'endpoint_type', 'interface'];
+  return keys.map((key) => entry.parsed(key, parse)).find(Boolean) ?? 'public';
+}
+
+export function cloudOf(entry: CloudEntry): Cloud {
+  if (entry.text('profile', 'cloud') !== undefined) {
+    throw entry.refusal("Berth does not support a vendor's profile; write its settings out");
+  }
+  const login = loginOf(entry);
+  let placementUrl = entry.parsed('placement_endpoint_override', httpUrl);
+  if (login.kind === 'fixed') {
+    placementUrl ??= entry.parsed('endpoint', httpUrl);
+    if (placementUrl === undefined) throw entry.refusal('it has no endpoint or placement_endpoint_override');
+    if (!/^[ -~]+$/.test(login.token)) throw entry.refusal('its token is not one line of ASCII');
+  }
+  const region = entry.text('placement_region_name', 'region_name');
+  return { login, region, interface: interfaceOf(entry), placementUrl, tls: tlsOf(entry) };
+}

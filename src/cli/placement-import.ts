@@ -1,0 +1,98 @@
+import {
+  checkTarget,
+  compareSnapshots,
+  type Difference,
+  loadSnapshot,
+  readSource,
+  type Snapshot,
+  Source,
+  saveSnapshot,
+} from '../placement/index.ts';
+import { type Database, migrate, openDatabase, StartupError, systemClock } from '../platform/index.ts';
+import { cloudOf } from './client/cloud.ts';
+import { findCloudEntry } from './client/clouds-file.ts';
+import { bodyOf, type Patience } from './client/http-client.ts';
+import { expectShape } from './client/reply-shape.ts';
+import { Session } from './client/session.ts';
+import { prepareDataDir } from './control-plane/data-dir.ts';
+import { MIGRATIONS } from './control-plane/modules.ts';
+import { openLog } from './process.ts';
+import { ProgressDisplay } from './progress.ts';
+import { counted, printable } from './text.ts';
+
+/** Placement takes minutes to list very many providers. The pauses outlast a restart of its web server. */
+const PATIENCE: Patience = { timeoutMs: 300_000, retryDelaysMs: [100, 400, 1500, 4000, 10_000] };
+
+export interface ImportOptions {
+  readonly cloud: string;
+  readonly dataDir: string;
+  readonly database: string | undefined;
+  readonly replace: boolean;
+  readonly compareOnly: boolean;
+}
+
+async function openSource(cloud: string): Promise<Source> {
+  const session = new Session(cloudOf(await findCloudEntry(cloud)), PATIENCE);
+  const baseUrl = await session.placementUrl();
+  const source = await Source.open(async (path, schema, version) => {
+    const headers = { ...(version && { 'openstack-api-version': `placement ${version}` }) };
+    const request = { method: 'GET', url: baseUrl + path, headers };
+    const reply = await session.send(request);
+    if (reply.status === 404) return undefined;
+    return expectShape(schema, bodyOf(request, reply), `GET ${request.url}`);
+  });
+  console.log(`The source is ${baseUrl}, read at microversion ${source.version}.`);
+  return source;
+}
+
+async function readWithProgress(source: Source, verb: string): Promise<Snapshot> {
+  const display = new ProgressDisplay(process.stderr);
+  try {
+    return await readSource(source, (stage, done, total) => display.show(`${verb} ${stage}`, done, total));
+  } finally {
+    display.endLine();
+  }
+}
+
+function contentsOf({ providers, consumers, classes, traits }: Snapshot): string {
+  const names = `${counted(classes.length, 'custom class', 'custom classes')} and ${counted(traits.length, 'custom trait')}`;
+  return `${counted(providers.size, 'provider')}, ${counted(consumers.size, 'consumer')}, ${names}`;
+}
+
+async function copy(source: Source, db: Database, replace: boolean): Promise<void> {
+  // Asked first so that a refusal need not wait for the reading. The process lock keeps the answer true.
+  await db.read((reader) => checkTarget(reader, replace));
+  const snapshot = await readWithProgress(source, 'Reading');
+  await db.write((tx) => saveSnapshot(tx, snapshot, systemClock.now()));
+  console.log(`Copied ${contentsOf(snapshot)}.`);
+}
+
+function summaryOf(differences: readonly Difference[], compareOnly: boolean): string {
+  const count = counted(differences.length, 'difference');
+  const onlyGenerations = differences.every(({ isGeneration }) => isGeneration);
+  const found = `Found ${count} between the source and Berth${onlyGenerations ? ', in generations only' : ''}.`;
+  if (compareOnly) return found;
+  return `${found} Berth holds the source as it was first read. Stop what writes to it, and import again with --replace.`;
+}
+
+/** Throws, after listing the differences, unless both sides end up equal. */
+export async function importPlacement(options: ImportOptions): Promise<void> {
+  const source = await openSource(options.cloud);
+  if (!options.compareOnly) prepareDataDir(options.dataDir);
+  const db = await openDatabase(options.dataDir, options.database, openLog());
+  try {
+    await migrate(db, MIGRATIONS);
+    if (!options.compareOnly) await copy(source, db, options.replace);
+    const latest = await readWithProgress(source, 'Comparing');
+    const differences = compareSnapshots(latest, await db.read(loadSnapshot));
+    if (differences.length > 0) {
+      const lines = differences.map(({ text }) => `${printable(text)}\n`).join('');
+      // The error ends the process, which would cut off what a pipe has not yet taken.
+      await new Promise((resolve) => process.stdout.write(lines, resolve));
+      throw new StartupError(summaryOf(differences, options.compareOnly));
+    }
+    console.log(`The source and Berth are equal: ${contentsOf(latest)}.`);
+  } finally {
+    await db.close();
+  }
+}
