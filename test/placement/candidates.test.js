@@ -1,25 +1,29 @@
 // Compares the search with an exhaustive one. For a longer run: PLACEMENT_SEEDS=100-600.
 import { expect, onTestFinished, test } from 'vitest';
-import { plant, randomForest, SHARING } from './support/forests.js';
+import { plant, randomForest, randomTwins, SHARING } from './support/forests.js';
 import { allCandidates, satisfiesAlone, spell, summariesFor, widthOf } from './support/oracle.js';
 import {
   candidatePath,
   groupParameters,
   randomCandidateQuery,
   randomListingQuery,
+  tighteningQueries,
 } from './support/queries.js';
 import { Random } from './support/random.js';
 import { Service } from './support/service.js';
 
-const [FIRST_SEED, LAST_SEED] = (process.env.PLACEMENT_SEEDS ?? '1-12').split('-').map(Number);
+const [FIRST_SEED, LAST_SEED] = (process.env.PLACEMENT_SEEDS ?? '1-8').split('-').map(Number);
 const SEEDS = Array.from({ length: LAST_SEED - FIRST_SEED + 1 }, (_, index) => FIRST_SEED + index);
-const CANDIDATE_QUERIES = 150;
+const CANDIDATE_QUERIES = 120;
 const LISTING_QUERIES = 20;
+const TIGHTENINGS = 25;
 const LEAST_HITS = 5;
 
-// In combinations for one tree. The search prunes only above the first, and the oracle is slow above the second.
+/** In combinations for one tree. The search prunes only above this. */
 const WIDE = 64;
-const TOO_WIDE = 8000;
+// Queries beyond these are left out, to keep the run short.
+const TOO_WIDE = 50_000;
+const MOST_CANDIDATES = 600;
 
 const unsuffixed = (query) => query.groups.find((group) => group.suffix === '');
 const suffixed = (query) => query.groups.filter((group) => group.suffix !== '');
@@ -140,22 +144,44 @@ async function checkListing(service, forest, { minor, group }) {
   count(expected.length > 0 ? 'providers listed' : 'no provider listed');
 }
 
-test.each(SEEDS)('candidates and listings equal an exhaustive search of forest %i', async (seed) => {
+async function serve(forest) {
   const service = await new Service().start();
   onTestFinished(() => service.stop());
+  await plant(service.admin, forest);
+  return service;
+}
+
+/** Returns all the candidates, or nothing if the query was left out. */
+async function tryQuery(service, forest, query) {
+  const width = widthOf(forest, query);
+  const all = width > TOO_WIDE ? undefined : allCandidates(forest, query, MOST_CANDIDATES);
+  if (!all) return undefined;
+  await checkCandidates(service, forest, query, all);
+  countFeatures(forest, query, all, width);
+  return all;
+}
+
+test.each(SEEDS)('candidates and listings equal an exhaustive search of forest %i', async (seed) => {
   const random = new Random(seed);
   const forest = randomForest(random);
-  await plant(service.admin, forest);
-
+  const service = await serve(forest);
   for (const query of random.times(CANDIDATE_QUERIES, () => randomCandidateQuery(random, forest))) {
-    const width = widthOf(forest, query);
-    if (width > TOO_WIDE) continue;
-    const all = allCandidates(forest, query);
-    await checkCandidates(service, forest, query, all);
-    countFeatures(forest, query, all, width);
+    await tryQuery(service, forest, query);
   }
   for (const query of random.times(LISTING_QUERIES, () => randomListingQuery(random, forest))) {
     await checkListing(service, forest, query);
+  }
+});
+
+test.each(SEEDS)('pruning loses nothing at the edge of what fits, among twins %i', async (seed) => {
+  const random = new Random(seed);
+  const forest = randomTwins(random);
+  const service = await serve(forest);
+  for (const queries of random.times(TIGHTENINGS, () => tighteningQueries(random, forest))) {
+    for (const query of queries) {
+      const all = await tryQuery(service, forest, query);
+      if (all?.length === 0) break;
+    }
   }
 });
 

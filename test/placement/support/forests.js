@@ -108,6 +108,38 @@ class Planter {
     });
   }
 
+  /** A host with unlike devices, most of them below a cell. Returns its providers. */
+  mixedHost() {
+    const { random } = this;
+    const first = this.providers.length;
+    const root = this.add(undefined, this.features([]));
+    const cells = random.times(random.integer(2, 3), () => this.add(root, this.features([])));
+    const classes = random.pick([['VGPU'], ['VGPU', 'VCPU'], ['VGPU', 'VCPU']]);
+    const totals = random.pick([[1], [1, 2], [2, 3], [2, 3, 4], [3, 4, 5]]);
+    random.times(random.integer(4, 6), () => {
+      this.add(random.pick([root, ...cells, ...cells]), this.features(classes, { totals, quirkChance: 0 }));
+    });
+    return this.providers.slice(first);
+  }
+
+  /** A copy of a mixed host that differs in one trait, one total or the place of one device. */
+  twinOf(host) {
+    const { random } = this;
+    const copies = new Map();
+    for (const provider of host) {
+      const { parent, traits, aggregates, stock } = provider;
+      copies.set(provider, this.add(copies.get(parent), { traits, aggregates, stock }));
+    }
+    const twin = [...copies.values()];
+    const device = random.pick(twin.filter(({ stock }) => stock.VGPU));
+    const stock = random.pick(Object.values(device.stock));
+    const change = random.pick(['trait', 'trait', 'total', 'place']);
+    if (change === 'trait') device.traits = toggled(device.traits, random.pick(TRAITS.slice(0, 2)));
+    if (change === 'total') stock.total += stock.total > 1 ? random.pick([-1, 1]) : 1;
+    if (change === 'place') device.parent = random.pick(twin.filter((other) => !other.stock.VGPU));
+    return twin;
+  }
+
   /** A sharing provider, which may sit below a root of its own. */
   pool() {
     const { random } = this;
@@ -129,6 +161,14 @@ export function randomForest(random) {
     random.times(random.integer(1, 2), () => planter.repeatedSubtrees());
   }
   random.times(random.pick([0, 1, 2, 3]), () => planter.pool());
+  return { providers: planter.providers, aggregates: planter.aggregates };
+}
+
+/** Hosts so alike that what a search learns on one may be taken, wrongly, to hold for the next. */
+export function randomTwins(random) {
+  const planter = new Planter(random);
+  const hosts = [planter.mixedHost()];
+  while (hosts.length < 5) hosts.push(planter.twinOf(random.pick(hosts)));
   return { providers: planter.providers, aggregates: planter.aggregates };
 }
 

@@ -44,9 +44,11 @@ function reachableFrom(forest, anchor) {
   return forest.providers.filter((provider) => provider.root === anchor || isShared(provider));
 }
 
-function* combinations(lists, chosen = []) {
+/** One item from each list, in every way. A beginning that `isAllowed` refuses is not continued. */
+function* combinations(lists, isAllowed = () => true, chosen = []) {
+  if (!isAllowed(chosen)) return;
   if (chosen.length === lists.length) yield chosen;
-  else for (const item of lists[chosen.length]) yield* combinations(lists, [...chosen, item]);
+  else for (const item of lists[chosen.length]) yield* combinations(lists, isAllowed, [...chosen, item]);
 }
 
 function mayServeUnsuffixed(forest, anchor, provider, group) {
@@ -89,41 +91,58 @@ function waysToServe(forest, anchor, group) {
 }
 
 function isIsolated(ways) {
-  const providers = ways.filter((way) => way.suffix !== '').flatMap((way) => way.providers);
+  const providers = ways.filter((way) => way.suffix !== '').map((way) => way.providers[0]);
   return new Set(providers).size === providers.length;
 }
 
+/** Undecided, and so true, until all the groups named have a provider. */
 function isOneSubtree(ways, suffixes) {
-  const providers = ways.filter((way) => suffixes.includes(way.suffix)).flatMap((way) => way.providers);
+  const providers = ways.filter((way) => suffixes.includes(way.suffix)).map((way) => way.providers[0]);
+  if (providers.length < suffixes.length) return true;
   return providers.some((top) => providers.every((provider) => isAtOrBelow(provider, top)));
 }
 
-/** Amounts by provider and class, or nothing if a sum does not fit. */
-function sumUp(ways) {
-  const sums = new Map();
-  for (const { parts } of ways) {
-    for (const { provider, resourceClass, amount } of parts) {
-      const resources = sums.get(provider) ?? {};
-      resources[resourceClass] = (resources[resourceClass] ?? 0) + amount;
-      if (!hasRoom(provider.stock[resourceClass], resources[resourceClass])) return undefined;
-      sums.set(provider, resources);
+/** Whether the last way fits on top of those before it. */
+function hasRoomForLast(ways) {
+  return ways.at(-1).parts.every(({ provider, resourceClass }) => {
+    let sum = 0;
+    for (const { parts } of ways) {
+      for (const part of parts) {
+        if (part.provider === provider && part.resourceClass === resourceClass) sum += part.amount;
+      }
     }
-  }
-  return sums;
+    return hasRoom(provider.stock[resourceClass], sum);
+  });
 }
 
-function candidateOf(ways, { minor, policy, subtrees }) {
-  if (policy === 'isolate' && !isIsolated(ways)) return undefined;
-  if (!subtrees.every((suffixes) => isOneSubtree(ways, suffixes))) return undefined;
-  const sums = sumUp(ways);
-  if (!sums) return undefined;
-  const roots = new Set([...sums.keys()].map((provider) => provider.root));
-  if (minor < 29 && roots.size < sums.size) return undefined;
+function isOneProviderPerTree(ways) {
+  const providers = new Set(ways.flatMap((way) => way.providers));
+  return new Set([...providers].map(({ root }) => root)).size === providers.size;
+}
 
-  const candidate = { allocations: {}, mappings: {} };
-  for (const [{ uuid }, resources] of sums) candidate.allocations[uuid] = { resources };
-  for (const { suffix, providers } of ways) candidate.mappings[suffix] = providers.map(({ uuid }) => uuid);
-  return candidate;
+/** No further group can mend what this refuses. */
+function goTogether(ways, { minor, policy, subtrees }) {
+  if (ways.length === 0) return true;
+  return (
+    hasRoomForLast(ways) &&
+    (policy !== 'isolate' || isIsolated(ways)) &&
+    (minor >= 29 || isOneProviderPerTree(ways)) &&
+    subtrees.every((suffixes) => isOneSubtree(ways, suffixes))
+  );
+}
+
+function candidateOf(ways) {
+  const allocations = {};
+  const mappings = {};
+  for (const { suffix, providers, parts } of ways) {
+    mappings[suffix] = providers.map(({ uuid }) => uuid);
+    for (const { provider, resourceClass, amount } of parts) {
+      allocations[provider.uuid] ??= { resources: {} };
+      const { resources } = allocations[provider.uuid];
+      resources[resourceClass] = (resources[resourceClass] ?? 0) + amount;
+    }
+  }
+  return { allocations, mappings };
 }
 
 function waysByAnchor(forest, query) {
@@ -146,17 +165,20 @@ export function spell({ allocations, mappings = {} }) {
   return [...amounts.sort(), ...groups.sort()].join('; ');
 }
 
-/** All candidates, whatever the limit. Each is { allocations, mappings, anchors }. */
-export function allCandidates(forest, query) {
-  const found = new Map();
+/** All candidates, whatever the limit, as { allocations, mappings, anchors }. Nothing if there are over `most`. */
+export function allCandidates(forest, query, most = Infinity) {
+  const solutions = [];
   for (const [anchor, lists] of waysByAnchor(forest, query)) {
-    for (const ways of combinations(lists)) {
-      const candidate = candidateOf(ways, query);
-      if (!candidate) continue;
-      const key = spell(candidate);
-      if (!found.has(key)) found.set(key, { ...candidate, anchors: [] });
-      found.get(key).anchors.push(anchor);
+    for (const ways of combinations(lists, (chosen) => goTogether(chosen, query))) {
+      if (solutions.push({ anchor, ways }) > most) return undefined;
     }
+  }
+  const found = new Map();
+  for (const { anchor, ways } of solutions) {
+    const candidate = candidateOf(ways);
+    const key = spell(candidate);
+    if (!found.has(key)) found.set(key, { ...candidate, anchors: [] });
+    found.get(key).anchors.push(anchor);
   }
   return [...found.values()];
 }

@@ -108,6 +108,41 @@ export function randomCandidateQuery(random, forest) {
   };
 }
 
+const NO_CONDITIONS = { required: [], forbidden: [], memberOf: [], notMemberOf: [] };
+
+function tighteningGroup(random, classes, { largest, traitChance }, suffix) {
+  const asked = suffix === '' || random.chance(0.2) ? classes : [random.pick(['VGPU', ...classes])];
+  const resources = Object.fromEntries(asked.map((name) => [name, random.integer(1, largest)]));
+  const required = random.some(TRAITS.slice(0, 2), suffix === '' ? 0.7 : traitChance).map((trait) => [trait]);
+  return { ...NO_CONDITIONS, suffix, resources, required };
+}
+
+/** Queries that ask for ever more of the devices, so that some come just before and just after the last fit. */
+export function tighteningQueries(random, forest) {
+  const classes = CLASSES.filter((name) => forest.providers.some(({ stock }) => stock[name]));
+  const style = { largest: random.integer(1, 3), traitChance: random.pick([0, 0.2, 0.4]) };
+  const tieChance = random.pick([0, 0.3, 0.6]);
+  const policy = random.pick(['none', 'none', 'isolate']);
+  const groups = random.chance(0.4) ? [tighteningGroup(random, classes, style, '')] : [];
+  const subtrees = [];
+  const queries = [];
+  for (let number = 1; number <= 7; number++) {
+    const suffix = `${number}`;
+    const earlier = groups.map((group) => group.suffix).filter((each) => each !== '');
+    const isTied = earlier.length > 0 && random.chance(tieChance);
+    if (isTied) subtrees.push([suffix, ...random.sample(earlier, random.integer(1, 3))]);
+    if (isTied && random.chance(0.6)) {
+      const trait = random.pick(TRAITS);
+      const condition = random.chance(0.5) ? { required: [[trait]] } : { forbidden: [trait] };
+      groups.push({ ...NO_CONDITIONS, suffix, resources: {}, ...condition });
+    } else {
+      groups.push(tighteningGroup(random, classes, style, suffix));
+    }
+    queries.push({ minor: 39, groups: [...groups], policy, subtrees: [...subtrees], root: NO_CONDITIONS });
+  }
+  return queries.filter((query) => query.groups.length >= 4);
+}
+
 /** A query for GET /resource_providers, which is one group. */
 export function randomListingQuery(random, forest) {
   const minor = random.pick(LISTING_MINORS);
