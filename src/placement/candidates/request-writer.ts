@@ -1,6 +1,8 @@
-import type { Microversion } from '../../platform/index.ts';
+import { BoundedCache, type Microversion } from '../../platform/index.ts';
 import type { Slot } from '../search/plan.ts';
 import type { Candidate } from '../search/tree-search.ts';
+
+const TEMPLATES_KEPT = 1000;
 
 /** JSON with gaps. Each part is followed by the id of the provider in one slot. */
 interface Template {
@@ -48,7 +50,7 @@ function templateOf(view: object): Template {
 export class RequestWriter {
   readonly #slots: readonly Slot[];
   readonly #version: Microversion;
-  readonly #templates = new Map<string, Template>();
+  readonly #templates = new BoundedCache<Template>(TEMPLATES_KEPT);
   readonly #pattern: number[] = [];
   #template: Template | undefined;
 

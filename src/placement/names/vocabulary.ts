@@ -85,11 +85,12 @@ export class Vocabulary {
   /** Returns false if it was there already. */
   async add(tx: Transaction, name: string): Promise<boolean> {
     await lockLayout(tx, 'exclusive');
-    if (await this.#exists(tx, name)) return false;
+    const isNew = !(await this.#exists(tx, name));
     const now = this.#clock.now();
-    await store.insertName(tx, { kind: this.#kind, name, created_at: now });
-    tx.afterCommit(() => this.#createdAt.set(name, now));
-    return true;
+    if (isNew) await store.insertName(tx, { kind: this.#kind, name, created_at: now });
+    // For an old name too: if the reply to its commit was lost, the client's retry makes it known.
+    tx.afterCommit(() => this.#createdAt.set(name, this.#createdAt.get(name) ?? now));
+    return isNew;
   }
 
   async delete(tx: Transaction, name: string): Promise<void> {

@@ -12,6 +12,7 @@ import { type Inventory, type Provider, type Stock, stockOf } from '../model.ts'
 import { isCustom, type Vocabulary } from '../names/vocabulary.ts';
 import { checkProviderWriter, type Writer } from '../ownership.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
+import { descendantIds, loadParent, rootAfterMove } from './parents.ts';
 import * as store from './store.ts';
 
 export interface NewProvider {
@@ -104,7 +105,7 @@ export class Providers {
 
   /** Renames a provider, and moves it with all that is below it. The generation stays. */
   async update(tx: Transaction, writer: Writer, id: string, update: ProviderUpdate): Promise<Provider> {
-    const { name } = update;
+    const { name, mayLeaveParent } = update;
     await tx.lock('provider-name', name);
     await lockLayout(tx, update.parentId === undefined ? 'shared' : 'exclusive');
     const belowIds = update.parentId === undefined ? [] : await descendantIds(tx, id);
@@ -113,19 +114,10 @@ export class Providers {
     const { parentId = before.parentId } = update;
     if (name === before.name && parentId === before.parentId) return before;
 
-    const refusal = `Unable to save resource provider ${id}`;
-    const parent = await loadParent(tx, parentId, refusal);
-    if (before.parentId !== null && parentId !== before.parentId && !update.mayLeaveParent) {
-      const move = parent ? 're-parenting' : 'un-parenting';
-      throw badRequest(`${refusal}: ${move} a provider is not currently allowed.`);
-    }
-    if (parent && [id, ...belowIds].includes(parent.id)) {
-      throw badRequest(`${refusal}: creating loop in the provider tree is not allowed.`);
-    }
+    const rootId = await rootAfterMove(tx, before, { parentId, belowIds, mayLeaveParent });
     checkProviderWriter(before, writer);
     if (name !== before.name) await checkNameFree(tx, name);
 
-    const rootId = parent?.rootId ?? id;
     const below = rootId === before.rootId ? [] : (await store.loadProviders(tx, belowIds)).values();
     const moved = this.#changed(before, { name, parentId, rootId });
     const followers = [...below].map((each): Change => [each, this.#changed(each, { rootId })]);
@@ -261,27 +253,4 @@ async function checkNameFree(tx: Transaction, name: string): Promise<void> {
   if ((await store.idOfName(tx, name)) !== undefined) {
     throw conflict(`Conflicting resource provider name: ${name} already exists.`, CODES.duplicateName);
   }
-}
-
-async function loadParent(
-  tx: Transaction,
-  id: string | null,
-  refusal: string,
-): Promise<Provider | undefined> {
-  if (id === null) return undefined;
-  const parent = await store.loadProvider(tx, id);
-  if (!parent) throw badRequest(`${refusal}: parent provider UUID does not exist.`);
-  return parent;
-}
-
-async function descendantIds(tx: Transaction, id: string): Promise<string[]> {
-  const levels: string[][] = [];
-  for (
-    let level = await store.childIds(tx, [id]);
-    level.length > 0;
-    level = await store.childIds(tx, level)
-  ) {
-    levels.push(level);
-  }
-  return levels.flat();
 }

@@ -16,6 +16,8 @@ interface Lender {
   readonly tree: Tree;
 }
 
+/** Each tree that stays open keeps a seat for each lender, so their number has to be bounded too. */
+const STEPS_FOR_A_LENDER = 10;
 const NO_LENDERS: readonly Lender[] = [];
 
 /** Most trees are one provider, which leaves nothing to choose. */
@@ -122,6 +124,7 @@ export class Searcher {
       if (suited.length === 0) return undefined;
       options.push(suited);
     }
+    this.#work.spend(lenders.length * STEPS_FOR_A_LENDER);
     if (this.#isStructural) seats = linkSeats([...seats, ...this.#bystanders(lenders)]);
     const board = new Board(seats, options, this.#rulesBySlot, this.#work);
     return new TreeSearch(board, plan.slots, this.#deadEnds);
