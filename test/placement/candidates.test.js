@@ -1,5 +1,6 @@
 // Compares the search with an exhaustive one. For a longer run: PLACEMENT_SEEDS=100-600.
 import { expect, onTestFinished, test } from 'vitest';
+import { Client } from '../support/client.js';
 import { plant, randomForest, randomTwins, SHARING } from './support/forests.js';
 import { allCandidates, satisfiesAlone, spell, summariesFor, widthOf } from './support/oracle.js';
 import {
@@ -135,6 +136,17 @@ async function checkCandidates(service, forest, query, all) {
   expect(body.provider_summaries, message).toEqual(summariesFor(forest, query, answered));
 }
 
+/** An explanation finds exactly the trees that give candidates, and blames a condition for every other. */
+async function checkExplanation(service, query, all) {
+  const path = candidatePath(query).replace('/allocation_candidates', '/berth/v1/placement/explain');
+  const client = new Client(service.running.origin, service.at(query.minor).headers);
+  const { trees, trees_matching, nearest_misses } = await client.ok('GET', path);
+  expect(trees_matching, `1.${query.minor} ${path}`).toBe(
+    new Set(all.flatMap(({ anchors }) => anchors)).size,
+  );
+  expect(nearest_misses).toHaveLength(Math.min(5, trees - trees_matching));
+}
+
 async function checkListing(service, forest, { minor, group }) {
   const path = `/resource_providers?${groupParameters(group).join('&')}`;
   const { resource_providers: listed } = await service.at(minor).ok('GET', path);
@@ -166,7 +178,8 @@ test.each(SEEDS)('candidates and listings equal an exhaustive search of forest %
   const forest = randomForest(random);
   const service = await serve(forest);
   for (const query of random.times(CANDIDATE_QUERIES, () => randomCandidateQuery(random, forest))) {
-    await tryQuery(service, forest, query);
+    const all = await tryQuery(service, forest, query);
+    if (all && random.chance(0.25)) await checkExplanation(service, query, all);
   }
   for (const query of random.times(LISTING_QUERIES, () => randomListingQuery(random, forest))) {
     await checkListing(service, forest, query);
