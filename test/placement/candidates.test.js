@@ -1,11 +1,12 @@
 // Compares the search with an exhaustive one. For a longer run: PLACEMENT_SEEDS=100-600.
 import { expect, onTestFinished, test } from 'vitest';
 import { Client } from '../support/client.js';
-import { plant, randomForest, randomTwins, SHARING } from './support/forests.js';
+import { hostsWithDevices, plant, randomForest, randomTwins, SHARING, TRAITS } from './support/forests.js';
 import { allCandidates, satisfiesAlone, spell, summariesFor, widthOf } from './support/oracle.js';
 import {
   candidatePath,
   groupParameters,
+  NO_CONDITIONS,
   randomCandidateQuery,
   randomListingQuery,
   tighteningQueries,
@@ -197,6 +198,32 @@ test.each(SEEDS)('pruning loses nothing at the edge of what fits, among twins %i
     }
   }
 });
+
+// Four groups of 3 leave no room for a group of 2 on four devices of 4, and counting does not show it.
+test.each(['', '_PAIR'])(
+  'a dead end does not rule out a twin with the trait that group "%s" needs',
+  async (suffix) => {
+    const [large, pair] = TRAITS;
+    const four = Array(4).fill([large, pair]);
+    const [cramped, roomy] = [
+      [...four, []],
+      [...four, [pair]],
+    ];
+    const forest = hostsWithDevices(new Random(1), [cramped, roomy, cramped, roomy]);
+    const group = (name, VGPU, required) => ({
+      ...NO_CONDITIONS,
+      suffix: name,
+      resources: { VGPU },
+      required,
+    });
+    const groups = ['1', '2', '3', '4'].map((name) => group(name, 3, [[large]]));
+    groups.push(group(suffix, 2, [[pair]]), group('_ANY', 1, []));
+
+    const query = { minor: 39, groups, policy: 'none', subtrees: [], root: NO_CONDITIONS };
+    // Two hosts, 24 orders of the large groups, and five places for the last unit.
+    expect(await tryQuery(await serve(forest), forest, query)).toHaveLength(2 * 24 * 5);
+  },
+);
 
 test('the forests above met every feature, and many answers of either kind', () => {
   const least = {

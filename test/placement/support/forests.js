@@ -172,6 +172,18 @@ export function randomTwins(random) {
   return { providers: planter.providers, aggregates: planter.aggregates };
 }
 
+/** Hosts with devices of 4 VGPU each. `hosts` lists, for each host, the traits of each device. */
+export function hostsWithDevices(random, hosts) {
+  const planter = new Planter(random);
+  const bare = { traits: [], aggregates: [], stock: {} };
+  const stock = { VGPU: { ...DEFAULTS, total: 4 } };
+  for (const devices of hosts) {
+    const root = planter.add(undefined, bare);
+    for (const traits of devices) planter.add(root, { ...bare, traits, stock });
+  }
+  return { providers: planter.providers, aggregates: [] };
+}
+
 function mapValues(object, change) {
   return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
 }

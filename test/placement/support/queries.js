@@ -108,7 +108,7 @@ export function randomCandidateQuery(random, forest) {
   };
 }
 
-const NO_CONDITIONS = { required: [], forbidden: [], memberOf: [], notMemberOf: [] };
+export const NO_CONDITIONS = { required: [], forbidden: [], memberOf: [], notMemberOf: [] };
 
 function tighteningGroup(random, classes, { largest, traitChance }, suffix) {
   const asked = suffix === '' || random.chance(0.2) ? classes : [random.pick(['VGPU', ...classes])];
