@@ -112,7 +112,9 @@ export const placementMigrations: ModuleMigrations = {
       sql: `
         alter table providers add column traits text not null default '[]';
         alter table providers add column aggregates text not null default '[]';
-        create index consumers_by_owner on consumers (project_id, user_id);
+        create index consumers_by_project on consumers (project_id, id);
+        drop index allocations_by_provider;
+        create index allocations_by_provider on allocations (provider_id, consumer_id);
 
         create table placement_names (
           kind text not null,

@@ -8,10 +8,10 @@ async function start() {
   onTestFinished(stop);
   const setInventory = (tx, id, resourceClass, inventory) =>
     placement.providers.editInventories(tx, id, (inventories) => inventories.set(resourceClass, inventory));
-  const add = (totals, parentId) =>
+  const add = (totals, parentId, writer = 'berth') =>
     db.write(async (tx) => {
       const id = randomUUID();
-      await placement.providers.create(tx, 'api', { id, name: id, parentId });
+      await placement.providers.create(tx, writer, { id, name: id, parentId });
       for (const [resourceClass, total] of Object.entries(totals))
         await setInventory(tx, id, resourceClass, inventoryOf(total));
       return id;
@@ -38,13 +38,14 @@ test('candidates spread over trees, can be confined to one, and rejections are c
   ]);
 });
 
-test("Berth's own scheduler borrows nothing from a sharing provider", async () => {
+test("Berth's own scheduler takes nothing from a sharing provider, or from one that the API made", async () => {
   const { db, placement, add } = await start();
   const [host, pool] = [await add({ VCPU: 4 }), await add({ DISK_GB: 10 })];
   const aggregate = randomUUID();
   await db.write((tx) => placement.providers.setTraits(tx, pool, ['MISC_SHARES_VIA_AGGREGATE']));
   for (const id of [host, pool])
     await db.write((tx) => placement.providers.setAggregates(tx, id, [aggregate]));
+  await add({ DISK_GB: 10 }, host, 'api');
   const disk = await add({ DISK_GB: 10 }, host);
   const claims = [...placement.search({ resources: { VCPU: 1, DISK_GB: 5 } })];
   expect(claims.map(({ allocations }) => allocations.map(({ providerId }) => providerId))).toEqual([

@@ -8,6 +8,9 @@ const range = (count) => Array.from({ length: count }, (_, index) => index);
 const groups = (count, group, policy = 'none') =>
   `${range(count).map(group).join('&')}&group_policy=${policy}`;
 
+const pairOf = (gpu, nic) => (n) =>
+  `required_S${n}=HW_NUMA_ROOT&resources_G${n}=${gpu}:1&resources_N${n}=${nic}:1&same_subtree=_S${n},_G${n},_N${n}`;
+
 /** A host whose children have these totals of a class of their own. */
 async function addHost(totals, resourceClass) {
   const device = resourceClass ?? (await service.addCustom('resource_classes'));
@@ -54,7 +57,7 @@ test('groups that need a trait get the devices that have it, or are found to be 
   expect(await service.candidates(asking(13))).toEqual([]);
 });
 
-test('pairs under one switch are settled by symmetry, where counting sees enough of each', async () => {
+test('a host can have enough GPUs and enough NICs, and still too few pairs under one switch', async () => {
   const [gpu, nic] = [
     await service.addCustom('resource_classes'),
     await service.addCustom('resource_classes'),
@@ -66,10 +69,30 @@ test('pairs under one switch are settled by symmetry, where counting sees enough
     if (index !== 0) await service.addProvider({ [gpu]: 1 }, pciSwitch);
     if (index !== 1) await service.addProvider({ [nic]: 1 }, pciSwitch);
   }
-  const pair = (n) =>
-    `required_S${n}=HW_NUMA_ROOT&resources_G${n}=${gpu}:1&resources_N${n}=${nic}:1&same_subtree=_S${n},_G${n},_N${n}`;
-  expect(await service.candidates(`${groups(14, pair)}&limit=20`)).toHaveLength(20);
-  expect(await service.candidates(groups(15, pair))).toEqual([]);
+  expect(await service.candidates(`${groups(14, pairOf(gpu, nic))}&limit=20`)).toHaveLength(20);
+  expect(await service.candidates(groups(15, pairOf(gpu, nic)))).toEqual([]);
+});
+
+test('switches that all differ are counted in whole pairs', async () => {
+  const [gpu, nic] = [
+    await service.addCustom('resource_classes'),
+    await service.addCustom('resource_classes'),
+  ];
+  const root = await service.addProvider();
+  // No two switches are alike, so symmetry is no help. They make 6 × (1 + 2 + 3) pairs.
+  for (const [few, many] of [1, 2, 3].flatMap((least) => [4, 5, 6].map((most) => [least, most]))) {
+    for (const totals of [
+      { [gpu]: few, [nic]: many },
+      { [gpu]: many, [nic]: few },
+    ]) {
+      const pciSwitch = await service.addProvider(undefined, root);
+      await pciSwitch.set('traits', ['HW_NUMA_ROOT']);
+      for (const [name, total] of Object.entries(totals))
+        await service.addProvider({ [name]: total }, pciSwitch);
+    }
+  }
+  expect(await service.candidates(`${groups(36, pairOf(gpu, nic))}&limit=2`)).toHaveLength(2);
+  expect(await service.candidates(groups(37, pairOf(gpu, nic)))).toEqual([]);
 });
 
 test('with a limit, every tree gives a candidate before any gives two', async () => {

@@ -73,7 +73,7 @@ export class Ledger {
     const consumers = await lockConsumers(tx, writer, [consumerId, heir.id]);
     const consumer = consumers.get(consumerId);
     if (!consumer) return false;
-    checkGeneration(consumerId, consumer, generation);
+    checkConsumerGeneration(consumerId, consumer, generation);
     if (consumers.has(heir.id)) throw conflict(`Consumer ${heir.id} already has allocations.`);
     const change = { id: heir.id, type: heir.type ?? consumer.type, generation: 1 };
     await store.renameConsumer(tx, consumerId, { ...change, updated_at: this.#clock.now() });
@@ -90,7 +90,7 @@ export class Ledger {
     const consumerIds = holdings.map((holding) => holding.consumerId);
     const consumers = await lockConsumers(tx, writer, consumerIds);
     for (const { consumerId, generation } of holdings) {
-      checkGeneration(consumerId, consumers.get(consumerId), generation);
+      checkConsumerGeneration(consumerId, consumers.get(consumerId), generation);
     }
 
     const existingIds = [...consumers.keys()];
@@ -101,7 +101,7 @@ export class Ledger {
     await tx.lock('provider', providerIds);
     const providers = await loadProviders(tx, providerIds);
     // Only now, because a class may have been renamed while the lock was awaited.
-    const released = await store.loadAllocations(tx, 'consumer_id', existingIds);
+    const released = await store.loadAllocations(tx, existingIds);
     const verdict = admit(providers, released, claimed);
     if (!(verdict instanceof Map)) {
       // The index may have proposed this, so it learns what the database holds.
@@ -144,7 +144,7 @@ async function lockConsumers(
   return consumers;
 }
 
-function checkGeneration(
+function checkConsumerGeneration(
   id: string,
   consumer: ConsumerRow | undefined,
   given: number | null | undefined,

@@ -1,6 +1,7 @@
 import { policy } from '../../identity/index.ts';
 import {
   type ApiError,
+  LongJson,
   type Microversion,
   notFound,
   optional,
@@ -8,12 +9,13 @@ import {
   type Route,
   route,
   strict,
+  TimeSlices,
 } from '../../platform/index.ts';
 import type { Context } from '../context.ts';
 import { requireProvider } from '../providers/providers.ts';
 import { loadProviders } from '../providers/store.ts';
 import type { ConsumerRow } from '../schema.ts';
-import { datedReply, idOf, NO_CONSUMER_TYPE, UUID, UUID_KEY } from '../wire.ts';
+import { cacheHeaders, datedReply, idOf, NO_CONSUMER_TYPE, UUID, UUID_KEY } from '../wire.ts';
 import {
   CONSUMER_GENERATION,
   CONSUMER_TYPE,
@@ -24,7 +26,8 @@ import {
   parseHoldings,
   writeHoldings,
 } from './holdings.ts';
-import { type HeldAllocation, loadAllocations, loadConsumers } from './store.ts';
+import { readPages } from './pages.ts';
+import { type HeldAllocation, loadAllocations, loadConsumers, loadProviderAllocations } from './store.ts';
 
 const { read, write } = policy.placement;
 
@@ -32,29 +35,29 @@ function holdsNothing(consumerId: string): ApiError {
   return notFound(`No allocations for consumer '${consumerId}'`);
 }
 
-function groupedView(
-  allocations: readonly HeldAllocation[],
+function groupedView<Held extends HeldAllocation>(
+  allocations: readonly Held[],
   key: 'consumerId' | 'providerId',
-  extra: (id: string) => object,
+  extra: (first: Held) => object,
 ): object {
   const groups: Record<string, { resources: Record<string, number> }> = {};
   for (const allocation of allocations) {
     const id = allocation[key];
-    groups[id] ??= { ...extra(id), resources: {} };
+    groups[id] ??= { ...extra(allocation), resources: {} };
     groups[id].resources[allocation.resourceClass] = allocation.amount;
   }
   return groups;
 }
 
-function generationView(consumer: ConsumerRow | undefined, version: Microversion): object {
-  return version.atLeast('1.28') ? { consumer_generation: consumer?.generation } : {};
+function generationView(generation: number, version: Microversion): object {
+  return version.atLeast('1.28') ? { consumer_generation: generation } : {};
 }
 
 function consumerView(consumer: ConsumerRow | undefined, version: Microversion): object {
   if (!consumer || !version.atLeast('1.12')) return {};
   const type = version.atLeast('1.38') ? { consumer_type: consumer.type ?? NO_CONSUMER_TYPE } : {};
   const owner = { project_id: consumer.project_id, user_id: consumer.user_id };
-  return { ...owner, ...generationView(consumer, version), ...type };
+  return { ...owner, ...generationView(consumer.generation, version), ...type };
 }
 
 export function allocationRoutes(context: Context): Route[] {
@@ -79,9 +82,9 @@ export function allocationRoutes(context: Context): Route[] {
         db.read(async (reader) => {
           const id = idOf(params.id);
           const consumer = (await loadConsumers(reader, [id])).get(id);
-          const held = await loadAllocations(reader, 'consumer_id', [id]);
+          const held = await loadAllocations(reader, [id]);
           const providers = await loadProviders(reader, [...new Set(held.map((each) => each.providerId))]);
-          const allocations = groupedView(held, 'providerId', (providerId) => {
+          const allocations = groupedView(held, 'providerId', ({ providerId }) => {
             return { generation: providers.get(providerId)?.generation };
           });
           const body = { allocations, ...consumerView(consumer, version) };
@@ -133,16 +136,24 @@ export function allocationRoutes(context: Context): Route[] {
       method: 'GET',
       path: '/resource_providers/:id/allocations',
       access: read,
-      handle: ({ params, version }) =>
-        db.read(async (reader) => {
-          const { id, generation } = await requireProvider(reader, idOf(params.id));
-          const held = await loadAllocations(reader, 'provider_id', [id]);
-          const consumers = await loadConsumers(reader, [...new Set(held.map((each) => each.consumerId))]);
-          const allocations = groupedView(held, 'consumerId', (consumerId) => {
-            return generationView(consumers.get(consumerId), version);
-          });
-          return datedReply(version, clock.now(), { resource_provider_generation: generation, allocations });
-        }),
+      async handle({ params, version, stream }) {
+        // The generation is read first, so a claim that the pages miss makes it stale.
+        const { id, generation } = await db.read((reader) => requireProvider(reader, idOf(params.id)));
+        const pages = readPages(db, new TimeSlices(stream), (reader, after) =>
+          loadProviderAllocations(reader, id, after),
+        );
+        const json = new LongJson();
+        json.write(`{"resource_provider_generation":${generation},"allocations":{`);
+        let separator = '';
+        for await (const held of pages) {
+          if (held.length === 0) continue;
+          const view = groupedView(held, 'consumerId', (first) => generationView(first.generation, version));
+          json.write(separator + JSON.stringify(view).slice(1, -1));
+          separator = ',';
+        }
+        json.write('}}');
+        return json.reply(cacheHeaders(version, clock.now()));
+      },
     }),
   ];
 }

@@ -12,6 +12,15 @@ export interface ProjectUsage {
   readonly consumers: readonly { type: string | null; count: number }[];
 }
 
+export interface ConsumerPage<Content> {
+  readonly content: Content;
+  /** Where the next page begins. The last page has none. */
+  readonly lastId: string | undefined;
+}
+
+/** More would keep SQLite, and so the event loop, for too long. */
+const PAGE_SIZE = 2000;
+
 const SELECT_ALLOCATIONS = `select consumer_id as "consumerId", provider_id as "providerId",
   resource_class as "resourceClass", amount from allocations`;
 const INSERT_CONSUMERS =
@@ -26,12 +35,8 @@ export async function loadConsumers(
   return new Map(rows.map((row) => [row.id, row]));
 }
 
-export function loadAllocations(
-  reader: Reader,
-  by: 'consumer_id' | 'provider_id',
-  ids: readonly string[],
-): Promise<HeldAllocation[]> {
-  return runForKeys(reader, `${SELECT_ALLOCATIONS} where ${by} in`, ids);
+export function loadAllocations(reader: Reader, consumerIds: readonly string[]): Promise<HeldAllocation[]> {
+  return runForKeys(reader, `${SELECT_ALLOCATIONS} where consumer_id in`, consumerIds);
 }
 
 export function loadProvidersHeld(
@@ -42,12 +47,20 @@ export function loadProvidersHeld(
   return runForKeys(reader, statement, consumerIds);
 }
 
+/** Of the project's consumers whose ids come after `after`, as many as one read should take. */
 export async function loadProjectUsage(
   reader: Reader,
-  projectId: string,
-  userId: string | undefined,
-): Promise<ProjectUsage> {
-  let owned = sql(reader).selectFrom('consumers').where('project_id', '=', projectId);
+  { projectId, userId }: { projectId: string; userId: string | undefined },
+  after: string,
+): Promise<ConsumerPage<ProjectUsage>> {
+  let owned = sql(reader).selectFrom('consumers').where('project_id', '=', projectId).where('id', '>', after);
+  const last = await owned
+    .select('id')
+    .orderBy('id')
+    .limit(1)
+    .offset(PAGE_SIZE - 1)
+    .executeTakeFirst();
+  if (last) owned = owned.where('id', '<=', last.id);
   if (userId !== undefined) owned = owned.where('user_id', '=', userId);
   const amounts = await owned
     .innerJoin('allocations', 'consumer_id', 'id')
@@ -58,7 +71,32 @@ export async function loadProjectUsage(
     .select(({ fn }) => ['type', fn.countAll<number>().as('count')])
     .groupBy('type')
     .execute();
-  return { amounts, consumers };
+  return { content: { amounts, consumers }, lastId: last?.id };
+}
+
+/** The same, for the consumers of one provider. Each allocation comes with its consumer's generation. */
+export async function loadProviderAllocations(
+  reader: Reader,
+  providerId: string,
+  after: string,
+): Promise<ConsumerPage<(HeldAllocation & { generation: number })[]>> {
+  let held = sql(reader)
+    .selectFrom('allocations')
+    .where('provider_id', '=', providerId)
+    .where('consumer_id', '>', after);
+  const last = await held
+    .select('consumer_id as id')
+    .orderBy('consumer_id')
+    .limit(1)
+    .offset(PAGE_SIZE - 1)
+    .executeTakeFirst();
+  if (last) held = held.where('consumer_id', '<=', last.id);
+  const content = await held
+    .innerJoin('consumers', 'id', 'consumer_id')
+    .select(['consumer_id as consumerId', 'provider_id as providerId', 'resource_class as resourceClass'])
+    .select(['amount', 'generation'])
+    .execute();
+  return { content, lastId: last?.id };
 }
 
 export async function deleteConsumers(tx: Transaction, ids: readonly string[]): Promise<void> {

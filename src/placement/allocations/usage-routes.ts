@@ -1,8 +1,9 @@
 import { policy } from '../../identity/index.ts';
-import { authorize, optional, type Route, route, strict, Type } from '../../platform/index.ts';
+import { authorize, optional, type Route, route, strict, TimeSlices, Type } from '../../platform/index.ts';
 import type { Context } from '../context.ts';
 import { requireProvider } from '../providers/providers.ts';
 import { datedReply, idOf, LONGEST_NAME, NO_CONSUMER_TYPE, OWNER_ID } from '../wire.ts';
+import { readPages } from './pages.ts';
 import { loadProjectUsage, type ProjectUsage } from './store.ts';
 
 const ALL_TYPES = 'all';
@@ -14,21 +15,16 @@ const { read, readUsages } = policy.placement;
 
 type Totals = Record<string, number>;
 
-/** The totals under each type, or under the one that is asked for. */
-function usagesByType(
-  { amounts, consumers }: ProjectUsage,
-  wanted: string | undefined,
-): Record<string, Totals> {
-  const usages: Record<string, Totals> = {};
+/** Adds to the totals under each type, or under the one that is asked for. */
+function addUsage(usages: Record<string, Totals>, page: ProjectUsage, wanted: string | undefined): void {
   const add = (type: string | null, key: string, amount: number): void => {
     const heading = wanted === ALL_TYPES ? ALL_TYPES : (type ?? NO_CONSUMER_TYPE);
     if (wanted !== undefined && heading !== wanted) return;
     usages[heading] ??= {};
     usages[heading][key] = (usages[heading][key] ?? 0) + amount;
   };
-  for (const { type, resourceClass, amount } of amounts) add(type, resourceClass, amount);
-  for (const { type, count } of consumers) add(type, 'consumer_count', count);
-  return usages;
+  for (const { type, resourceClass, amount } of page.amounts) add(type, resourceClass, amount);
+  for (const { type, count } of page.consumers) add(type, 'consumer_count', count);
 }
 
 export function usageRoutes({ db, clock }: Context): Route[] {
@@ -55,13 +51,17 @@ export function usageRoutes({ db, clock }: Context): Route[] {
         user_id: optional(OWNER_ID),
         consumer_type: optional(TYPE_FILTER, { since: '1.38' }),
       }),
-      async handle({ caller, query, version }) {
-        authorize(caller, readUsages, { projectId: query.project_id });
-        const usage = await db.read((reader) => loadProjectUsage(reader, query.project_id, query.user_id));
-        const usages = version.atLeast('1.38')
-          ? usagesByType(usage, query.consumer_type)
-          : usagesByType({ ...usage, consumers: [] }, ALL_TYPES)[ALL_TYPES];
-        return datedReply(version, clock.now(), { usages: usages ?? {} });
+      async handle({ caller, query, version, stream }) {
+        const owner = { projectId: query.project_id, userId: query.user_id };
+        authorize(caller, readUsages, owner);
+        const isByType = version.atLeast('1.38');
+        const byType: Record<string, Totals> = {};
+        const pages = readPages(db, new TimeSlices(stream), (reader, after) =>
+          loadProjectUsage(reader, owner, after),
+        );
+        for await (const page of pages) addUsage(byType, page, isByType ? query.consumer_type : ALL_TYPES);
+        const { consumer_count: _count, ...amounts } = byType[ALL_TYPES] ?? {};
+        return datedReply(version, clock.now(), { usages: isByType ? byType : amounts });
       },
     }),
   ];

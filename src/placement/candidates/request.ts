@@ -162,6 +162,6 @@ export function parseQuery(context: Context, parameters: Parameters, version: Mi
     isolate: policy === 'isolate',
     sameSubtrees,
     oneProviderPerTree,
-    borrows: true,
+    isForOwnServer: false,
   };
 }

@@ -1,4 +1,4 @@
-import { BoundedCache, TimeSlices } from '../../platform/index.ts';
+import { BoundedCache, type TimeSlices } from '../../platform/index.ts';
 import { type Provider, roomOf } from '../model.ts';
 import type { Tree } from '../search/forest.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
@@ -53,28 +53,35 @@ class Examiner {
   readonly requirements: readonly Requirement[];
   readonly #index: ProviderIndex;
   readonly #base: Query;
-  readonly #whole: Searcher;
   readonly #work = new Work();
-  readonly #slices = new TimeSlices();
+  readonly #slices: TimeSlices;
   /** By which requirements they have, as a text of 0s and 1s. */
   readonly #searchers = new BoundedCache<Searcher>(SEARCHERS_KEPT);
 
-  constructor(index: ProviderIndex, query: Query) {
+  constructor(index: ProviderIndex, query: Query, slices: TimeSlices) {
     this.requirements = requirementsOf(query);
     this.#index = index;
     this.#base = relaxed(query);
-    this.#whole = new Searcher(index, query, this.#work);
+    this.#slices = slices;
   }
 
-  /** Adds the requirements one by one, and leaves out those that fail. It stops once there are too many. */
+  /** The requirements that fail when all are added in order and those are left out. It stops once there are too many. */
   async unmetBy(tree: Tree, atMost: number): Promise<Requirement[]> {
-    if (await this.#fits(tree, this.#whole)) return [];
     const unmet: Requirement[] = [];
-    let kept = '';
-    for (const requirement of this.requirements) {
-      const fits = await this.#fits(tree, this.#searcherFor(`${kept}1`));
-      kept += fits ? '1' : '0';
-      if (!fits && unmet.push(requirement) > atMost) break;
+    const all = this.requirements.length;
+    let decided = '';
+    const fitsUpTo = (end: number): Promise<boolean> =>
+      this.#fits(tree, this.#searcherFor(decided.padEnd(end, '1')));
+    while (unmet.length <= atMost && !(await fitsUpTo(all)) && decided.length < all) {
+      // Each requirement only narrows, so the first that fails can be found by halving.
+      let [fitting, failing] = [decided.length, all];
+      while (failing - fitting > 1) {
+        const middle = Math.floor((fitting + failing) / 2);
+        if (await fitsUpTo(middle)) fitting = middle;
+        else failing = middle;
+      }
+      unmet.push(this.requirements[fitting] as Requirement);
+      decided = `${decided.padEnd(fitting, '1')}0`;
     }
     return unmet;
   }
@@ -108,8 +115,8 @@ class Examiner {
   }
 }
 
-export async function explain(index: ProviderIndex, query: Query): Promise<Explanation> {
-  const examiner = new Examiner(index, query);
+export async function explain(index: ProviderIndex, query: Query, slices: TimeSlices): Promise<Explanation> {
+  const examiner = new Examiner(index, query, slices);
   const steps = examiner.requirements.map(({ text }) => ({
     condition: text,
     providersRemoved: 0,

@@ -84,12 +84,14 @@ export class Vocabulary {
 
   /** Returns false if it was there already. */
   async add(tx: Transaction, name: string): Promise<boolean> {
+    // Clients make sure of their names over and over, and that should hold up nobody.
+    if (this.#createdAt.has(name) && (await this.#exists(tx, name))) return false;
     await lockLayout(tx, 'exclusive');
     const isNew = !(await this.#exists(tx, name));
     const now = this.#clock.now();
     if (isNew) await store.insertName(tx, { kind: this.#kind, name, created_at: now });
     // For an old name too: if the reply to its commit was lost, the client's retry makes it known.
-    tx.afterCommit(() => this.#createdAt.set(name, this.#createdAt.get(name) ?? now));
+    tx.afterCommit(() => this.#createdAt.set(name, now));
     return isNew;
   }
 

@@ -1,4 +1,4 @@
-import { batchesOf, TimeSlices } from '../../platform/index.ts';
+import { batchesOf, type TimeSlices } from '../../platform/index.ts';
 import type { Context } from '../context.ts';
 import type { Provider } from '../model.ts';
 import { type Conditions, meetsAlone } from '../search/query.ts';
@@ -31,14 +31,17 @@ async function proposeIds(
 }
 
 /** The providers that match, oldest first and in batches. The index proposes, and the database is read. */
-export async function* listProviders(context: Context, filter: ProviderFilter): AsyncGenerator<Provider[]> {
+export async function* listProviders(
+  context: Context,
+  filter: ProviderFilter,
+  slices: TimeSlices,
+): AsyncGenerator<Provider[]> {
   const { name, inTree } = filter;
   const rootId = inTree === undefined ? undefined : context.index.treeOf(inTree)?.root.id;
   const matches = (provider: Provider): boolean => {
     if (name !== undefined && provider.name !== name) return false;
     return (inTree === undefined || provider.rootId === rootId) && meetsAlone(provider, filter);
   };
-  const slices = new TimeSlices();
   for (const ids of batchesOf(await proposeIds(context, filter, matches, slices))) {
     if (slices.isOver()) await slices.next();
     const found = await context.db.read((reader) => loadProviders(reader, ids));

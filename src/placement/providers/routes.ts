@@ -9,6 +9,7 @@ import {
   type Route,
   route,
   strict,
+  TimeSlices,
   Type,
 } from '../../platform/index.ts';
 import { checkNames, parseConditions } from '../candidates/conditions.ts';
@@ -58,14 +59,14 @@ export function providerRoutes(context: Context): Route[] {
         in_tree: optional(Type.Array(UUID), { since: '1.14' }),
         required: optional(REPEATED, { since: '1.18' }),
       }),
-      async handle({ query: { name, uuid, ...parameters }, version }) {
+      async handle({ query: { name, uuid, ...parameters }, version, stream }) {
         const conditions = parseConditions(parameters, '', version);
         checkNames(context, conditions);
         const filter = { ...conditions, name: name || undefined, id: uuid && idOf(uuid) };
         const json = new LongJson();
         let modifiedAt: number | undefined;
         json.write('{"resource_providers":[');
-        for await (const batch of listProviders(context, filter)) {
+        for await (const batch of listProviders(context, filter, new TimeSlices(stream))) {
           for (const provider of batch) {
             if (modifiedAt !== undefined) json.write(',');
             json.write(JSON.stringify(providerView(provider, version)));

@@ -41,7 +41,7 @@ export interface Claim {
   readonly allocations: readonly Allocation[];
 }
 
-/** The search for Berth's own scheduler. A guest's disk is on its host, so it borrows nothing. */
+/** The search for Berth's own scheduler. */
 export function* findClaims(index: ProviderIndex, wish: HostSearch): Generator<Claim> {
   const { inTree, start, reject, tally } = wish;
   const needs = Object.entries(wish.resources);
@@ -51,11 +51,12 @@ export function* findClaims(index: ProviderIndex, wish: HostSearch): Generator<C
     isolate: false,
     sameSubtrees: [],
     oneProviderPerTree: false,
-    borrows: false,
+    isForOwnServer: true,
   };
   const screen = ({ root, members }: Tree): boolean => {
+    if (!root.managed) return false;
     for (const [resourceClass, amount] of needs) {
-      if (members.some((member) => canGive(member, resourceClass, amount))) continue;
+      if (members.some((member) => member.managed && canGive(member, resourceClass, amount))) continue;
       tally?.add('no-room', resourceClass);
       return false;
     }

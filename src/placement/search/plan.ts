@@ -16,17 +16,20 @@ export class Role {
   readonly group: Group;
   readonly demands: Demand[] = [];
   readonly #rootId: string | null | undefined;
+  readonly #needsManaged: boolean;
 
   /** `rootId` is null if the group names a tree that does not exist. */
-  constructor(number: number, group: Group, rootId: string | null | undefined) {
+  constructor(number: number, group: Group, rootId: string | null | undefined, needsManaged: boolean) {
     this.number = number;
     this.group = group;
     this.#rootId = rootId;
+    this.#needsManaged = needsManaged;
   }
 
   /** All that does not depend on the tree being searched. */
   suits(provider: Provider): boolean {
     const { group } = this;
+    if (this.#needsManaged && !provider.managed) return false;
     if (this.#rootId !== undefined && provider.rootId !== this.#rootId) return false;
     if (group.suffix !== '') return meetsAlone(provider, group);
     for (const [resourceClass, amount] of group.resources) {
@@ -74,6 +77,8 @@ export class Plan {
   readonly query: Query;
   readonly slots: Slot[] = [];
   readonly roles: Role[] = [];
+  /** The slots of each `same_subtree`. */
+  readonly subtrees: readonly (readonly Slot[])[];
   /** The classes that more than one slot takes. Only these can run out in mid-search. */
   readonly contested: string[] = [];
   /** What all slots take together, of each contested class. */
@@ -86,12 +91,16 @@ export class Plan {
       const signature = signatureOf(group);
       let role = roles.get(signature);
       if (!role) {
-        role = new Role(roles.size, group, group.inTree === undefined ? undefined : rootOf(group.inTree));
+        const rootId = group.inTree === undefined ? undefined : rootOf(group.inTree);
+        role = new Role(roles.size, group, rootId, query.isForOwnServer);
         roles.set(signature, role);
         this.roles.push(role);
       }
       this.slots.push({ number: this.slots.length, suffix: group.suffix, role });
     }
+    this.subtrees = query.sameSubtrees.map((suffixes) =>
+      this.slots.filter(({ suffix }) => suffixes.includes(suffix)),
+    );
     this.#findContested();
   }
 

@@ -32,8 +32,8 @@ export interface Query {
   readonly sameSubtrees: readonly (readonly string[])[];
   /** For clients that know nothing of nested providers. */
   readonly oneProviderPerTree: boolean;
-  /** Whether a tree may borrow from sharing providers. */
-  readonly borrows: boolean;
+  /** Berth's own servers take only from the providers that it made for their host, and borrow nothing. */
+  readonly isForOwnServer: boolean;
 }
 
 export function hasAny(labels: ReadonlySet<string>, names: readonly string[]): boolean {

@@ -89,15 +89,13 @@ class OneProviderPerTree implements Rule {
   }
 }
 
-export function rulesFor({ query, slots }: Plan): Rule[] {
+export function rulesFor({ query, slots, subtrees }: Plan): Rule[] {
   const rules: Rule[] = [];
   const unsuffixed = slots.filter((slot) => slot.suffix === '');
   for (const names of unsuffixed[0]?.role.group.traits.required ?? []) {
     rules.push(new SuppliedTrait(unsuffixed, names));
   }
-  for (const suffixes of query.sameSubtrees) {
-    rules.push(new SameSubtree(slots.filter((slot) => suffixes.includes(slot.suffix))));
-  }
+  for (const subtree of subtrees) rules.push(new SameSubtree(subtree));
   if (query.oneProviderPerTree) rules.push(new OneProviderPerTree(slots));
   return rules;
 }

@@ -15,7 +15,9 @@ export interface SearchOptions {
 }
 
 /** Until then a hard tree keeps its turn, because what it teaches may settle all the trees like it. */
-const STEPS_OF_PATIENCE = 4_000_000;
+const STEPS_OF_PATIENCE = 1_000_000;
+/** Each open tree keeps a seat for each lender, so their number has to be bounded too. */
+const STEPS_FOR_A_LENDER = 10;
 
 function only(tree: Tree | undefined): Pick<Selection, 'next'> {
   const left = [tree];
@@ -59,7 +61,7 @@ export class Search {
     const turn = this.#unfinished ?? (this.#unopened ? this.#openNext(this.#unopened) : this.#resumeNext());
     if (!turn) return undefined;
     const candidate = turn.next();
-    const keepsTurn = !candidate && !turn.isExhausted && this.#work.steps < STEPS_OF_PATIENCE;
+    const keepsTurn = !candidate && !turn.isExhausted && this.#work.charged < STEPS_OF_PATIENCE;
     this.#unfinished = keepsTurn ? turn : undefined;
     if (!keepsTurn && !turn.isExhausted) this.#nextRound.push(turn);
     return candidate && this.#isNew(candidate) ? candidate : undefined;
@@ -68,7 +70,10 @@ export class Search {
   #openNext(unopened: Pick<Selection, 'next'>): Turns | undefined {
     const tree = unopened.next();
     if (!tree) this.#unopened = undefined;
-    return tree && (this.#screen?.(tree) ?? true) ? this.#searcher.open(tree) : undefined;
+    if (!tree || this.#screen?.(tree) === false) return undefined;
+    const turns = this.#searcher.open(tree);
+    if (turns) this.#work.spend(this.#searcher.lendersTo(tree).length * STEPS_FOR_A_LENDER);
+    return turns;
   }
 
   #resumeNext(): Turns | undefined {

@@ -1,7 +1,7 @@
 import type { Provider } from '../model.ts';
 import { SHARING_TRAIT } from '../names/standard-traits.ts';
 import { Board, linkSeats, type Rule, type Seat, seatFor } from './board.ts';
-import { DeadEnds } from './dead-ends.ts';
+import { Foresight } from './foresight.ts';
 import type { Tree } from './forest.ts';
 import { Plan, type Role, type Slot } from './plan.ts';
 import type { Prerequisite, ProviderIndex } from './provider-index.ts';
@@ -16,8 +16,6 @@ interface Lender {
   readonly tree: Tree;
 }
 
-/** Each tree that stays open keeps a seat for each lender, so their number has to be bounded too. */
-const STEPS_FOR_A_LENDER = 10;
 const NO_LENDERS: readonly Lender[] = [];
 
 /** Most trees are one provider, which leaves nothing to choose. */
@@ -41,7 +39,7 @@ export class Searcher {
   readonly #work: Work;
   readonly #rulesBySlot: Rule[][];
   readonly #isStructural: boolean;
-  readonly #deadEnds: DeadEnds;
+  readonly #foresight: Foresight;
   readonly #lendersByAggregate = new Map<string, Lender[]>();
   readonly #borrowingRoles = new Set<Role>();
 
@@ -54,8 +52,8 @@ export class Searcher {
       for (const slot of rule.slots) this.#rulesBySlot[slot.number]?.push(rule);
     }
     this.#isStructural = rules.some((rule) => rule.isStructural);
-    this.#deadEnds = new DeadEnds(rules);
-    if (query.borrows) {
+    this.#foresight = new Foresight(this.plan, rules);
+    if (!query.isForOwnServer) {
       for (const tree of index.lenders.values()) this.#enlistLenders(tree);
     }
   }
@@ -103,6 +101,7 @@ export class Searcher {
   open(tree: Tree): Turns | undefined {
     const { plan } = this;
     if (!meetsTerms(tree.root.traits, plan.query.rootTraits)) return undefined;
+    if (this.#lendersByAggregate.size > 0 && !this.#hasOwnPart(tree)) return undefined;
     const lenders = this.lendersTo(tree);
     if (tree.members.length === 1 && lenders.length === 0) {
       return plan.isMetByLoneRoot(tree) ? new LoneRoot(tree, plan.slots) : undefined;
@@ -124,10 +123,16 @@ export class Searcher {
       if (suited.length === 0) return undefined;
       options.push(suited);
     }
-    this.#work.spend(lenders.length * STEPS_FOR_A_LENDER);
     if (this.#isStructural) seats = linkSeats([...seats, ...this.#bystanders(lenders)]);
     const board = new Board(seats, options, this.#rulesBySlot, this.#work);
-    return new TreeSearch(board, plan.slots, this.#deadEnds);
+    return new TreeSearch(board, plan.slots, this.#foresight);
+  }
+
+  /** Whether the tree has what it cannot borrow. Asked first, because there may be hundreds of lenders. */
+  #hasOwnPart(tree: Tree): boolean {
+    return this.plan.roles.every((role) => {
+      return this.#borrowingRoles.has(role) || tree.members.some((member) => role.suitsIn(tree, member));
+    });
   }
 
   /** The rest of the lenders' trees. They fill no slot, but show which lender is above which. */

@@ -1,6 +1,5 @@
 import type { Board, Seat } from './board.ts';
-import { isShortOfRoom } from './counting.ts';
-import type { DeadEnds } from './dead-ends.ts';
+import type { Foresight } from './foresight.ts';
 import type { Slot } from './plan.ts';
 
 /** Up to this many combinations are cheaper to try than to reason about. */
@@ -53,14 +52,15 @@ function hardestFirst(board: Board, slots: readonly Slot[]): Slot[] {
 /** Fills the slots from one tree, depth first, and can be left and taken up again at any point. */
 export class TreeSearch implements Turns {
   readonly #board: Board;
-  readonly #deadEnds: DeadEnds;
+  readonly #foresight: Foresight;
   readonly #levels: Level[];
   #depth = 0;
+  #hasBegun = false;
   #hasMetDeadEnd = false;
 
-  constructor(board: Board, slots: readonly Slot[], deadEnds: DeadEnds) {
+  constructor(board: Board, slots: readonly Slot[], foresight: Foresight) {
     this.#board = board;
-    this.#deadEnds = deadEnds;
+    this.#foresight = foresight;
     let combinations = 1;
     for (const slot of slots) combinations *= board.optionsOf(slot).length;
     this.#levels = (combinations > FEW ? hardestFirst(board, slots) : slots).map((slot) => {
@@ -87,6 +87,13 @@ export class TreeSearch implements Turns {
   }
 
   next(): Candidate | undefined {
+    if (this.#hasBegun) return this.#takeTurn();
+    this.#hasBegun = true;
+    // The limit is there for hard trees. A fleet is not refused for having many easy ones.
+    return this.#board.work.freeOfCharge(() => this.#takeTurn());
+  }
+
+  #takeTurn(): Candidate | undefined {
     const board = this.#board;
     const turnEndsAt = board.work.steps + STEPS_IN_A_TURN;
     while (this.#depth >= 0 && board.work.steps < turnEndsAt) {
@@ -126,17 +133,16 @@ export class TreeSearch implements Turns {
   /** Reasoning costs more than a step, so it begins only once simply going ahead has failed. */
   #isHopeless(level: Level): boolean {
     if (level.isExamined || level.isFruitful || level.combinations <= FEW) return false;
-    if (!(this.#depth === 0 ? !this.#deadEnds.isEmpty : this.#hasMetDeadEnd)) return false;
+    if (!(this.#depth === 0 ? !this.#foresight.deadEnds.isEmpty : this.#hasMetDeadEnd)) return false;
     level.isExamined = true;
-    const slots = this.#emptySlots();
-    return isShortOfRoom(this.#board, slots) || this.#deadEnds.has(this.#board, slots);
+    return this.#foresight.rulesOut(this.#board, this.#emptySlots());
   }
 
   #noteIfDeadEnd(level: Level): void {
     if (level.isFruitful || level.combinations <= FEW) return;
     if (this.#board.work.steps - level.enteredAt < STEPS_OF_NOTE) return;
     this.#hasMetDeadEnd = true;
-    this.#deadEnds.add(this.#board, this.#emptySlots());
+    this.#foresight.deadEnds.add(this.#board, this.#emptySlots());
   }
 
   #emptySlots(): Slot[] {

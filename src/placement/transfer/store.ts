@@ -52,7 +52,7 @@ export async function saveSnapshot(tx: Transaction, snapshot: Snapshot, now: num
 async function loadConsumerCopies(reader: Reader): Promise<Map<string, ConsumerCopy>> {
   const rows = await sql(reader).selectFrom('consumers').selectAll().execute();
   const ids = rows.map(({ id }) => id);
-  const held = groupBy(await loadAllocations(reader, 'consumer_id', ids), ({ consumerId }) => consumerId);
+  const held = groupBy(await loadAllocations(reader, ids), ({ consumerId }) => consumerId);
   const copies = rows.map(({ id, project_id: projectId, user_id: userId, type, generation }) => {
     return { id, projectId, userId, type, generation, allocations: held.get(id) ?? [] };
   });

@@ -54,7 +54,8 @@ function candidatesFor(
       `The resource could not be found. ${method} ${path} is not in microversion ${version.text}.`,
     );
   }
-  reply.header('allow', [...new Set(routes.map((route) => route.method))].join(', '));
+  const allowed = current.length > 0 ? current : routes;
+  reply.header('allow', [...new Set(allowed.map((route) => route.method))].join(', '));
   throw new ApiError(405, `The method ${method} is not allowed for this resource.`);
 }
 

@@ -84,6 +84,9 @@ export function readQuery(url: string, schema: TObject): Record<string, string |
   if (mark < 0) return {};
   const values = new Map<string, string[]>();
   for (const [name, value] of new URLSearchParams(url.slice(mark + 1))) {
+    // The parser puts U+FFFD in place of bytes that it cannot decode.
+    if (value.includes('\uFFFD') && !/%ef%bf%bd/i.test(url))
+      throw invalidField(name, 'It is not valid UTF-8.');
     values.set(name, [...(values.get(name) ?? []), value]);
   }
   const entries = [...values].map(([name, all]) => [name, wantsList(schema, name) ? all : all.at(-1)]);
