@@ -22,6 +22,7 @@ test("an imported Placement serves under the old cloud's Keystone, and makes no 
 
   const refused = await new Client(origin, { 'x-auth-token': 'wrong' }).get('/placement/resource_providers');
   expect(refused.status).toBe(401);
+  expect(refused.headers.get('www-authenticate')).toBe(`Keystone uri="${keystone}"`);
 
   const { identity } = source.admin;
   const [service] = (await identity.ok('GET', '/services?type=placement')).services;

@@ -84,7 +84,8 @@ async function start(
     ...catalog.flatMap(({ type }) => apisOf[type]),
     { prefix: '', renderError: renderPlainError, routes: ownRoutes },
   ];
-  const http = new HttpServer(apis, modules.authenticate, log);
+  const keystoneUrl = options.auth.kind === 'keystone' ? options.auth.url : undefined;
+  const http = new HttpServer(apis, modules.authenticate, log, keystoneUrl);
   if (servesHosts) http.acceptSockets([fleet.socket]);
 
   const admitRequests = http.hold();

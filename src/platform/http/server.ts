@@ -29,11 +29,14 @@ export class HttpServer {
   readonly #app: FastifyInstance;
   readonly #apis: readonly Api[];
   readonly #log: Logger;
+  readonly #keystoneUrl: string | undefined;
   #held: Promise<void> | undefined;
 
-  constructor(apis: readonly Api[], authenticate: Authenticator, log: Logger) {
+  /** `keystoneUrl` is where a 401 sends the caller, if that is not Berth's own identity service. */
+  constructor(apis: readonly Api[], authenticate: Authenticator, log: Logger, keystoneUrl?: string) {
     this.#apis = apis.toSorted((a, b) => b.prefix.length - a.prefix.length);
     this.#log = log;
+    this.#keystoneUrl = keystoneUrl;
     const app = Fastify({
       genReqId: () => `req-${randomUUID()}`,
       exposeHeadRoutes: false,
@@ -107,8 +110,10 @@ export class HttpServer {
     const failed = { requestId: request.id, headers: request.headers, version: request.microversion };
     const body = (api?.renderError ?? renderPlainError)(error, failed);
     tagWithRequestId(reply, api);
-    if (error.status === 401)
-      reply.header('www-authenticate', `Keystone uri="${originOf(request)}/identity"`);
+    if (error.status === 401) {
+      const keystoneUrl = this.#keystoneUrl ?? `${originOf(request)}/identity`;
+      reply.header('www-authenticate', `Keystone uri="${keystoneUrl}"`);
+    }
     reply.removeHeader('content-length');
     return send(reply, body, error.status);
   }
