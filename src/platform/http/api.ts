@@ -99,6 +99,8 @@ interface ReplyParts {
   readonly headers?: Readonly<Record<string, string>>;
   /** JSON, unless `headers` has a `content-type` for its bytes, text or stream. */
   readonly body?: unknown;
+  /** Runs once the system has taken the last byte, and perhaps never. */
+  readonly afterSending?: () => void;
 }
 
 /** For a reply that needs headers, or a status that depends on the request. */

@@ -62,7 +62,8 @@ function candidatesFor(
 /** Sends a JSON body or a `Reply`. A status in the `Reply` comes before the one given. */
 export function send(reply: FastifyReply, result: unknown, givenStatus: number | undefined): FastifyReply {
   const parts: Reply['parts'] = result instanceof Reply ? result.parts : { body: result };
-  const { status, headers = {}, body } = parts;
+  const { status, headers = {}, body, afterSending } = parts;
+  if (afterSending) reply.raw.once('finish', afterSending);
   const usualStatus = body === undefined ? 204 : 200;
   reply.code(status ?? givenStatus ?? usualStatus).headers(headers);
   if (body === undefined || 'content-type' in headers) return reply.send(body);
