@@ -36,7 +36,9 @@ export async function insertRows(
   onConflict = '',
 ): Promise<void> {
   for (const batch of batchesOf(rows)) {
-    const values = batch.map((row) => marks(row.length)).join();
-    await reader.run(`${into} values ${values} ${onConflict}`, batch.flat());
+    const row = marks(batch[0]?.length ?? 0);
+    const parameters: unknown[] = [];
+    for (const values of batch) parameters.push(...values);
+    await reader.run(`${into} values ${`${row},`.repeat(batch.length - 1)}${row} ${onConflict}`, parameters);
   }
 }

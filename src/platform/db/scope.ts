@@ -36,7 +36,7 @@ export class Scope implements Transaction {
     mode: 'exclusive' | 'shared' = 'exclusive',
   ): Promise<void> {
     const rank = LOCK_ORDER.indexOf(kind);
-    for (const key of [keys].flat().sort()) {
+    for (const key of typeof keys === 'string' ? [keys] : keys.toSorted()) {
       const name = `${kind}/${key}`;
       const held = this.#heldLocks.get(name);
       if (held === 'exclusive' || held === mode) continue;

@@ -174,6 +174,8 @@ export function openSqlite(path: string, log: Logger): Database {
     const sqlite = openPrivately(path);
     sqlite.pragma('journal_mode = wal');
     sqlite.pragma('synchronous = full');
+    // Four times the usual, so that a page which many commits touch is copied to the database less often.
+    sqlite.pragma('wal_autocheckpoint = 4000');
     sqlite.pragma('foreign_keys = on');
     sqlite.pragma('temp_store = memory');
     sqlite.function('regexp', { deterministic: true }, sqliteRegexp());
