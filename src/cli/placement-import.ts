@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import {
   checkTarget,
   compareSnapshots,
@@ -8,7 +9,14 @@ import {
   Source,
   saveSnapshot,
 } from '../placement/index.ts';
-import { type Database, migrate, openDatabase, StartupError, systemClock } from '../platform/index.ts';
+import {
+  type Database,
+  migrate,
+  openDatabase,
+  StartupError,
+  sqliteFile,
+  systemClock,
+} from '../platform/index.ts';
 import { cloudOf } from './client/cloud.ts';
 import { findCloudEntry } from './client/clouds-file.ts';
 import { bodyOf, type Patience } from './client/http-client.ts';
@@ -77,6 +85,10 @@ function summaryOf(differences: readonly Difference[], compareOnly: boolean): st
 
 /** Throws, after listing the differences, unless both sides end up equal. */
 export async function importPlacement(options: ImportOptions): Promise<void> {
+  const file = sqliteFile(options.dataDir);
+  if (options.compareOnly && options.database === undefined && !existsSync(file)) {
+    throw new StartupError(`There is nothing to compare with: ${file} does not exist.`);
+  }
   const source = await openSource(options.cloud);
   if (!options.compareOnly) prepareDataDir(options.dataDir);
   const db = await openDatabase(options.dataDir, options.database, openLog());

@@ -109,6 +109,8 @@ const user = { user_id: 'ada', password: 'hunter2' };
 
 test.each([
   ['at line 3', 'clouds:\n  old:\n    password: hunter2: x\n'],
+  ['at line 3', 'clouds:\n  old:\n    password: |hunter2\n'],
+  ['put quotes around', 'clouds:\n  old:\n    password: *hunter2\n'],
   ['it must have `clouds:`', '- old\n'],
   ['it is not UTF-8 text', Buffer.from('clouds: {}', 'utf16le')],
   ['secure.yaml, only new', 'clouds:\n  new: {}\n'],

@@ -62,6 +62,7 @@ async function expectEmpty(target) {
 
 test('a copy answers as its source does, and takes the generations that clients hold', async () => {
   const source = await startSource();
+  await change(source.placement, GPU, 'aggregates', ['A'.repeat(32)]);
   const { target, status, stdout, stderr } = await importAfresh(source.entry);
   expect(stderr).toContain('Reading providers: 3 of 3\nReading consumers: 2 of 2\n');
   expect(stdout).toContain('are equal: 3 providers, 2 consumers, 2 custom classes and 2 custom traits.');
@@ -129,7 +130,10 @@ test('a running Berth is not written to, nor one that has hosts of its own', asy
 
 test('--compare-only lists each difference and changes nothing', async () => {
   const source = await startSource();
-  const { target } = await importAfresh(source.entry);
+  const target = await storageForTest();
+  const beforeAny = await importInto({ dataDir: target.dataDir }, source.entry, '--compare-only');
+  expect(beforeAny.stderr).toContain('There is nothing to compare with');
+  await importInto(target, source.entry);
   expect((await importInto(target, source.entry, '--compare-only')).status).toBe(0);
   await source.placement.ok('DELETE', `/allocations/${MIGRATION}`);
   await source.placement.ok('PUT', '/traits/CUSTOM_NEW');
@@ -225,7 +229,16 @@ const setOn = (list, fields) =>
 test.each([
   ['only up to 1.27', '/', (body) => Object.assign(body.versions[0], { max_version: '1.27' })],
   ['not a name made of', '/traits', (body) => body.traits.push('CUSTOM_"')],
-  ['not a UUID in lower case', `${HOST}/aggregates`, (body) => body.aggregates.push('A'.repeat(32))],
+  [
+    'not a UUID in lower case',
+    '/resource_providers',
+    (body) => setOn(body.resource_providers, { uuid: 'A'.repeat(32) }),
+  ],
+  [
+    'uses 25 DISK_GB, but lists allocations of 20',
+    `${POOL}/usages`,
+    (body) => Object.assign(body.usages, { DISK_GB: 25 }),
+  ],
   [
     'lead to no root',
     '/resource_providers',

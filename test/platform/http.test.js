@@ -100,13 +100,14 @@ test('unknown parameters, actions, methods and paths are refused, with a request
   const replies = [
     await member.get('/things?colour=red'),
     await member.get('/things?limit=-1'),
+    await member.get('/things?marker=%ff'),
     await member.post('/things/1/action', { prod: null }),
     await member.delete('/things/%zz'),
     await member.delete('/things/%00'),
     await member.put('/things', {}),
     await member.get('/nowhere'),
   ];
-  expect(replies.map((reply) => reply.status)).toEqual([400, 400, 400, 400, 400, 405, 404]);
+  expect(replies.map((reply) => reply.status)).toEqual([400, 400, 400, 400, 400, 400, 405, 404]);
   for (const reply of replies)
     expect(reply.body.error.request_id).toBe(reply.headers.get('x-openstack-request-id'));
 });

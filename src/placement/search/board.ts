@@ -1,3 +1,4 @@
+import { descend } from '../descend.ts';
 import type { Provider } from '../model.ts';
 import type { Tree } from './forest.ts';
 import type { Plan, Slot } from './plan.ts';
@@ -33,20 +34,10 @@ export function seatFor(plan: Plan, tree: Tree, provider: Provider): Seat {
 
 /** Sets each seat's parent, and returns the seats with parents before their children. */
 export function linkSeats(seats: readonly Seat[]): Seat[] {
-  const children = new Map<string | null, Seat[]>();
-  for (const seat of seats) {
-    const siblings = children.get(seat.provider.parentId);
-    if (siblings) siblings.push(seat);
-    else children.set(seat.provider.parentId, [seat]);
-  }
-  const linked = children.get(null) ?? [];
-  for (const parent of linked) {
-    for (const child of children.get(parent.provider.id) ?? []) {
-      child.parent = parent;
-      linked.push(child);
-    }
-  }
-  return linked;
+  return descend(seats, (seat) => seat.provider).map(({ item: seat, parent }) => {
+    seat.parent = parent;
+    return seat;
+  });
 }
 
 /** One tree's providers, and which of them fills which slot so far. */

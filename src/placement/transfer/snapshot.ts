@@ -1,4 +1,5 @@
 import { StartupError } from '../../platform/index.ts';
+import { descend } from '../descend.ts';
 import type { Allocation, Stock } from '../model.ts';
 
 export interface ProviderCopy {
@@ -35,20 +36,15 @@ export function inconsistent(reason: string): StartupError {
 
 /** Each provider with the id of its root, and always after its parent. */
 export function parentsFirst(providers: Snapshot['providers']): { provider: ProviderCopy; rootId: string }[] {
-  const children = new Map<string | null, ProviderCopy[]>();
-  for (const provider of providers.values()) {
-    const siblings = children.get(provider.parentId) ?? [];
-    siblings.push(provider);
-    children.set(provider.parentId, siblings);
-  }
-  const ordered = (children.get(null) ?? []).map((provider) => ({ provider, rootId: provider.id }));
-  // The loop also visits what it appends.
-  for (const { provider, rootId } of ordered) {
-    for (const child of children.get(provider.id) ?? []) ordered.push({ provider: child, rootId });
-  }
-  if (ordered.length === providers.size) return ordered;
-
-  const reached = new Set(ordered.map(({ provider }) => provider.id));
-  const stray = [...providers.keys()].find((id) => !reached.has(id));
-  throw inconsistent(`the parents of the provider ${stray} lead to no root`);
+  const rootIds = new Map<string, string>();
+  const ordered = descend([...providers.values()], (provider) => provider).map(
+    ({ item: provider, parent }) => {
+      const rootId = rootIds.get(parent?.id ?? '') ?? provider.id;
+      rootIds.set(provider.id, rootId);
+      return { provider, rootId };
+    },
+  );
+  const stray = [...providers.keys()].find((id) => !rootIds.has(id));
+  if (stray !== undefined) throw inconsistent(`the parents of the provider ${stray} lead to no root`);
+  return ordered;
 }

@@ -1,7 +1,8 @@
 import { dictionary, nullable, optional, Type } from '../../platform/index.ts';
 import { LARGEST_AMOUNT } from '../model.ts';
+import { UUID } from '../wire.ts';
 
-// Berth writes UUIDs and the names of classes and traits into JSON without escaping, so these two must hold.
+// Berth writes providers' UUIDs and the names of classes and traits into JSON without escaping, so these two must hold.
 const uuid = Type.String({
   pattern: '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$',
   description: 'a UUID in lower case with dashes',
@@ -34,8 +35,9 @@ export const REPLIES = {
   traits: Type.Object({ traits: Type.Array(name) }),
   providers: Type.Object({ resource_providers: Type.Array(listedProvider) }),
   inventories: Type.Object({ inventories: dictionary(inventory, { propertyNames: name }) }),
-  aggregates: Type.Object({ aggregates: Type.Array(uuid) }),
-  providerAllocations: Type.Object({ allocations: dictionary(Type.Object({}), { propertyNames: uuid }) }),
+  aggregates: Type.Object({ aggregates: Type.Array(UUID) }),
+  providerAllocations: Type.Object({ allocations: dictionary(holding, { propertyNames: uuid }) }),
+  usages: Type.Object({ usages: dictionary(Type.Integer(), { propertyNames: name }) }),
   /** A consumer that has gone has no allocations, and nothing else. */
   consumer: Type.Object({
     allocations: dictionary(holding, { propertyNames: uuid }),

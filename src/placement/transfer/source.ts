@@ -7,6 +7,8 @@ import { REPLIES } from './source-replies.ts';
 /** The first with consumer generations. */
 const OLDEST_VERSION = '1.28';
 const NEWEST_VERSION = '1.39';
+/** A claim between the two requests also makes them differ, but hardly this many times in a row. */
+const USAGE_READINGS = 5;
 
 /** GETs a path of the Placement to copy, and checks the answer. Resolves to nothing on a 404. */
 export type SourceGet = <Schema extends TSchema>(
@@ -17,7 +19,7 @@ export type SourceGet = <Schema extends TSchema>(
 
 export type ListedProvider = Pick<ProviderCopy, 'id' | 'name' | 'parentId' | 'generation'>;
 
-function stockOf({ inventories }: Static<typeof REPLIES.inventories>): Map<string, Stock> {
+function stockIn({ inventories }: Static<typeof REPLIES.inventories>): Map<string, Stock> {
   const stock = new Map<string, Stock>();
   for (const [resourceClass, inventory] of Object.entries(inventories)) {
     const { total, reserved, min_unit: minUnit, max_unit: maxUnit, step_size: stepSize } = inventory;
@@ -77,15 +79,15 @@ export class Source {
     const inventories = await this.#get(`${path}/inventories`, REPLIES.inventories, this.version);
     const traits = await this.#get(`${path}/traits`, REPLIES.traits, this.version);
     const aggregates = await this.#get(`${path}/aggregates`, REPLIES.aggregates, this.version);
-    const held = await this.#get(`${path}/allocations`, REPLIES.providerAllocations, this.version);
-    if (!inventories || !traits || !aggregates || !held) return undefined;
+    const consumerIds = await this.#consumerIdsAt(path);
+    if (!inventories || !traits || !aggregates || !consumerIds) return undefined;
     const provider = {
       ...listed,
-      stock: stockOf(inventories),
+      stock: stockIn(inventories),
       traits: distinct(traits.traits),
       aggregates: distinct(aggregates.aggregates),
     };
-    return { provider, consumerIds: Object.keys(held.allocations) };
+    return { provider, consumerIds };
   }
 
   /** Nothing if the consumer has gone. */
@@ -105,6 +107,25 @@ export class Source {
     }
     const type = reply.consumer_type === 'unknown' ? null : (reply.consumer_type ?? null);
     return { id, projectId, userId, type, generation, allocations };
+  }
+
+  /** Placement does not list allocations that lack a consumer record, but they show in the usages. */
+  async #consumerIdsAt(path: string): Promise<string[] | undefined> {
+    for (let attempt = 1; ; attempt++) {
+      const held = await this.#get(`${path}/allocations`, REPLIES.providerAllocations, this.version);
+      const totals = await this.#get(`${path}/usages`, REPLIES.usages, this.version);
+      if (!held || !totals) return undefined;
+      const listed = (name: string): number =>
+        Object.values(held.allocations).reduce((sum, { resources }) => sum + (resources[name] ?? 0), 0);
+      const [name, used] = Object.entries(totals.usages).find(([each, total]) => total > listed(each)) ?? [];
+      if (name === undefined) return Object.keys(held.allocations);
+      if (attempt === USAGE_READINGS) {
+        const remedy = 'Stop what writes to it, or run placement-manage db online_data_migrations there';
+        throw inconsistent(
+          `${path} uses ${used} ${name}, but lists allocations of ${listed(name)}. ${remedy}`,
+        );
+      }
+    }
   }
 
   /** For the paths that answer even when they have nothing to list. */

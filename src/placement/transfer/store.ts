@@ -1,7 +1,7 @@
 import { groupBy, type Reader, StartupError, type Transaction } from '../../platform/index.ts';
 import { insertConsumers, loadAllocations } from '../allocations/store.ts';
 import { insertName, loadNames, type NameKind } from '../names/store.ts';
-import { insertProviders, labelsOf, loadAllProviders } from '../providers/store.ts';
+import { insertProviders, labelsOf, loadAllProviders, traitsOf } from '../providers/store.ts';
 import { type ConsumerRow, sql } from '../schema.ts';
 import { type ConsumerCopy, type ProviderCopy, parentsFirst, type Snapshot } from './snapshot.ts';
 
@@ -34,7 +34,7 @@ export async function saveSnapshot(tx: Transaction, snapshot: Snapshot, now: num
   for (const name of snapshot.traits) await insertName(tx, { kind: 'trait', name, created_at: now });
 
   const providers = parentsFirst(snapshot.providers).map(({ provider, rootId }) => {
-    const [traits, aggregates] = [labelsOf(provider.traits), labelsOf(provider.aggregates)];
+    const [traits, aggregates] = [traitsOf(provider.traits), labelsOf(provider.aggregates)];
     return { ...provider, rootId, traits, aggregates, managed: false, updatedAt: now };
   });
   await insertProviders(tx, providers);

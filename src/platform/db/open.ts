@@ -2,6 +2,10 @@ import path from 'node:path';
 import type { Logger } from 'pino';
 import type { Database } from './database.ts';
 
+export function sqliteFile(dataDir: string): string {
+  return path.join(dataDir, 'berth.db');
+}
+
 /** Opens PostgreSQL if there is a URL, else SQLite. Only the engine in use is loaded. */
 export async function openDatabase(dataDir: string, url: string | undefined, log: Logger): Promise<Database> {
   if (url !== undefined) {
@@ -9,5 +13,5 @@ export async function openDatabase(dataDir: string, url: string | undefined, log
     return openPostgres(url, log);
   }
   const { openSqlite } = await import('./sqlite.ts');
-  return openSqlite(path.join(dataDir, 'berth.db'), log);
+  return openSqlite(sqliteFile(dataDir), log);
 }
