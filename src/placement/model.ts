@@ -1,5 +1,8 @@
 export const LARGEST_AMOUNT = 2 ** 31 - 1;
 
+/** Berth changes what it made for its hosts and servers; the Placement API changes the rest. */
+export type Writer = 'berth' | 'api';
+
 export interface Inventory {
   readonly total: number;
   readonly reserved: number;

@@ -232,3 +232,25 @@ test('of two POSTs with thousands of consumers each, the one that fits is writte
   expect(held.flatMap(Object.keys).sort()).toEqual(Object.keys(winner).sort());
   for (const provider of providers) await expectRoom(provider, 'VCPU', 1000);
 });
+
+test('claims that arrive together are each accepted or refused by themselves', async () => {
+  const [roomy, small] = [await service.addProvider({ VCPU: 1000 }), await service.addProvider({ VCPU: 1 })];
+  const kinds = [
+    [204, () => roomy.claim({ VCPU: 1 })],
+    [409, () => roomy.claim({ VCPU: 1 }, randomUUID(), { consumer_generation: 7 })],
+    [400, () => roomy.claim({ VCPU: 1, PONY: 1 })],
+    [
+      409,
+      () =>
+        service.admin.put(
+          `/allocations/${randomUUID()}`,
+          holding({ [roomy.uuid]: { VCPU: 1 }, [small.uuid]: { VCPU: 2 } }),
+        ),
+    ],
+  ];
+  const mixed = Array(30).fill(kinds).flat();
+  const replies = await Promise.all(mixed.map(([, send]) => send()));
+  expect(statusesOf(replies)).toEqual(mixed.map(([status]) => status));
+  expect(await roomy.read('usages')).toEqual({ VCPU: 30 });
+  expect([await roomy.generation(), await small.generation()]).toEqual([31, 1]);
+});

@@ -12,7 +12,7 @@ function admits(before: Stock, usedAfter: number): boolean {
   return usedAfter <= before.used || usedAfter <= capacityOf(before);
 }
 
-/** Each provider's stock as it would be after the exchange, or why it cannot be. It changes nothing. */
+/** The stock of each provider concerned, as it would be after the exchange, or why it cannot be. It changes nothing. */
 export function admit(
   providers: ReadonlyMap<string, Provider>,
   released: readonly Allocation[],
@@ -22,7 +22,9 @@ export function admit(
   if (astray) return { ...astray, kind: 'no-provider' };
 
   const after = new Map<string, Map<string, Stock>>();
-  for (const [id, provider] of providers) after.set(id, new Map(provider.stock));
+  for (const { providerId } of [...released, ...claimed]) {
+    if (!after.has(providerId)) after.set(providerId, new Map(providers.get(providerId)?.stock));
+  }
   const shift = ({ providerId, resourceClass }: Allocation, amount: number): number => {
     const stock = after.get(providerId);
     const current = stock?.get(resourceClass);

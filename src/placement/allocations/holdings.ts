@@ -7,7 +7,6 @@ import {
   optional,
   patterned,
   strict,
-  type Transaction,
   Type,
   versioned,
 } from '../../platform/index.ts';
@@ -15,7 +14,7 @@ import type { Context } from '../context.ts';
 import type { Allocation } from '../model.ts';
 import { AMOUNT, GENERATION, idOf, LONGEST_NAME, NAME_PATTERN, OWNER_ID, UUID, UUID_KEY } from '../wire.ts';
 import type { Refusal } from './admission.ts';
-import type { Holding } from './ledger.ts';
+import type { Holding } from './exchange.ts';
 
 /** Upstream's owner of allocations that are written without one. */
 const NO_OWNER = '00000000-0000-0000-0000-000000000000';
@@ -113,13 +112,12 @@ function refusalError({ kind, providerId, resourceClass }: Refusal): ApiError {
   }
 }
 
-/** Writes holdings for a client of the API, and turns the ledger's refusal into its error. */
-export async function writeHoldings(
-  { ledger, classes }: Context,
-  tx: Transaction,
+/** Throws the API's error for the ledger's refusal of these holdings. */
+export function checkAccepted(
+  { classes }: Context,
   holdings: readonly Holding[],
-): Promise<void> {
-  const refusal = await ledger.replace(tx, 'api', holdings);
+  refusal: Refusal | undefined,
+): void {
   if (!refusal) return;
   if (refusal.kind !== 'no-provider') {
     // A class that does not exist makes the request bad, whatever else would not fit.

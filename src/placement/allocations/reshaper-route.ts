@@ -7,8 +7,8 @@ import type { Inventory } from '../model.ts';
 import { ALL_INVENTORIES, parseInventories } from '../providers/inventory-wire.ts';
 import { checkGeneration } from '../providers/providers.ts';
 import { idOf, UUID_KEY } from '../wire.ts';
-import { HOLDING_AMONG_MANY, parseHoldings, writeHoldings } from './holdings.ts';
-import type { Holding } from './ledger.ts';
+import type { Holding } from './exchange.ts';
+import { checkAccepted, HOLDING_AMONG_MANY, parseHoldings } from './holdings.ts';
 
 interface Shape {
   readonly providerId: string;
@@ -23,7 +23,7 @@ async function reshape(
   shapes: readonly Shape[],
   holdings: readonly Holding[],
 ): Promise<void> {
-  const { providers } = context;
+  const { providers, ledger } = context;
   const providerIds = shapes.map((shape) => shape.providerId);
   const consumerIds = holdings.map((holding) => holding.consumerId);
   await lockLayout(tx, 'shared');
@@ -47,7 +47,7 @@ async function reshape(
   for (const shape of shapes) {
     if (shape.inventories.size > 0) await apply(shape, false);
   }
-  await writeHoldings(context, tx, holdings);
+  checkAccepted(context, holdings, await ledger.replace(tx, 'api', holdings));
   for (const shape of shapes) await apply(shape, true);
 }
 

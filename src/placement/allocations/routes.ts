@@ -16,15 +16,17 @@ import { requireProvider } from '../providers/providers.ts';
 import { loadProviders } from '../providers/store.ts';
 import type { ConsumerRow } from '../schema.ts';
 import { cacheHeaders, datedReply, idOf, NO_CONSUMER_TYPE, UUID, UUID_KEY } from '../wire.ts';
+import { ClaimQueue } from './claim-queue.ts';
+import type { Holding } from './exchange.ts';
 import {
   CONSUMER_GENERATION,
   CONSUMER_TYPE,
+  checkAccepted,
   HOLDING_AMONG_MANY,
   ONE_HOLDING,
   parseConsumerId,
   parseHolding,
   parseHoldings,
-  writeHoldings,
 } from './holdings.ts';
 import { readPages } from './pages.ts';
 import { type HeldAllocation, loadAllocations, loadConsumers, loadProviderAllocations } from './store.ts';
@@ -62,6 +64,10 @@ function consumerView(consumer: ConsumerRow | undefined, version: Microversion):
 
 export function allocationRoutes(context: Context): Route[] {
   const { db, clock, ledger } = context;
+  const queue = new ClaimQueue(db, ledger);
+  const replace = async (holdings: readonly Holding[]): Promise<void> =>
+    checkAccepted(context, holdings, await queue.replace(holdings));
+
   return [
     route({
       method: 'POST',
@@ -69,10 +75,7 @@ export function allocationRoutes(context: Context): Route[] {
       since: '1.13',
       access: write,
       body: patterned(UUID_KEY, HOLDING_AMONG_MANY, { minProperties: 1 }),
-      handle({ body }) {
-        const holdings = parseHoldings(body);
-        return db.write((tx) => writeHoldings(context, tx, holdings));
-      },
+      handle: ({ body }) => replace(parseHoldings(body)),
     }),
     route({
       method: 'GET',
@@ -96,10 +99,7 @@ export function allocationRoutes(context: Context): Route[] {
       path: '/allocations/:id',
       access: write,
       body: ONE_HOLDING,
-      handle({ params, body }) {
-        const holdings = [parseHolding(params.id, body)];
-        return db.write((tx) => writeHoldings(context, tx, holdings));
-      },
+      handle: ({ params, body }) => replace([parseHolding(params.id, body)]),
     }),
     // Berth's own addition, in every microversion.
     route({

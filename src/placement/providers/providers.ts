@@ -8,9 +8,8 @@ import {
 } from '../../platform/index.ts';
 import { CODES, staleGeneration } from '../errors.ts';
 import { lockLayout } from '../layout-lock.ts';
-import { type Inventory, type Provider, type Stock, stockOf } from '../model.ts';
+import { type Inventory, type Provider, type Stock, stockOf, type Writer } from '../model.ts';
 import { isCustom, type Vocabulary } from '../names/vocabulary.ts';
-import { checkProviderWriter, type Writer } from '../ownership.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
 import { descendantIds, loadParent, rootAfterMove } from './parents.ts';
 import * as store from './store.ts';
@@ -115,12 +114,12 @@ export class Providers {
     if (name === before.name && parentId === before.parentId) return before;
 
     const rootId = await rootAfterMove(tx, before, { parentId, belowIds, mayLeaveParent });
-    checkProviderWriter(before, writer);
+    checkWriter(before, writer);
     if (name !== before.name) await checkNameFree(tx, name);
 
     const below = rootId === before.rootId ? [] : (await store.loadProviders(tx, belowIds)).values();
     const moved = this.#changed(before, { name, parentId, rootId });
-    const followers = [...below].map((each): Change => [each, this.#changed(each, { rootId })]);
+    const followers = [...below].map((each): store.Change => [each, this.#changed(each, { rootId })]);
     await this.#save(tx, [[before, moved], ...followers]);
     return moved;
   }
@@ -129,7 +128,7 @@ export class Providers {
     await tx.lock('provider', id);
     const provider = await store.loadProvider(tx, id);
     if (!provider) throw notFound(`No resource provider with uuid ${id} found for delete`);
-    checkProviderWriter(provider, writer);
+    checkWriter(provider, writer);
     if ((await store.childIds(tx, [id])).length > 0) {
       const message = `Unable to delete parent resource provider ${id}: It has child resource providers.`;
       throw conflict(message, CODES.providerIsParent);
@@ -240,14 +239,20 @@ export class Providers {
     return after;
   }
 
-  async #save(tx: Transaction, changes: readonly Change[]): Promise<void> {
+  async #save(tx: Transaction, changes: readonly store.Change[]): Promise<void> {
     for (const [before, after] of changes) await store.saveProvider(tx, before, after);
     // With no await in between, so that no search sees half of a move.
     for (const [before, after] of changes) this.#index.stage(tx, before.id, before, after);
   }
 }
 
-type Change = readonly [before: Provider, after: Provider];
+function checkWriter(provider: Provider, writer: Writer): void {
+  if (provider.managed && writer === 'api') {
+    throw conflict(
+      `Resource provider ${provider.id} belongs to a host, and goes when its service is deleted.`,
+    );
+  }
+}
 
 async function checkNameFree(tx: Transaction, name: string): Promise<void> {
   if ((await store.idOfName(tx, name)) !== undefined) {

@@ -1,6 +1,7 @@
 import {
   BoundedCache,
   flag,
+  groupBy,
   insertRows,
   type Reader,
   runForKeys,
@@ -9,6 +10,8 @@ import {
 import type { Provider, Stock } from '../model.ts';
 import { isCustom } from '../names/vocabulary.ts';
 import { type InventoryRow, type ProviderRow, sql } from '../schema.ts';
+
+export type Change = readonly [before: Provider, after: Provider];
 
 const SELECT_PROVIDERS = 'select * from providers';
 const SELECT_STOCK = 'select * from inventories';
@@ -146,6 +149,26 @@ function changedColumns(before: Provider, after: Provider): Partial<ProviderRow>
   return change;
 }
 
+function changedStockRows([before, after]: Change): unknown[][] {
+  const changed = [...after.stock].filter(
+    ([resourceClass, stock]) => before.stock.get(resourceClass) !== stock,
+  );
+  return changed.map((entry) => stockValues(after.id, entry));
+}
+
+/** For changes of usage and generation alone. The number of statements does not grow with the providers. */
+export async function saveUsage(tx: Transaction, changes: readonly Change[], now: number): Promise<void> {
+  await insertRows(tx, INSERT_STOCK, changes.flatMap(changedStockRows), OR_UPDATE_STOCK);
+  const changed = changes.filter(([before, after]) => after !== before);
+  for (const [rise, alike] of groupBy(changed, ([before, after]) =>
+    String(after.generation - before.generation),
+  )) {
+    const statement = 'update providers set generation = generation + ?, updated_at = ? where id in';
+    const ids = alike.map(([before]) => before.id);
+    await runForKeys(tx, statement, ids, [Number(rise), now]);
+  }
+}
+
 /** Writes what differs between two states of one provider. */
 export async function saveProvider(tx: Transaction, before: Provider, after: Provider): Promise<void> {
   const { id } = after;
@@ -153,11 +176,7 @@ export async function saveProvider(tx: Transaction, before: Provider, after: Pro
     if (after.stock.has(resourceClass)) continue;
     await tx.run('delete from inventories where provider_id = ? and resource_class = ?', [id, resourceClass]);
   }
-  const changed = [...after.stock].filter(
-    ([resourceClass, stock]) => before.stock.get(resourceClass) !== stock,
-  );
-  const stockRows = changed.map((entry) => stockValues(id, entry));
-  await insertRows(tx, INSERT_STOCK, stockRows, OR_UPDATE_STOCK);
+  await insertRows(tx, INSERT_STOCK, changedStockRows([before, after]), OR_UPDATE_STOCK);
 
   const change = changedColumns(before, after);
   const assignments = Object.keys(change).map((column) => `${column} = ?`);

@@ -20,10 +20,15 @@ export async function runForKeys<Row = never>(
   reader: Reader,
   statement: string,
   keys: readonly string[],
+  earlierParameters: readonly unknown[] = [],
 ): Promise<Row[]> {
   const rows: Row[] = [];
   for (const batch of batchesOf(keys)) {
-    for (const row of await reader.run<Row>(`${statement} ${marks(batch.length)}`, batch)) rows.push(row);
+    const found = await reader.run<Row>(`${statement} ${marks(batch.length)}`, [
+      ...earlierParameters,
+      ...batch,
+    ]);
+    for (const row of found) rows.push(row);
   }
   return rows;
 }

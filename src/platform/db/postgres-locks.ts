@@ -29,25 +29,33 @@ export class AdvisoryLocks {
     this.#exclusiveRanks = exclusiveRanks;
   }
 
-  async take(rank: number, key: string, shared: boolean): Promise<void> {
+  async take(rank: number, keys: readonly string[], shared: boolean): Promise<void> {
     const highestKey = this.#highest?.rank === rank ? this.#highest.key : undefined;
-    const isInOrder = highestKey === undefined || key > highestKey;
-    if (isInOrder) this.#highest = { rank, key };
-    const mode = sql.raw(shared ? '_shared' : '');
+    const isInOrder = (key: string): boolean => highestKey === undefined || key > highestKey;
+    const inOrder = keys.filter(isInOrder);
+    const last = inOrder.at(-1);
+    if (last !== undefined) this.#highest = { rank, key: last };
     const wholeKind = sql`${rank}::bigint`;
-    const oneKey = sql`${rank}, hashtext(${key})`;
-
     if (this.#exclusiveRanks.has(rank)) {
       if (highestKey === undefined)
         await sql`select pg_advisory_xact_lock(${wholeKind})`.execute(this.#kysely);
-    } else if (++this.#keysHeld > MAX_KEYS_HELD) {
-      throw new LockContention(rank);
-    } else if (isInOrder) {
-      const both = sql`select pg_advisory_xact_lock_shared(${wholeKind}), pg_advisory_xact_lock${mode}(${oneKey})`;
-      await both.execute(this.#kysely);
-    } else {
-      const attempt = sql<{ taken: boolean }>`select pg_try_advisory_xact_lock${mode}(${oneKey}) as taken`;
+      return;
+    }
+    this.#keysHeld += keys.length;
+    if (this.#keysHeld > MAX_KEYS_HELD) throw new LockContention(rank);
+
+    const mode = sql.raw(shared ? '_shared' : '');
+    for (const key of keys.filter((each) => !isInOrder(each))) {
+      const attempt = sql<{
+        taken: boolean;
+      }>`select pg_try_advisory_xact_lock${mode}(${rank}, hashtext(${key})) as taken`;
       if (!(await attempt.execute(this.#kysely)).rows[0]?.taken) throw new LockContention(rank);
     }
+    if (inOrder.length === 0) return;
+    // The array is walked in its order.
+    const waiting = sql`
+      select pg_advisory_xact_lock_shared(${wholeKind}), pg_advisory_xact_lock${mode}(${rank}, hashtext(key))
+      from unnest(${inOrder}::text[]) as key`;
+    await waiting.execute(this.#kysely);
   }
 }

@@ -4,7 +4,8 @@ import type { Reader, Transaction } from './database.ts';
 import { LOCK_ORDER, type LockKind } from './locks.ts';
 
 interface EngineLocks {
-  take(rank: number, key: string, shared: boolean): Promise<void>;
+  /** The keys are sorted. */
+  take(rank: number, keys: readonly string[], shared: boolean): Promise<void>;
 }
 
 /** The engine-neutral half of a transaction: its lifetime, its lock order and its callbacks. */
@@ -36,6 +37,7 @@ export class Scope implements Transaction {
     mode: 'exclusive' | 'shared' = 'exclusive',
   ): Promise<void> {
     const rank = LOCK_ORDER.indexOf(kind);
+    const missing: string[] = [];
     for (const key of typeof keys === 'string' ? [keys] : keys.toSorted()) {
       const name = `${kind}/${key}`;
       const held = this.#heldLocks.get(name);
@@ -45,8 +47,9 @@ export class Scope implements Transaction {
       }
       this.#highestRank = rank;
       this.#heldLocks.set(name, mode);
-      await this.#engineLocks?.take(rank, key, mode === 'shared');
+      missing.push(key);
     }
+    if (missing.length > 0) await this.#engineLocks?.take(rank, missing, mode === 'shared');
   }
 
   afterCommit(callback: () => void): void {
