@@ -1,10 +1,12 @@
 // Loads many hosts into `berth serve --services placement` through its API, then measures starts on that
-// database, memory and candidate queries.
+// database, memory, candidate queries, and how long the largest reads hold up other requests.
 // Usage: node bench/placement-scale.js [--hosts 100000] [--runs 3] [--seconds 3]
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { get } from 'node:http';
 import { parseArgs } from 'node:util';
 import { Client } from './placement/client.js';
-import { customName, load, provider } from './placement/providers.js';
+import { customName, load, OWNER, provider } from './placement/providers.js';
 import { HOST_INVENTORIES, hostCase } from './placement/query-scenarios.js';
 import { check, range } from './placement/tasks.js';
 import { measureStart, withDataDir, withServer } from './serve.js';
@@ -97,6 +99,37 @@ async function reportQueries(dataDir, hosts, seconds) {
   });
 }
 
+/** Its answer is thrown away as it comes, so that this process stays free to time the others. */
+async function sendAndDiscard(url, headers) {
+  const [response] = await once(get(url, { headers }), 'response');
+  await once(response.resume(), 'end');
+  return response.statusCode;
+}
+
+async function reportHoldUps(dataDir) {
+  const reads = {
+    'Candidates with no limit': `/placement/allocation_candidates?resources=VCPU:4&required=${FEATURES[0]}`,
+    'An explanation': `/berth/v1/placement/explain?resources=VCPU:250,DISK_GB:20&required=${FEATURES[0]}`,
+    'All providers': '/placement/resource_providers',
+    "All consumers' usage": `/placement/usages?project_id=${OWNER.project_id}`,
+  };
+  await withClient(dataDir, async (client, { origin, mebibytes }) => {
+    for (const [name, path] of Object.entries(reads)) {
+      const began = performance.now();
+      let status;
+      const reading = sendAndDiscard(origin + path, client.headers).then((code) => {
+        status = code;
+      });
+      let longestMs = 0;
+      while (!status) longestMs = Math.max(longestMs, (await client.expectSuccess('GET', '/')).ms);
+      await reading;
+      const took = `${status} in ${((performance.now() - began) / 1000).toFixed(1)} s`;
+      console.log(`${name}: ${took}; another request waited at most ${longestMs.toFixed(0)} ms`);
+    }
+    reportMedian('Resident memory after those', [mebibytes()], MEMORY_TARGET);
+  });
+}
+
 const options = readOptions();
 const hosts = range(options.hosts).map(host);
 console.log(`${hosts.length} hosts. Median of ${options.runs} starts. ${describeMachine()}`);
@@ -104,4 +137,5 @@ await withDataDir(async (dataDir) => {
   await reportLoading(dataDir, hosts);
   await reportStarts(dataDir, options.runs);
   await reportQueries(dataDir, hosts, options.seconds);
+  await reportHoldUps(dataDir);
 });

@@ -4,7 +4,7 @@ import { forEach } from './tasks.js';
 
 const CONSUMERS_PER_POST = 50;
 const RUN = randomUUID().slice(0, 8).toUpperCase();
-const OWNER = { project_id: randomUUID(), user_id: randomUUID(), consumer_type: 'INSTANCE' };
+export const OWNER = { project_id: randomUUID(), user_id: randomUUID(), consumer_type: 'INSTANCE' };
 
 /** A name for a class or trait that no other run uses. */
 export const customName = (name) => `CUSTOM_BENCH_${RUN}_${name}`;
