@@ -76,26 +76,22 @@ function parseSameSubtree(text: string): string[] {
   return suffixes;
 }
 
-function keysOf(key: string, groups: readonly Group[]): string {
-  return groups.map((group) => key + group.suffix).join(', ');
+function refuseOrphans(what: string, key: string, orphans: readonly Group[]): void {
+  if (orphans.length === 0) return;
+  const keys = orphans.map((group) => key + group.suffix).join(', ');
+  const found = `Found the following orphaned ${what} keys: ${keys}`;
+  throw badRequest(`All ${what} parameters must be associated with resources. ${found}`);
 }
 
 /** Before `same_subtree`, a group without resources could mean nothing. */
 function checkAllHaveResources(groups: readonly Group[]): void {
   const empty = groups.filter((group) => group.resources.size === 0);
-  const orphans = [
-    ['traits', 'required', empty.filter(({ traits }) => traits.required.length > 0)],
-    [
-      'member_of',
-      'member_of',
-      empty.filter(({ aggregates: { required, forbidden } }) => required[0] ?? forbidden[0]),
-    ],
-  ] as const;
-  for (const [what, key, orphaned] of orphans) {
-    if (orphaned.length === 0) continue;
-    const found = `Found the following orphaned ${what} keys: ${keysOf(key, orphaned)}`;
-    throw badRequest(`All ${what} parameters must be associated with resources. ${found}`);
-  }
+  const withTraits = empty.filter(({ traits }) => traits.required.length > 0);
+  refuseOrphans('traits', 'required', withTraits);
+  const withAggregates = empty.filter(
+    ({ aggregates }) => aggregates.required.length + aggregates.forbidden.length > 0,
+  );
+  refuseOrphans('member_of', 'member_of', withAggregates);
   if (empty.length > 0) throw badRequest('All request groups must specify resources.');
   if (groups.length === 0)
     throw badRequest('At least one request group (`resources` or `resources{$S}`) is required.');
