@@ -1,5 +1,4 @@
-import type { Clock, Database, Reader, Transaction } from '../platform/index.ts';
-import { BoundedCache } from '../platform/index.ts';
+import { BoundedCache, type Clock, type Database, type Reader, type Transaction } from '../platform/index.ts';
 import { hashToken } from './secrets.ts';
 import { loadSession, type Session } from './tokens/session.ts';
 

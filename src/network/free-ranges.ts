@@ -1,4 +1,4 @@
-import type { Transaction } from '../platform/index.ts';
+import { batchesOf, type Transaction } from '../platform/index.ts';
 import type { Range } from './ip.ts';
 import { sql } from './schema.ts';
 
@@ -49,8 +49,8 @@ export class FreeRanges {
   /** Replaces all that is free. With no ranges, nothing of the pool is left. */
   async reset(ranges: readonly Range[]): Promise<void> {
     await sql(this.#tx).deleteFrom('free_ranges').where('pool', '=', this.#pool).execute();
-    for (let start = 0; start < ranges.length; start += ROWS_PER_INSERT) {
-      await this.#insert(ranges.slice(start, start + ROWS_PER_INSERT));
+    for (const batch of batchesOf(ranges, ROWS_PER_INSERT)) {
+      await this.#insert(batch);
     }
   }
 

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { Journal, SIMULATED_HOST, SimulatedHost } from '../../agent/index.ts';
 import type { Fleet } from '../../fleet/index.ts';
-import { ApiError, type Platform, StartupError } from '../../platform/index.ts';
+import { ApiError, batchesOf, type Platform, StartupError } from '../../platform/index.ts';
 import type { Channel, ControlMessage } from '../../protocol/index.ts';
 
 export const LONGEST_DELAY_MS = 120_000;
@@ -58,8 +58,7 @@ export class Simulation {
     const names = Array.from({ length: count }, (_, index) => `h${index + 1}`);
     const missing = names.filter((name) => !directory.byName(name)?.simulated);
     try {
-      for (let start = 0; start < missing.length; start += HOSTS_PER_TRANSACTION) {
-        const batch = missing.slice(start, start + HOSTS_PER_TRANSACTION);
+      for (const batch of batchesOf(missing, HOSTS_PER_TRANSACTION)) {
         await this.#platform.db.write(async (tx) => {
           await tx.lock('host', batch);
           await tx.lock('provider-name', batch);

@@ -4,6 +4,7 @@ import {
   canonicalUuid,
   conflict,
   dictionary,
+  nullable,
   optional,
   patterned,
   strict,
@@ -20,7 +21,7 @@ import type { Holding } from './exchange.ts';
 const NO_OWNER = '00000000-0000-0000-0000-000000000000';
 
 export const CONSUMER_TYPE = Type.String({ pattern: NAME_PATTERN, minLength: 1, maxLength: LONGEST_NAME });
-export const CONSUMER_GENERATION = Type.Union([GENERATION, Type.Null()]);
+export const CONSUMER_GENERATION = nullable(GENERATION);
 
 const RESOURCES = patterned(NAME_PATTERN, AMOUNT, { minProperties: 1 });
 const LISTED = Type.Array(strict({ resource_provider: strict({ uuid: UUID }), resources: RESOURCES }), {

@@ -12,7 +12,7 @@ import {
   TimeSlices,
 } from '../../platform/index.ts';
 import type { Context } from '../context.ts';
-import { requireProvider } from '../providers/providers.ts';
+import { readNamedProvider } from '../providers/named-provider.ts';
 import { loadProviders } from '../providers/store.ts';
 import type { ConsumerRow } from '../schema.ts';
 import { cacheHeaders, datedReply, idOf, NO_CONSUMER_TYPE, UUID, UUID_KEY } from '../wire.ts';
@@ -138,7 +138,7 @@ export function allocationRoutes(context: Context): Route[] {
       access: read,
       async handle({ params, version, stream }) {
         // The generation is read first, so a claim that the pages miss makes it stale.
-        const { id, generation } = await db.read((reader) => requireProvider(reader, idOf(params.id)));
+        const { id, generation } = await readNamedProvider(db, params.id);
         const pages = readPages(db, new TimeSlices(stream), (reader, after) =>
           loadProviderAllocations(reader, id, after),
         );

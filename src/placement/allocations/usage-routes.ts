@@ -1,8 +1,8 @@
 import { policy } from '../../identity/index.ts';
 import { authorize, optional, type Route, route, strict, TimeSlices, Type } from '../../platform/index.ts';
 import type { Context } from '../context.ts';
-import { requireProvider } from '../providers/providers.ts';
-import { datedReply, idOf, LONGEST_NAME, NO_CONSUMER_TYPE, OWNER_ID } from '../wire.ts';
+import { readNamedProvider } from '../providers/named-provider.ts';
+import { datedReply, LONGEST_NAME, NO_CONSUMER_TYPE, OWNER_ID } from '../wire.ts';
 import { readPages } from './pages.ts';
 import { loadProjectUsage, type ProjectUsage } from './store.ts';
 
@@ -34,7 +34,7 @@ export function usageRoutes({ db, clock }: Context): Route[] {
       path: '/resource_providers/:id/usages',
       access: read,
       async handle({ params, version }) {
-        const { generation, stock } = await db.read((reader) => requireProvider(reader, idOf(params.id)));
+        const { generation, stock } = await readNamedProvider(db, params.id);
         const usages = Object.fromEntries(
           [...stock].map(([resourceClass, { used }]) => [resourceClass, used]),
         );

@@ -22,7 +22,8 @@ import {
   parseInventories,
   parseInventory,
 } from './inventory-wire.ts';
-import { type InventoryEdit, requireProvider } from './providers.ts';
+import { readNamedProvider } from './named-provider.ts';
+import type { InventoryEdit } from './providers.ts';
 
 const { read, write } = policy.placement;
 
@@ -39,7 +40,6 @@ function oneInventoryView(provider: Provider, resourceClass: string): object {
 }
 
 export function inventoryRoutes({ db, classes, providers }: Context): Route[] {
-  const show = (id: string): Promise<Provider> => db.read((reader) => requireProvider(reader, idOf(id)));
   const edit = (
     id: string,
     options: InventoryEdit,
@@ -51,7 +51,8 @@ export function inventoryRoutes({ db, classes, providers }: Context): Route[] {
       method: 'GET',
       path: '/resource_providers/:id/inventories',
       access: read,
-      handle: async ({ params, version }) => allInventoriesReply(await show(params.id), version),
+      handle: async ({ params, version }) =>
+        allInventoriesReply(await readNamedProvider(db, params.id), version),
     }),
     route({
       method: 'PUT',
@@ -110,7 +111,7 @@ export function inventoryRoutes({ db, classes, providers }: Context): Route[] {
       path: '/resource_providers/:id/inventories/:resourceClass',
       access: read,
       async handle({ params, version }) {
-        const provider = await show(params.id);
+        const provider = await readNamedProvider(db, params.id);
         return datedReply(version, provider.updatedAt, oneInventoryView(provider, params.resourceClass));
       },
     }),

@@ -12,7 +12,7 @@ import {
 import type { Context } from '../context.ts';
 import type { Provider } from '../model.ts';
 import { datedReply, GENERATION, idOf, LONGEST_NAME, UUID } from '../wire.ts';
-import { requireProvider } from './providers.ts';
+import { readNamedProvider } from './named-provider.ts';
 
 const AGGREGATES = Type.Array(UUID, { uniqueItems: true });
 const AGGREGATES_BODY = Type.Union([
@@ -42,7 +42,6 @@ function traitsReply({ traits, generation, updatedAt }: Provider, version: Micro
 
 /** A provider's aggregates and traits. */
 export function labelRoutes({ db, providers }: Context): Route[] {
-  const show = (id: string): Promise<Provider> => db.read((reader) => requireProvider(reader, idOf(id)));
   const setTraits = (id: string, traits: string[], generation?: number): Promise<Provider> =>
     db.write((tx) => providers.setTraits(tx, idOf(id), traits, generation));
 
@@ -52,7 +51,7 @@ export function labelRoutes({ db, providers }: Context): Route[] {
       path: '/resource_providers/:id/aggregates',
       since: '1.1',
       access: read,
-      handle: async ({ params, version }) => aggregatesReply(await show(params.id), version),
+      handle: async ({ params, version }) => aggregatesReply(await readNamedProvider(db, params.id), version),
     }),
     route({
       method: 'PUT',
@@ -62,7 +61,7 @@ export function labelRoutes({ db, providers }: Context): Route[] {
       // As upstream, a missing provider is reported before a body of the wrong form.
       body: Type.Unknown(),
       async handle({ params, body, version }) {
-        const { id } = await show(params.id);
+        const { id } = await readNamedProvider(db, params.id);
         const { aggregates, resource_provider_generation: generation } = parseAggregates(body, version);
         const provider = await db.write((tx) => providers.setAggregates(tx, id, aggregates, generation));
         return aggregatesReply(provider, version);
@@ -73,7 +72,7 @@ export function labelRoutes({ db, providers }: Context): Route[] {
       path: '/resource_providers/:id/traits',
       since: '1.6',
       access: read,
-      handle: async ({ params, version }) => traitsReply(await show(params.id), version),
+      handle: async ({ params, version }) => traitsReply(await readNamedProvider(db, params.id), version),
     }),
     route({
       method: 'PUT',

@@ -17,7 +17,7 @@ import type { Context } from '../context.ts';
 import type { Provider } from '../model.ts';
 import { cacheHeaders, datedReply, idOf, providerPath, REPEATED, UUID } from '../wire.ts';
 import { listProviders } from './listing.ts';
-import { requireProvider } from './providers.ts';
+import { readNamedProvider } from './named-provider.ts';
 
 const NAME = Type.String({ maxLength: 200 });
 const PARENT = optional(nullable(UUID), { since: '1.14' });
@@ -97,7 +97,7 @@ export function providerRoutes(context: Context): Route[] {
       path: '/resource_providers/:id',
       access: read,
       async handle({ params, version }) {
-        return providerReply(await db.read((reader) => requireProvider(reader, idOf(params.id))), version);
+        return providerReply(await readNamedProvider(db, params.id), version);
       },
     }),
     route({

@@ -1,7 +1,7 @@
 import { descend } from '../descend.ts';
 import type { Provider } from '../model.ts';
 import type { Tree } from './forest.ts';
-import type { Plan, Slot } from './plan.ts';
+import type { Plan, Role, Slot } from './plan.ts';
 import type { Work } from './work.ts';
 
 /** A provider that takes part in the search of one tree. */
@@ -30,6 +30,13 @@ export interface Rule {
 
 export function seatFor(plan: Plan, tree: Tree, provider: Provider): Seat {
   return { provider, tree, suits: [], room: plan.roomOn(provider), parent: undefined };
+}
+
+export function hasRoomFor(seat: Seat, { demands }: Role): boolean {
+  for (const { pool, amount } of demands) {
+    if ((seat.room[pool] ?? 0) < amount) return false;
+  }
+  return true;
 }
 
 /** Sets each seat's parent, and returns the seats with parents before their children. */
@@ -75,9 +82,7 @@ export class Board {
 
   /** Whether one of its options can fill an empty slot as things stand. */
   allows(slot: Slot, seat: Seat): boolean {
-    for (const { pool, amount } of slot.role.demands) {
-      if ((seat.room[pool] ?? 0) < amount) return false;
-    }
+    if (!hasRoomFor(seat, slot.role)) return false;
     for (const rule of this.rulesOf(slot)) {
       this.work.spend(rule.slots.length);
       this.picks[slot.number] = seat;

@@ -1,4 +1,4 @@
-import type { Board, Rule, Seat } from './board.ts';
+import { type Board, hasRoomFor, type Rule, type Seat } from './board.ts';
 import type { Slot } from './plan.ts';
 
 /** Describing a seat costs about as much as this many looks at it. */
@@ -72,9 +72,8 @@ function seatDescriber(
 
   return (seat) => {
     let suited = '';
-    for (const { number, demands } of roles) {
-      const hasRoom = demands.every(({ pool, amount }) => (seat.room[pool] ?? 0) >= amount);
-      if (seat.suits[number] && hasRoom) suited += `${number},`;
+    for (const role of roles) {
+      if (seat.suits[role.number] && hasRoomFor(seat, role)) suited += `${role.number},`;
     }
     let marks = '';
     for (const [at, rule] of rules.entries()) {

@@ -1,6 +1,7 @@
+import { groupBy } from '../../platform/index.ts';
 import { type Provider, roomOf } from '../model.ts';
 import type { Tree } from './forest.ts';
-import { canGive, type Group, hasAny, hasEach, meetsAlone, type Query } from './query.ts';
+import { canGiveAll, type Group, hasAny, hasEach, meetsAlone, type Query } from './query.ts';
 
 /** An amount of something that several slots compete for. */
 export interface Demand {
@@ -32,10 +33,7 @@ export class Role {
     if (this.#needsManaged && !provider.managed) return false;
     if (this.#rootId !== undefined && provider.rootId !== this.#rootId) return false;
     if (group.suffix !== '') return meetsAlone(provider, group);
-    for (const [resourceClass, amount] of group.resources) {
-      if (!canGive(provider, resourceClass, amount)) return false;
-    }
-    return !hasAny(provider.traits, group.traits.forbidden);
+    return canGiveAll(provider, group.resources) && !hasAny(provider.traits, group.traits.forbidden);
   }
 
   /** In the group without a suffix, the aggregates of the root count for its whole tree. */
@@ -129,15 +127,11 @@ export class Plan {
   }
 
   #findContested(): void {
-    const amounts = new Map<string, number[]>();
-    for (const { role } of this.slots) {
-      for (const [name, amount] of this.#takenBy(role))
-        amounts.set(name, [...(amounts.get(name) ?? []), amount]);
-    }
-    for (const [name, taken] of amounts) {
+    const allTaken = this.slots.flatMap(({ role }) => this.#takenBy(role));
+    for (const [name, taken] of groupBy(allTaken, ([takenName]) => takenName)) {
       if (taken.length === 1) continue;
       this.contested.push(name);
-      this.#totals.push(taken.reduce((sum, amount) => sum + amount));
+      this.#totals.push(taken.reduce((sum, [, amount]) => sum + amount, 0));
     }
     for (const role of this.roles) {
       for (const [name, amount] of this.#takenBy(role)) {

@@ -60,10 +60,15 @@ export function canGive(provider: Provider, resourceClass: string, amount: numbe
   return stock !== undefined && amount <= freeOf(stock) && fitsUnits(amount, stock);
 }
 
-/** Whether one provider meets the conditions by itself, wherever it is. */
-export function meetsAlone(provider: Provider, { resources, traits, aggregates }: Conditions): boolean {
+export function canGiveAll(provider: Provider, resources: Conditions['resources']): boolean {
   for (const [resourceClass, amount] of resources) {
     if (!canGive(provider, resourceClass, amount)) return false;
   }
+  return true;
+}
+
+/** Whether one provider meets the conditions by itself, wherever it is. */
+export function meetsAlone(provider: Provider, { resources, traits, aggregates }: Conditions): boolean {
+  if (!canGiveAll(provider, resources)) return false;
   return meetsTerms(provider.traits, traits) && meetsTerms(provider.aggregates, aggregates);
 }

@@ -1,4 +1,5 @@
 import { groupBy, StartupError } from '../../platform/index.ts';
+import { stockOf } from '../model.ts';
 import { STANDARD_CLASSES } from '../names/standard-classes.ts';
 import { STANDARD_TRAITS } from '../names/standard-traits.ts';
 import {
@@ -87,7 +88,7 @@ function addUpUsage({ providers, consumers }: Reading): void {
       if (!stock || !before) {
         throw inconsistent(`the consumer ${id} holds ${resourceClass} of ${providerId}, which has none`);
       }
-      stock.set(resourceClass, { ...before, used: before.used + amount });
+      stock.set(resourceClass, stockOf(before, before.used + amount));
     }
   }
 }

@@ -1,28 +1,27 @@
 import { dictionary, nullable, optional, Type } from '../../platform/index.ts';
 import { LARGEST_AMOUNT } from '../model.ts';
-import { UUID } from '../wire.ts';
+import { AMOUNT, NAME_PATTERN, NO_CONSUMER_TYPE, UUID } from '../wire.ts';
 
 // Berth writes providers' UUIDs and the names of classes and traits into JSON without escaping, so these two must hold.
 const uuid = Type.String({
   pattern: '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$',
   description: 'a UUID in lower case with dashes',
 });
-const name = Type.String({ pattern: '^[A-Z0-9_]+$', description: 'a name made of A-Z, 0-9 and _' });
+const name = Type.String({ pattern: NAME_PATTERN, description: 'a name made of A-Z, 0-9 and _' });
 
 const text = Type.String({ pattern: '^[^\\0\\p{Cs}]*$', description: 'text that a database can hold' });
 const generation = Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER });
-const amount = Type.Integer({ minimum: 1, maximum: LARGEST_AMOUNT });
 
 const inventory = Type.Object({
-  total: amount,
+  total: AMOUNT,
   reserved: Type.Integer({ minimum: 0, maximum: LARGEST_AMOUNT }),
-  min_unit: amount,
-  max_unit: amount,
-  step_size: amount,
+  min_unit: AMOUNT,
+  max_unit: AMOUNT,
+  step_size: AMOUNT,
   allocation_ratio: Type.Number(),
 });
 const listedProvider = Type.Object({ uuid, name: text, generation, parent_provider_uuid: nullable(uuid) });
-const holding = Type.Object({ resources: dictionary(amount, { propertyNames: name, minProperties: 1 }) });
+const holding = Type.Object({ resources: dictionary(AMOUNT, { propertyNames: name, minProperties: 1 }) });
 
 /** What the import relies on in each of Placement's answers, from microversion 1.28 on. */
 export const REPLIES = {
@@ -44,6 +43,6 @@ export const REPLIES = {
     project_id: optional(text),
     user_id: optional(text),
     consumer_generation: optional(generation),
-    consumer_type: optional(Type.Union([name, Type.Literal('unknown'), Type.Null()])),
+    consumer_type: optional(Type.Union([name, Type.Literal(NO_CONSUMER_TYPE), Type.Null()])),
   }),
 };

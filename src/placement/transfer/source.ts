@@ -1,6 +1,7 @@
 import type { Static, TSchema } from 'typebox/type';
 import { Microversion, StartupError } from '../../platform/index.ts';
 import type { Stock } from '../model.ts';
+import { NO_CONSUMER_TYPE } from '../wire.ts';
 import { type ConsumerCopy, inconsistent, type ProviderCopy } from './snapshot.ts';
 import { REPLIES } from './source-replies.ts';
 
@@ -105,7 +106,7 @@ export class Source {
     if (projectId === undefined || userId === undefined || generation === undefined) {
       throw inconsistent(`the consumer ${id} has allocations, but no owner or generation`);
     }
-    const type = reply.consumer_type === 'unknown' ? null : (reply.consumer_type ?? null);
+    const type = reply.consumer_type === NO_CONSUMER_TYPE ? null : (reply.consumer_type ?? null);
     return { id, projectId, userId, type, generation, allocations };
   }
 

@@ -3,10 +3,10 @@ import type { Reader } from './database.ts';
 /** Keeps a statement well inside both engines' limits on parameters. */
 const BATCH_SIZE = 500;
 
-export function batchesOf<Item>(items: readonly Item[]): (readonly Item[])[] {
+export function batchesOf<Item>(items: readonly Item[], size = BATCH_SIZE): (readonly Item[])[] {
   const batches: (readonly Item[])[] = [];
-  for (let start = 0; start < items.length; start += BATCH_SIZE) {
-    batches.push(items.slice(start, start + BATCH_SIZE));
+  for (let start = 0; start < items.length; start += size) {
+    batches.push(items.slice(start, start + size));
   }
   return batches;
 }
