@@ -72,7 +72,7 @@ class Examiner {
     let decided = '';
     const fitsUpTo = (end: number): Promise<boolean> =>
       this.#fits(tree, this.#searcherFor(decided.padEnd(end, '1')));
-    while (unmet.length <= atMost && !(await fitsUpTo(all)) && decided.length < all) {
+    while (unmet.length <= atMost && decided.length < all && !(await fitsUpTo(all))) {
       // Each requirement only narrows, so the first that fails can be found by halving.
       let [fitting, failing] = [decided.length, all];
       while (failing - fitting > 1) {

@@ -71,9 +71,7 @@ export class Search {
     const tree = unopened.next();
     if (!tree) this.#unopened = undefined;
     if (!tree || this.#screen?.(tree) === false) return undefined;
-    const turns = this.#searcher.open(tree);
-    if (turns) this.#work.spend(this.#searcher.lendersTo(tree).length * STEPS_FOR_A_LENDER);
-    return turns;
+    return this.#searcher.open(tree, STEPS_FOR_A_LENDER);
   }
 
   #resumeNext(): Turns | undefined {

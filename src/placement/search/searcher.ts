@@ -97,8 +97,8 @@ export class Searcher {
     return [...lenders];
   }
 
-  /** Nothing if the root is wrong or some slot has no provider at all. */
-  open(tree: Tree): Turns | undefined {
+  /** Nothing if the root is wrong or some slot has no provider at all. A caller that keeps it may charge for lenders. */
+  open(tree: Tree, stepsForALender = 0): Turns | undefined {
     const { plan } = this;
     if (!meetsTerms(tree.root.traits, plan.query.rootTraits)) return undefined;
     if (this.#lendersByAggregate.size > 0 && !this.#hasOwnPart(tree)) return undefined;
@@ -123,6 +123,7 @@ export class Searcher {
       if (suited.length === 0) return undefined;
       options.push(suited);
     }
+    this.#work.spend(lenders.length * stepsForALender);
     if (this.#isStructural) seats = linkSeats([...seats, ...this.#bystanders(lenders)]);
     const board = new Board(seats, options, this.#rulesBySlot, this.#work);
     return new TreeSearch(board, plan.slots, this.#foresight);
