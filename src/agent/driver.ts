@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import type { GuestSpec, HostReport } from '../protocol/index.ts';
+import type { GuestSpec, HostReport, NetworkUpdate, PortReport } from '../protocol/index.ts';
 
 /**
  * - `halted`: the guest shut itself down, and the driver keeps that fact until `stop` is called.
@@ -11,6 +11,16 @@ export type MachineState = 'running' | 'halted' | 'off' | 'absent';
 /** Streams an image's bytes from the control plane. */
 export type ImageSource = (imageId: string, signal: AbortSignal) => Promise<Readable>;
 
+/** A host's data plane, which keeps itself in step with the state that the control plane sends. */
+export interface NetworkDriver {
+  /** Returns at once; the work follows. */
+  update(update: NetworkUpdate): void;
+  /** Every port that is wired or at fault. */
+  reports(): PortReport[];
+  /** The listener hears of each port whose report changes, before the `start` or `stop` that changed it ends. */
+  watch(listener: (reports: PortReport[]) => void): void;
+}
+
 /**
  * A hypervisor. Calls for one guest never overlap, except `state` and `consoleLog`. Each may be repeated,
  * also after a crash in its middle. A signal aborts when a newer command wants the guest, or the agent is
@@ -19,6 +29,7 @@ export type ImageSource = (imageId: string, signal: AbortSignal) => Promise<Read
 export interface Driver {
   /** Changes when the host restarts. */
   readonly bootId: string;
+  readonly network?: NetworkDriver;
   describeHost(): Promise<HostReport>;
   /** Makes the guest's disks. */
   create(spec: GuestSpec, signal: AbortSignal): Promise<void>;

@@ -22,10 +22,12 @@ export class Session {
   #channel: Channel<AgentMessage> | undefined;
   #redialMs = FIRST_REDIAL_MS;
   #lastProblem = '';
+  #nextSequence = 0;
 
   constructor(options: SessionOptions) {
     this.#options = options;
     options.supervisor.onReport = (guest) => this.#channel?.send({ type: 'report', guest });
+    options.driver.network?.watch((ports) => this.#channel?.send({ type: 'wiring', ports }));
   }
 
   /** Stays connected until the signal aborts. */
@@ -61,7 +63,9 @@ export class Session {
     await new Promise<void>((closed) => {
       channel.listen({ message: (message) => void this.#answer(channel, message as ControlMessage), closed });
       this.#channel = channel;
-      channel.send({ type: 'hello', protocol: PROTOCOL_VERSION, host, guests: supervisor.reports() });
+      this.#nextSequence = 0;
+      const held = { guests: supervisor.reports(), ports: driver.network?.reports() };
+      channel.send({ type: 'hello', protocol: PROTOCOL_VERSION, host, ...held });
       if (signal.aborted) hangUp();
       else signal.addEventListener('abort', hangUp);
     });
@@ -76,6 +80,10 @@ export class Session {
       this.#redialMs = FIRST_REDIAL_MS;
       this.#lastProblem = '';
       onWelcome();
+    } else if (message.type === 'network') {
+      // After a gap the state would be wrong for good. A new connection brings a snapshot.
+      if (message.sequence === this.#nextSequence++) driver.network?.update(message);
+      else channel.close();
     } else if (message.type === 'command') {
       const { failure } = await supervisor.execute(message);
       const guest = supervisor.reportOf(message.guestId);

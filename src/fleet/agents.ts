@@ -193,7 +193,7 @@ export class Agents {
     if (!host) link.close();
     else if (message.type === 'hello') this.#greet(host, link, address, message);
     else if (presence?.link !== link) link.close('It spoke before saying hello.');
-    else if (message.type !== 'console') {
+    else if ('guest' in message) {
       note(presence.guests, message.guest);
       if (awaited) return;
       const report = { host, guestIds: [message.guest.guestId] };

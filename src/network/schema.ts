@@ -17,7 +17,7 @@ export interface NetworkTables {
     id: string;
     network_id: string;
     position: number;
-    network_type: 'flat' | 'vxlan';
+    network_type: 'flat' | 'vlan' | 'vxlan';
     physical_network: string | null;
     segmentation_id: number | null;
   };

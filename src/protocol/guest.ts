@@ -1,3 +1,5 @@
+import type { Route, Segment } from './network.ts';
+
 /** All that a host needs to know to make a guest. */
 export interface GuestSpec {
   readonly id: string;
@@ -45,11 +47,6 @@ export interface Nic {
   readonly addresses: readonly NicAddress[];
 }
 
-/** The wire that a binding chose. */
-export type Segment =
-  | { readonly type: 'flat'; readonly physicalNetwork: string }
-  | { readonly type: 'vxlan'; readonly id: number };
-
 export interface NicAddress {
   readonly subnetId: string;
   readonly ipVersion: 4 | 6;
@@ -57,5 +54,5 @@ export interface NicAddress {
   readonly prefixLength: number;
   readonly gateway: string | null;
   readonly dnsServers: readonly string[];
-  readonly routes: readonly { readonly destination: string; readonly nextHop: string }[];
+  readonly routes: readonly Route[];
 }

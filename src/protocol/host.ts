@@ -8,11 +8,37 @@ export const HOST_NAME = Type.String({
 const label = Type.String({ maxLength: 255 });
 const amount = Type.Integer({ minimum: 1, maximum: 2 ** 31 - 1 });
 
+export const PHYSICAL_NETWORK = Type.String({
+  pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$',
+  description: 'a name of up to 64 letters, digits, dots, dashes and underscores',
+});
+
+/** One kind of virtual switch on a host. The mechanism driver of the same name binds ports to it. */
+const FABRIC = Type.Object({
+  kind: label,
+  /** Its bridge for each physical network. */
+  mappings: Type.Record(Type.String(), label, { maxProperties: 256 }),
+  /** Those of `flat`, `vlan` and `vxlan` that it can carry here. */
+  segmentTypes: Type.Array(label, { maxItems: 16 }),
+  /** Facts for its mechanism driver, such as Open vSwitch's `datapath_type`. */
+  details: Type.Optional(Type.Record(Type.String(), label, { maxProperties: 16 })),
+});
+
+const DATA_PLANE = Type.Object({
+  fabrics: Type.Array(FABRIC, { maxItems: 16 }),
+  /** Where other hosts send it VXLAN. */
+  tunnelAddress: Type.Optional(Type.String({ pattern: '^[0-9a-f.:]{2,45}$' })),
+  /** Whether it runs routers. */
+  gateway: Type.Boolean(),
+});
+
 const NETWORK_REACH = Type.Object({
   /** The physical networks that the host is cabled to. */
   physical: Type.Union([Type.Array(label, { maxItems: 256 }), Type.Literal('any')]),
   /** `shared` hosts carry tenant networks between one another; a `local` one only among its own guests. */
   overlay: Type.Enum(['shared', 'local']),
+  /** Missing from an agent that takes no network state, and so has no filters, DHCP or routers. */
+  dataPlane: Type.Optional(DATA_PLANE),
 });
 
 export const HOST_REPORT = Type.Object({
@@ -31,5 +57,6 @@ export const HOST_REPORT = Type.Object({
   networks: NETWORK_REACH,
 });
 
+export type Fabric = Type.Static<typeof FABRIC>;
 export type NetworkReach = Type.Static<typeof NETWORK_REACH>;
 export type HostReport = Type.Static<typeof HOST_REPORT>;

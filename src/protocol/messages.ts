@@ -1,6 +1,7 @@
 import * as Type from 'typebox/type';
 import type { GuestSpec } from './guest.ts';
 import { HOST_REPORT } from './host.ts';
+import { type NetworkUpdate, PORT_REPORT } from './network.ts';
 
 /** Rises only for a change that an older peer cannot ignore. Unknown fields are always ignored. */
 export const PROTOCOL_VERSION = 1;
@@ -35,6 +36,7 @@ export interface GuestCommand {
 export type ControlMessage =
   | { readonly type: 'welcome'; readonly protocol: number }
   | ({ readonly type: 'command'; readonly requestId: number } & GuestCommand)
+  | ({ readonly type: 'network' } & NetworkUpdate)
   | { readonly type: 'read-console'; readonly requestId: number; readonly guestId: string };
 
 const GUEST_REPORT = Type.Object({
@@ -54,9 +56,13 @@ export const AGENT_MESSAGES = {
     protocol: Type.Integer(),
     host: HOST_REPORT,
     guests: Type.Array(GUEST_REPORT),
+    /** Every port that is wired or at fault. */
+    ports: Type.Optional(Type.Array(PORT_REPORT)),
   }),
   /** A change that no command asked for. */
   report: Type.Object({ type: Type.Literal('report'), guest: GUEST_REPORT }),
+  /** Ports whose wiring has changed. */
+  wiring: Type.Object({ type: Type.Literal('wiring'), ports: Type.Array(PORT_REPORT) }),
   result: Type.Object({ type: Type.Literal('result'), requestId, guest: GUEST_REPORT, failure }),
   console: Type.Object({ type: Type.Literal('console'), requestId, text: Type.String(), failure }),
 };

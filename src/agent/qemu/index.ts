@@ -2,13 +2,13 @@ import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import type { Logger } from 'pino';
 import { AgentSetupError, type Driver, type ImageSource } from '../driver.ts';
+import { HostNetwork } from '../network/host-network.ts';
+import { requirePrograms } from '../programs.ts';
 import { ImageCache } from './disks/image-cache.ts';
 import { inspectImage } from './disks/inspect-image.ts';
 import { chooseAccelerator } from './host/accelerator.ts';
 import { chooseAccounts } from './host/accounts.ts';
-import { requirePrograms } from './host/programs.ts';
 import { inspectQemu } from './host/report.ts';
-import { HostNetwork } from './network/host-network.ts';
 import { QemuDriver } from './qemu-driver.ts';
 
 export interface QemuOptions {

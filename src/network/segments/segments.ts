@@ -11,6 +11,7 @@ export type SegmentRequest = Segment | { readonly type: 'vxlan'; readonly id: un
 /** VXLAN's headers take 50 bytes of a 1500-byte underlay. */
 export const MTU_BY_TYPE = {
   flat: { usual: 1500, max: 9216 },
+  vlan: { usual: 1500, max: 9216 },
   vxlan: { usual: 1450, max: 1450 },
 } as const;
 

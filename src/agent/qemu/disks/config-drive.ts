@@ -3,7 +3,7 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import ipaddr from 'ipaddr.js';
 import type { GuestSpec, NicAddress } from '../../../protocol/index.ts';
-import { run } from '../host/programs.ts';
+import { run } from '../../programs.ts';
 
 function metaData(spec: GuestSpec): object {
   return {

@@ -3,9 +3,9 @@ import { chmod, open, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { Logger } from 'pino';
 import { AgentSetupError } from '../../driver.ts';
+import { FIRST_INHERITED_FD, ProgramError, QEMU, run } from '../../programs.ts';
 import { type Accelerator, baseArguments } from '../machine/command-line.ts';
 import type { Account } from './accounts.ts';
-import { FIRST_INHERITED_FD, ProgramError, QEMU, run } from './programs.ts';
 
 const KVM_DEVICE = '/dev/kvm';
 

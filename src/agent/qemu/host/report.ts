@@ -2,7 +2,7 @@ import { statfs } from 'node:fs/promises';
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import type { HostReport } from '../../../protocol/index.ts';
 import { AgentSetupError } from '../../driver.ts';
-import { QEMU, run } from './programs.ts';
+import { QEMU, run } from '../../programs.ts';
 
 const RESERVED_MEMORY_MB = 512;
 

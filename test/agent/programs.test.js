@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { AgentSetupError } from '../../../src/agent/driver.ts';
-import { requirePrograms } from '../../../src/agent/qemu/host/programs.ts';
-import { scratchDir } from './scratch.js';
+import { AgentSetupError } from '../../src/agent/driver.ts';
+import { requirePrograms } from '../../src/agent/programs.ts';
+import { scratchDir } from './qemu/scratch.js';
 
 test('missing programs are named with their packages, on one line', () => {
   vi.stubEnv('PATH', scratchDir());

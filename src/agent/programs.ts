@@ -1,10 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { accessSync, constants } from 'node:fs';
 import path from 'node:path';
-import { AgentSetupError } from '../../driver.ts';
-import type { Account } from './accounts.ts';
+import { AgentSetupError } from './driver.ts';
+import type { Account } from './qemu/host/accounts.ts';
 
-/** Every program that the driver starts, with the Debian package that has it. */
+/** Every program that the agent starts, with the Debian package that has it. */
 const PACKAGES = {
   'qemu-system-x86_64': 'qemu-system-x86',
   'qemu-img': 'qemu-utils',
@@ -15,6 +15,15 @@ const PACKAGES = {
   mkswap: 'util-linux',
   prlimit: 'util-linux',
   perl: 'perl-base',
+  bridge: 'iproute2',
+  nft: 'nftables',
+  nsenter: 'util-linux',
+  unshare: 'util-linux',
+  sleep: 'coreutils',
+  dnsmasq: 'dnsmasq-base',
+  dhcp_release: 'dnsmasq-utils',
+  conntrack: 'conntrack',
+  setpriv: 'util-linux',
 } as const;
 
 type Program = keyof typeof PACKAGES;
@@ -26,6 +35,8 @@ export interface SpawnOptions {
   readonly account?: Account;
   /** Descriptors that the program inherits, numbered from `FIRST_INHERITED_FD`. */
   readonly fds?: readonly number[];
+  /** Written to the program's standard input. */
+  readonly input?: string;
   readonly signal?: AbortSignal;
 }
 
@@ -76,10 +87,12 @@ export function run(program: Program, args: readonly string[], options: SpawnOpt
       ...options.account,
       cwd: '/',
       env: environment(),
-      stdio: ['ignore', 'pipe', 'pipe', ...(options.fds ?? [])],
+      stdio: [options.input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe', ...(options.fds ?? [])],
       signal: options.signal,
       killSignal: 'SIGKILL',
     });
+    // A program that ends without reading its input says why through its exit status.
+    child.stdin?.on('error', () => undefined).end(options.input);
     let stdout = '';
     let stderr = '';
     child.stdout?.setEncoding('utf8').on('data', (text: string) => {

@@ -1,14 +1,19 @@
 import { type FileHandle, open } from 'node:fs/promises';
-import type { Nic } from '../../../protocol/index.ts';
-import { AgentSetupError } from '../../driver.ts';
-import { attachTap, disableIpv6, dropIncoming, ipLink, type Link, listLinks } from './links.ts';
+import type { Nic } from '../../protocol/index.ts';
+import { AgentSetupError } from '../driver.ts';
+import {
+  attachTap,
+  disableIpv6,
+  dropIncoming,
+  ipLink,
+  type Link,
+  listLinks,
+  OWN_GROUP,
+  shortId,
+} from './links.ts';
 
 const TUN_DEVICE = '/dev/net/tun';
 
-/** Marks the interfaces that the agent made. Unlike an alias, a group is set in the act of creation. */
-const OWN_GROUP = '48679';
-
-const shortId = (id: string): string => id.replace(/[^0-9a-f]/g, '').slice(0, 12);
 const tapName = (nic: Nic): string => `tap${shortId(nic.portId)}`;
 /** It names the guest, as a port may have passed to a new guest before the old one is destroyed. */
 const tapAlias = (guestId: string, nic: Nic): string => `berth guest ${guestId} port ${nic.portId}`;

@@ -1,6 +1,14 @@
 import { writeFile } from 'node:fs/promises';
-import { unlessMissing } from '../../files.ts';
-import { FIRST_INHERITED_FD, run } from '../host/programs.ts';
+import { unlessMissing } from '../files.ts';
+import { FIRST_INHERITED_FD, run } from '../programs.ts';
+
+/** Marks the interfaces that the agent made. Unlike an alias, a group is set in the act of creation. */
+export const OWN_GROUP = '48679';
+
+/** With a prefix of three letters, it fills an interface's name. */
+export function shortId(id: string): string {
+  return id.replace(/[^0-9a-f]/g, '').slice(0, 12);
+}
 
 /** A network interface, as `ip -json -details link` shows it. */
 export interface Link {
