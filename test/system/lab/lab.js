@@ -34,7 +34,7 @@ export function processStatus(pid) {
 }
 
 /** A network namespace: one machine, with no route out. */
-class Namespace {
+export class Namespace {
   constructor(name, home) {
     this.name = name;
     this.environment = { ...BARE_ENVIRONMENT, HOME: home };
@@ -110,7 +110,7 @@ export class Lab {
   #namespaces = [];
 
   wire() {
-    const [office, host] = [this.#addNamespace('office'), this.#addNamespace('host')];
+    const [office, host] = [this.addNamespace('office'), this.addNamespace('host')];
     for (const cable of ['mgmt', 'phys']) {
       office.ip(`link add ${cable} up type veth peer name ${cable} netns ${host.name}`);
       host.ip(`link set ${cable} up`);
@@ -162,7 +162,7 @@ export class Lab {
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
   }
 
-  #addNamespace(role) {
+  addNamespace(role) {
     const namespace = new Namespace(`berth-${role}-${randomBytes(4).toString('hex')}`, this.dir);
     this.#namespaces.push(namespace);
     namespace.ip('link set lo up');
