@@ -21,18 +21,21 @@ export class FreeRanges {
     this.#pool = pool;
   }
 
-  async takeLowest(): Promise<bigint | undefined> {
-    const [range] = await this.#from(0n, 1);
-    if (range) await this.#dropThrough(range, range.low);
-    return range?.low;
+  async takeLowest(within?: Range): Promise<bigint | undefined> {
+    const floor = within?.low ?? 0n;
+    const [range] = await this.#from(floor, 1);
+    if (!range) return undefined;
+    const value = range.low > floor ? range.low : floor;
+    if (within && value > within.high) return undefined;
+    await this.#cut(range, value);
+    return value;
   }
 
   /** Returns whether the value was free. */
   async take(value: bigint): Promise<boolean> {
     const [range] = await this.#from(value, 1);
     if (!range || range.low > value) return false;
-    await this.#dropThrough(range, value);
-    if (range.low < value) await this.#insert([{ low: range.low, high: value - 1n }]);
+    await this.#cut(range, value);
     return true;
   }
 
@@ -67,9 +70,10 @@ export class FreeRanges {
     return rows.map(({ low, high }) => ({ low: BigInt(`0x${low}`), high: BigInt(`0x${high}`) }));
   }
 
-  async #dropThrough(range: Range, value: bigint): Promise<void> {
+  async #cut(range: Range, value: bigint): Promise<void> {
     if (value === range.high) await this.#delete(range);
     else await this.#setLow(range, value + 1n);
+    if (range.low < value) await this.#insert([{ low: range.low, high: value - 1n }]);
   }
 
   async #setLow(range: Range, low: bigint): Promise<void> {

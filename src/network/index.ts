@@ -1,24 +1,41 @@
 import { STATUS_CODES } from 'node:http';
-import type { Api, ApiError, Platform } from '../platform/index.ts';
-import type { FindLiveHost } from './bindings/bindings.ts';
+import type { Fleet } from '../fleet/index.ts';
+import { type Api, type ApiError, Hook, type Platform } from '../platform/index.ts';
+import type { NetworkContext } from './context.ts';
 import { discoveryRoutes } from './discovery.ts';
+import { floatingIps } from './floating-ips/index.ts';
 import { Networks } from './networks/networks.ts';
 import { networkRoutes } from './networks/routes.ts';
 import { Ports } from './ports/ports.ts';
 import { portRoutes } from './ports/routes.ts';
 import { Quotas } from './quotas/quotas.ts';
 import { quotaRoutes } from './quotas/routes.ts';
+import { routers } from './routers/index.ts';
+import { securityGroups } from './security-groups/index.ts';
+import { DEFAULT_RANGES, type SegmentRanges } from './segments/ranges.ts';
 import type { ServerPorts } from './server-ports.ts';
 import { createServerPorts } from './servers/servers.ts';
+import { subnetPools } from './subnet-pools/index.ts';
 import { subnetRoutes } from './subnets/routes.ts';
 import { Subnets } from './subnets/subnets.ts';
+import { type SwitchPlan, switches } from './switches/index.ts';
+import { tags } from './tags/index.ts';
 
-export { networkMigrations } from './schema.ts';
+export { networkMigrations } from './migrations.ts';
+export * from './segments/ranges.ts';
 export type * from './server-ports.ts';
+export * from './switches/index.ts';
+
+export interface NetworkSettings {
+  readonly ranges?: SegmentRanges | undefined;
+  readonly switches?: SwitchPlan | undefined;
+}
 
 export interface Network {
   readonly api: Api;
   readonly serverPorts: ServerPorts;
+  start(): Promise<void>;
+  stop(): Promise<void>;
 }
 
 /** An error with no name of Neutron's is named after its status, as in `HTTPBadRequest`. */
@@ -27,16 +44,34 @@ function renderError({ status, code, message }: ApiError): object {
   return { NeutronError: { type, message, detail: '' } };
 }
 
-export function createNetwork(platform: Platform, options: { readonly findLiveHost: FindLiveHost }): Network {
+export function createNetwork(platform: Platform, fleet: Fleet, settings: NetworkSettings = {}): Network {
+  const net: NetworkContext = {
+    ...platform,
+    fleet,
+    ranges: settings.ranges ?? DEFAULT_RANGES,
+    hooks: {
+      portChanged: new Hook(),
+      portsDeleting: new Hook(),
+      networkDeleting: new Hook(),
+      carrying: new Hook(),
+      hostsChanged: new Hook(),
+    },
+    announce: () => undefined,
+  };
+  const trunks = switches(net, settings.switches);
+  const features = [securityGroups(net), routers(net), floatingIps(net), subnetPools(net), tags(net), trunks];
   const routes = [
-    ...discoveryRoutes,
-    ...networkRoutes(new Networks(platform)),
-    ...subnetRoutes(new Subnets(platform)),
-    ...portRoutes(new Ports(platform, options.findLiveHost)),
+    ...discoveryRoutes(features.flatMap((feature) => feature.extensions)),
+    ...networkRoutes(new Networks(net)),
+    ...subnetRoutes(new Subnets(net)),
+    ...portRoutes(new Ports(net)),
     ...quotaRoutes(new Quotas(platform.db)),
+    ...features.flatMap((feature) => feature.routes),
   ];
   return {
     api: { prefix: '/networking', renderError, routes },
-    serverPorts: createServerPorts(platform.clock),
+    serverPorts: createServerPorts(net),
+    start: () => trunks.start(),
+    stop: async () => undefined,
   };
 }

@@ -75,10 +75,7 @@ describe('networks', () => {
   });
 
   test.each([
-    [{ admin_state_up: false }, 'does not support'],
-    [{ port_security_enabled: true }, 'does not support'],
-    [{ 'router:external': true }, 'does not support'],
-    [{ 'provider:network_type': 'vlan' }, 'does not support'],
+    [{ 'provider:network_type': 'gre' }, 'does not support'],
     [{ 'provider:network_type': 'flat' }, 'provider:physical_network'],
     [{ 'provider:segmentation_id': 7 }, 'provider:network_type'],
     [flat('a b;'), 'provider:physical_network'],

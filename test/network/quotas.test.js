@@ -12,7 +12,8 @@ test('an admin sets, lists and resets limits, which the project can read', async
   const path = `/quotas/${project.projectId}`;
   await project.network();
   await setQuota(project, { network: 5 });
-  const quota = { network: 5, subnet: 100, port: -1 };
+  const others = { subnetpool: -1, router: 10, floatingip: 50, security_group: 10, security_group_rule: 100 };
+  const quota = { network: 5, subnet: 100, port: -1, ...others };
   expect((await setQuota(project, { port: -1 })).body).toEqual({ quota });
   expect(await cloud.admin.list('quotas')).toMatchObject([{ ...quota, project_id: project.projectId }]);
   expect((await project.ok('GET', `${path}/details`)).quota.network).toEqual({
@@ -42,7 +43,12 @@ test("a project neither sets its limits nor reads another's", async () => {
 test('bad limits are refused', async () => {
   const project = cloud.newProject();
   await project.network();
-  for (const quota of [{ port: -2 }, { port: 2 ** 31 }, { router: 1 }, { network: 0, check_limit: true }]) {
+  for (const quota of [
+    { port: -2 },
+    { port: 2 ** 31 },
+    { rbac_policy: 1 },
+    { network: 0, check_limit: true },
+  ]) {
     expect((await setQuota(project, quota)).status).toBe(400);
   }
   expect((await setQuota({ projectId: 'x'.repeat(3000) }, { port: 1 })).status).toBe(400);

@@ -1,15 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll } from 'vitest';
+import { fleetMigrations, openFleet } from '../../src/fleet/index.ts';
 import { createNetwork, networkMigrations } from '../../src/network/index.ts';
+import { openPlacement, placementMigrations } from '../../src/placement/index.ts';
 import { startModule } from '../support/module.js';
-
-const host = (name, overlay, physical) => ({ name, networks: { overlay, physical } });
+import { connectAgent, reach } from './agent.js';
 
 export const HOSTS = {
-  sim1: host('sim1', 'shared', 'any'),
-  sim2: host('sim2', 'shared', 'any'),
-  kvm1: host('kvm1', 'local', ['lab']),
-  kvm2: host('kvm2', 'local', []),
+  sim1: { name: 'sim1', networks: reach({ physical: 'any' }) },
+  sim2: { name: 'sim2', networks: reach({ physical: 'any' }) },
+  kvm1: { name: 'kvm1', networks: reach({ bridge: ['lab'], overlay: 'local' }) },
+  kvm2: { name: 'kvm2', networks: reach({ overlay: 'local' }) },
 };
 
 /** A client for one project, with short ways to make things. */
@@ -32,12 +33,28 @@ function tenant(client, projectId) {
   });
 }
 
-/** Serves the network module for the tests of one file. */
-export function useNetwork() {
-  const cloud = {};
+/**
+ * Serves the network module for the tests of one file, with an agent in `cloud.agents` for each of `hosts`.
+ * `settings` are the module's, or a function that gives them.
+ */
+export function useNetwork({ hosts = HOSTS, settings } = {}) {
+  const cloud = { agents: {} };
   beforeAll(async () => {
-    const options = { findLiveHost: (name) => Object.values(HOSTS).find((each) => each.name === name) };
-    const app = await startModule([networkMigrations], (platform) => createNetwork(platform, options));
+    const migrations = [placementMigrations, fleetMigrations, networkMigrations];
+    const app = await startModule(migrations, async (platform) => {
+      cloud.fleet = await openFleet(platform, await openPlacement(platform));
+      return createNetwork(
+        platform,
+        cloud.fleet,
+        typeof settings === 'function' ? await settings() : settings,
+      );
+    });
+    await app.module.start();
+    cloud.connect = async (name, networks) => {
+      cloud.agents[name] = await connectAgent(app, cloud.fleet, name, networks);
+      return cloud.agents[name];
+    };
+    for (const { name, networks } of Object.values(hosts)) await cloud.connect(name, networks);
     const { serverPorts } = app.module;
     Object.assign(cloud, {
       app,
@@ -57,7 +74,11 @@ export function useNetwork() {
       release: (serverId) => app.db.write((tx) => serverPorts.release(tx, serverId)),
     });
   });
-  afterAll(() => cloud.app.stop());
+  afterAll(async () => {
+    await cloud.app.module.stop();
+    cloud.fleet.agents.close();
+    await cloud.app.stop();
+  });
   return cloud;
 }
 

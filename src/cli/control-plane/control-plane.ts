@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { isIPv6 } from 'node:net';
+import type { NetworkSettings } from '../../network/index.ts';
 import {
   type Address,
   type Api,
@@ -27,6 +28,7 @@ export interface ControlPlaneOptions {
   readonly auth: Auth;
   readonly services: readonly ServiceName[];
   readonly simulate: Simulate;
+  readonly network?: NetworkSettings;
   readonly demo: boolean;
   /** Used on the first start only. Without it, the password is random. */
   readonly adminPassword: string | undefined;
@@ -73,8 +75,8 @@ async function start(
   const db = await openDatabase(dataDir, options.database, log);
   onStop(() => db.close());
   const platform: Platform = { db, clock, log, dataDir, operations: new Operations(db, clock, log) };
-  const modules = await openModules(platform, options.auth);
-  const { identity, fleet, images, simulation, apisOf, hostRoutes } = modules;
+  const modules = await openModules(platform, options.auth, options.network);
+  const { identity, fleet, images, network, simulation, apisOf, hostRoutes } = modules;
 
   let isReady = false;
   const catalog = CATALOG.filter((service) => options.services.includes(service.type));
@@ -105,6 +107,8 @@ async function start(
   }
   await images.start();
   if (servesHosts) {
+    onStop(() => network.stop());
+    await network.start();
     onStop(() => simulation.stop());
     await simulation.start(options.simulate);
     // Operations stop before the agents do, or they would take the silence for a failure.

@@ -8,7 +8,7 @@ import {
   keystoneAuthenticator,
 } from '../../identity/index.ts';
 import { createImages, type Images, imageMigrations } from '../../image/index.ts';
-import { createNetwork, networkMigrations } from '../../network/index.ts';
+import { createNetwork, type Network, type NetworkSettings, networkMigrations } from '../../network/index.ts';
 import { openPlacement, placementMigrations } from '../../placement/index.ts';
 import {
   type Api,
@@ -39,6 +39,7 @@ export interface Modules {
   readonly identity: Identity;
   readonly fleet: Fleet;
   readonly images: Images;
+  readonly network: Network;
   readonly simulation: Simulation;
   readonly authenticate: Authenticator;
   readonly apisOf: Readonly<Record<ServiceName, readonly Api[]>>;
@@ -57,13 +58,17 @@ async function assumeProjectExists(): Promise<boolean> {
 }
 
 /** Brings the database up to date and builds the modules in their order. Nothing runs yet. */
-export async function openModules(platform: Platform, auth: Auth): Promise<Modules> {
+export async function openModules(
+  platform: Platform,
+  auth: Auth,
+  settings: NetworkSettings | undefined,
+): Promise<Modules> {
   await migrate(platform.db, MIGRATIONS);
   const identity = createIdentity(platform);
   const placement = await openPlacement(platform);
   const fleet = await openFleet(platform, placement);
   const images = createImages(platform);
-  const network = createNetwork(platform, { findLiveHost: fleet.findLiveHost });
+  const network = createNetwork(platform, fleet, settings);
   const compute = createCompute(
     { ...platform, placement, fleet, images: images.boot, ports: network.serverPorts },
     auth.kind === 'builtin' ? identity.projectExists : assumeProjectExists,
@@ -74,6 +79,7 @@ export async function openModules(platform: Platform, auth: Auth): Promise<Modul
     identity,
     fleet,
     images,
+    network,
     simulation,
     authenticate: authenticatorFor(auth, identity, platform),
     apisOf: {

@@ -1,6 +1,7 @@
 import { badRequest, conflict, invalidField, type Transaction } from '../../platform/index.ts';
 import { FreeRanges } from '../free-ranges.ts';
 import { contains, formatAddress, isHostOf, parseAddress, parseBlock, without } from '../ip.ts';
+import type { PortColumns } from '../ports/store.ts';
 import { rangeOf } from '../subnets/layout.ts';
 import { layoutOf, type SubnetRow } from '../subnets/store.ts';
 import * as store from './store.ts';
@@ -82,7 +83,7 @@ async function takeAddress(tx: Transaction, wish: Wish): Promise<Grant | undefin
 
 export async function assignAddresses(
   tx: Transaction,
-  port: { readonly id: string; readonly network_id: string },
+  port: PortColumns,
   wishes: readonly Wish[],
 ): Promise<void> {
   // Exact addresses go first, or the choice of a free one might take them.

@@ -1,5 +1,5 @@
 import { sql as rawSql } from 'kysely';
-import type { Flag, Reader, Transaction } from '../../platform/index.ts';
+import { type Flag, type Reader, runForKeys, type Transaction } from '../../platform/index.ts';
 import { type NetworkTables, sql } from '../schema.ts';
 import type { SegmentColumns } from '../segments/store.ts';
 
@@ -50,6 +50,28 @@ export async function insertBindings(tx: Transaction, rows: readonly BindingRow[
   await sql(tx).insertInto('port_bindings').values(rows).execute();
 }
 
-export async function deleteBindings(tx: Transaction, portIds: readonly string[]): Promise<void> {
-  await sql(tx).deleteFrom('port_bindings').where('port_id', 'in', portIds).execute();
+export async function deleteBinding(tx: Transaction, { port_id: portId, host }: BindingRow): Promise<void> {
+  await sql(tx).deleteFrom('port_bindings').where('port_id', '=', portId).where('host', '=', host).execute();
+}
+
+export function bindingsOf(reader: Reader, portIds: readonly string[]): Promise<BindingRow[]> {
+  return runForKeys(reader, 'select * from port_bindings where port_id in', portIds);
+}
+
+export async function setProfile(
+  tx: Transaction,
+  portId: string,
+  host: string,
+  profile: string,
+): Promise<void> {
+  await sql(tx)
+    .updateTable('port_bindings')
+    .set({ profile })
+    .where('port_id', '=', portId)
+    .where('host', '=', host)
+    .execute();
+}
+
+export async function forgetWiring(tx: Transaction, portIds: readonly string[]): Promise<void> {
+  await runForKeys(tx, "update ports set status = 'DOWN', wiring_fault = null where id in", portIds);
 }

@@ -4,15 +4,15 @@ import {
   authorize,
   type Caller,
   conflict,
+  type Flag,
   flag,
   groupBy,
   invalidField,
   type Page,
-  type Platform,
   type Reader,
   type Transaction,
 } from '../../platform/index.ts';
-import type { Segment } from '../../protocol/index.ts';
+import type { NetworkContext } from '../context.ts';
 import { FreeRanges } from '../free-ranges.ts';
 import { reserveQuota } from '../quotas/limits.ts';
 import {
@@ -30,40 +30,59 @@ import {
   releaseSegment,
   type SegmentRequest,
 } from '../segments/segments.ts';
-import { columnsOf, insertSegment, segmentOf } from '../segments/store.ts';
+import { columnsOf, insertSegment, type SegmentRow, segmentOf, segmentsOn } from '../segments/store.ts';
 import { checkMtuCarries } from '../subnets/layout.ts';
 import { subnetsOn } from '../subnets/store.ts';
 import * as store from './store.ts';
 
-export type Network = store.NetworkRow & { readonly subnetIds: readonly string[] };
+export type Network = store.NetworkRow & {
+  readonly subnetIds: readonly string[];
+  readonly segments: readonly SegmentRow[];
+};
 
-export interface NetworkRequest extends StandardRequest {
-  readonly shared: boolean;
-  readonly mtu: number | undefined;
-  /** Left out for a tenant network. */
-  readonly provider: SegmentRequest | undefined;
-}
-
+/** What is undefined stays as it is, or takes its default. */
 export interface NetworkChanges extends Labels {
   readonly shared: boolean | undefined;
+  readonly external: boolean | undefined;
+  readonly adminStateUp: boolean | undefined;
+  readonly portSecurity: boolean | undefined;
   readonly mtu: number | undefined;
 }
 
-function checkMtu(mtu: number, type: Segment['type']): void {
-  const { max } = MTU_BY_TYPE[type];
+export interface NetworkRequest extends StandardRequest, NetworkChanges {
+  /** Empty for a tenant network. */
+  readonly segments: readonly SegmentRequest[];
+}
+
+function optionalFlag(value: boolean | undefined): Flag | undefined {
+  return value === undefined ? undefined : flag(value);
+}
+
+/** A frame has to fit through every segment. */
+function mtuOf(segments: readonly SegmentRow[], which: 'usual' | 'max'): number {
+  return Math.min(...segments.map((segment) => MTU_BY_TYPE[segment.network_type][which]));
+}
+
+function checkMtu(mtu: number, segments: readonly SegmentRow[]): void {
+  const max = mtuOf(segments, 'max');
   if (mtu > max) throw invalidField('mtu', `Requested MTU is too big, maximum is ${max}.`);
 }
 
-async function withSubnetIds(reader: Reader, rows: readonly store.NetworkRow[]): Promise<Network[]> {
+async function withParts(reader: Reader, rows: readonly store.NetworkRow[]): Promise<Network[]> {
   const ids = rows.map((row) => row.id);
   const subnets = groupBy(await subnetsOn(reader, ids), (subnet) => subnet.network_id);
-  return rows.map((row) => ({ ...row, subnetIds: subnets.get(row.id)?.map(({ id }) => id) ?? [] }));
+  const segments = groupBy(await segmentsOn(reader, ids), (segment) => segment.network_id);
+  return rows.map((row) => ({
+    ...row,
+    subnetIds: subnets.get(row.id)?.map(({ id }) => id) ?? [],
+    segments: segments.get(row.id) ?? [],
+  }));
 }
 
 async function load(reader: Reader, caller: Caller, id: string): Promise<Network> {
   const row = await store.getNetwork(reader, viewerOf(caller, policy.network.read), id);
   const subnets = await subnetsOn(reader, [id]);
-  return { ...row, subnetIds: subnets.map((subnet) => subnet.id) };
+  return { ...row, subnetIds: subnets.map((subnet) => subnet.id), segments: await segmentsOn(reader, [id]) };
 }
 
 /** A network's lock guards all that is on it: subnets, addresses, ports and bindings. */
@@ -88,32 +107,47 @@ async function checkSharing(
   }
 }
 
-export class Networks {
-  readonly #platform: Platform;
+async function checkExternal(
+  tx: Transaction,
+  caller: Caller,
+  network: Network,
+  external: boolean,
+): Promise<void> {
+  if (flag(external) === network.external) return;
+  authorize(caller, policy.network.setExternal);
+  if (!external && (await store.isUsedAsExternal(tx, network.id))) {
+    const message = `Network ${network.id} must stay external. It has router gateways or floating IPs on it.`;
+    throw conflict(message, 'ExternalNetworkInUse');
+  }
+}
 
-  constructor(platform: Platform) {
-    this.#platform = platform;
+export class Networks {
+  readonly #net: NetworkContext;
+
+  constructor(net: NetworkContext) {
+    this.#net = net;
   }
 
-  list(caller: Caller, listing: Listing): Promise<Page<Network>> {
+  list(caller: Caller, listing: Listing, segmentFilters: store.SegmentFilters): Promise<Page<Network>> {
     const viewer = viewerOf(caller, policy.network.read);
-    return this.#platform.db.read(async (reader) => {
-      const page = await store.listNetworks(reader, viewer, listing);
-      return { ...page, items: await withSubnetIds(reader, page.items) };
+    return this.#net.db.read(async (reader) => {
+      const page = await store.listNetworks(reader, viewer, listing, segmentFilters);
+      return { ...page, items: await withParts(reader, page.items) };
     });
   }
 
   show(caller: Caller, id: string): Promise<Network> {
-    return this.#platform.db.read((reader) => load(reader, caller, id));
+    return this.#net.db.read((reader) => load(reader, caller, id));
   }
 
   create(caller: Caller, requests: readonly NetworkRequest[]): Promise<Network[]> {
     for (const request of requests) {
       authorize(caller, policy.network.write, request);
       if (request.shared) authorize(caller, policy.network.share);
-      if (request.provider) authorize(caller, policy.network.setProvider);
+      if (request.external) authorize(caller, policy.network.setExternal);
+      if (request.segments.length > 0) authorize(caller, policy.network.setProvider);
     }
-    return this.#platform.db.write(async (tx) => {
+    return this.#net.db.write(async (tx) => {
       await reserveQuota(tx, 'network', requests);
       const networks: Network[] = [];
       for (const request of requests) networks.push(await this.#add(tx, request));
@@ -121,42 +155,72 @@ export class Networks {
     });
   }
 
-  update(caller: Caller, id: string, { name, description, shared, mtu }: NetworkChanges): Promise<Network> {
-    const { db, clock } = this.#platform;
+  update(caller: Caller, id: string, changes: NetworkChanges): Promise<Network> {
+    const { db, clock, announce } = this.#net;
+    const { name, description, shared, external, adminStateUp, mtu } = changes;
     return db.write(async (tx) => {
       const network = await lockForWrite(tx, caller, id);
       if (shared !== undefined) await checkSharing(tx, caller, network, shared);
+      if (external !== undefined) await checkExternal(tx, caller, network, external);
       if (mtu !== undefined) {
-        checkMtu(mtu, network.network_type);
+        checkMtu(mtu, network.segments);
         for (const subnet of await subnetsOn(tx, [id])) checkMtuCarries(mtu, subnet.ip_version);
+        announce(tx, { networks: [id] });
       }
-      const sharing = shared === undefined ? network.shared : flag(shared);
-      await store.updateNetwork(tx, clock, id, { name, description, mtu, shared: sharing });
+      if (adminStateUp !== undefined && flag(adminStateUp) !== network.admin_state_up) {
+        announce(tx, { ports: await store.portIdsOn(tx, id) });
+      }
+      await store.updateNetwork(tx, clock, id, {
+        name,
+        description,
+        mtu,
+        shared: optionalFlag(shared),
+        external: optionalFlag(external),
+        admin_state_up: optionalFlag(adminStateUp),
+        port_security_enabled: optionalFlag(changes.portSecurity),
+      });
       return load(tx, caller, id);
     });
   }
 
   delete(caller: Caller, id: string): Promise<void> {
-    return this.#platform.db.write(async (tx) => {
+    return this.#net.db.write(async (tx) => {
       await lockSegments(tx);
       const network = await lockForWrite(tx, caller, id);
+      await this.#net.hooks.networkDeleting.run(tx, id);
       if (await store.hasPorts(tx, id)) {
         const reason = 'There are one or more ports still in use on the network.';
         throw conflict(`Unable to complete operation on network ${id}. ${reason}`, 'NetworkInUse');
       }
       for (const subnetId of network.subnetIds) await new FreeRanges(tx, subnetId).reset([]);
-      await releaseSegment(tx, segmentOf(network));
+      for (const segment of network.segments) await releaseSegment(tx, segmentOf(segment));
       await store.deleteNetwork(tx, id);
     });
   }
 
   async #add(tx: Transaction, request: NetworkRequest): Promise<Network> {
-    const segment = await claimSegment(tx, request.provider ?? { type: 'vxlan', id: undefined });
-    const mtu = request.mtu ?? MTU_BY_TYPE[segment.type].usual;
-    checkMtu(mtu, segment.type);
-    const row = { ...newStandardColumns(this.#platform.clock, request), shared: flag(request.shared), mtu };
+    const { clock, ranges } = this.#net;
+    const row: store.NetworkRow = {
+      ...newStandardColumns(clock, request),
+      shared: flag(request.shared ?? false),
+      external: flag(request.external ?? false),
+      admin_state_up: flag(request.adminStateUp ?? true),
+      port_security_enabled: flag(request.portSecurity ?? true),
+      // The segments decide it, and they need the row.
+      mtu: 0,
+    };
     await store.insertNetwork(tx, row);
-    await insertSegment(tx, { id: randomUUID(), network_id: row.id, position: 0, ...columnsOf(segment) });
-    return { ...row, ...columnsOf(segment), subnetIds: [] };
+
+    const segments: SegmentRow[] = [];
+    for (const wanted of request.segments.length > 0 ? request.segments : [undefined]) {
+      const columns = columnsOf(await claimSegment(tx, ranges, wanted));
+      const segment = { id: randomUUID(), network_id: row.id, position: segments.length, ...columns };
+      await insertSegment(tx, segment);
+      segments.push(segment);
+    }
+    const mtu = request.mtu ?? mtuOf(segments, 'usual');
+    checkMtu(mtu, segments);
+    await store.setFirstMtu(tx, row.id, mtu);
+    return { ...row, mtu, segments, subnetIds: [] };
   }
 }

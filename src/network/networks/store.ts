@@ -1,26 +1,34 @@
-import type { SelectQueryBuilder } from 'kysely';
+import { sql as rawSql, type SelectQueryBuilder } from 'kysely';
 import { type Clock, notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
 import type { Viewer } from '../resource/standard.ts';
-import { fetchListing, type Listing, nextRevision } from '../resource/store.ts';
+import { type Filter, fetchListing, type Listing, nextRevision } from '../resource/store.ts';
 import { type NetworkTables, sql } from '../schema.ts';
-import type { SegmentColumns } from '../segments/store.ts';
 
-/** A network with its first segment, which the provider attributes describe. */
-export type NetworkRow = NetworkTables['networks'] & SegmentColumns;
+export type NetworkRow = NetworkTables['networks'];
 
-type NetworkQuery = SelectQueryBuilder<{ network: NetworkRow }, 'network', NetworkRow>;
+type NetworkQuery = SelectQueryBuilder<NetworkTables, 'networks', NetworkRow>;
 
-/** A project sees its own networks and the shared ones. */
-export function visibleNetworks(reader: Reader, viewer: Viewer): NetworkQuery {
-  const joined = sql(reader)
-    .selectFrom('networks')
-    .innerJoin('network_segments as segment', 'segment.network_id', 'networks.id')
-    .where('segment.position', '=', 0)
-    .selectAll('networks')
-    .select(['network_type', 'physical_network', 'segmentation_id']);
-  const all: NetworkQuery = sql(reader).selectFrom(joined.as('network')).selectAll();
+/** A network passes if one of its segments passes all of these. */
+export type SegmentFilters = readonly Filter[];
+
+/** A project can make ports on its own networks and the shared ones. */
+export function usableNetworks(reader: Reader, viewer: Viewer): NetworkQuery {
+  const all = sql(reader).selectFrom('networks').selectAll();
   if (viewer === 'operator') return all;
   return all.where((eb) => eb('project_id', '=', viewer.projectId).or('shared', '=', 1));
+}
+
+export function isUsableBy(viewer: Viewer, network: NetworkRow): boolean {
+  return viewer === 'operator' || network.project_id === viewer.projectId || network.shared === 1;
+}
+
+/** It also sees the external ones, for its routers and floating IPs. */
+function visibleNetworks(reader: Reader, viewer: Viewer): NetworkQuery {
+  const all = sql(reader).selectFrom('networks').selectAll();
+  if (viewer === 'operator') return all;
+  return all.where((eb) =>
+    eb('project_id', '=', viewer.projectId).or('shared', '=', 1).or('external', '=', 1),
+  );
 }
 
 export async function getNetwork(reader: Reader, viewer: Viewer, id: string): Promise<NetworkRow> {
@@ -29,24 +37,38 @@ export async function getNetwork(reader: Reader, viewer: Viewer, id: string): Pr
   return row;
 }
 
-export function listNetworks(reader: Reader, viewer: Viewer, listing: Listing): Promise<Page<NetworkRow>> {
-  return fetchListing(visibleNetworks(reader, viewer), listing, (id) => getNetwork(reader, viewer, id));
+export function listNetworks(
+  reader: Reader,
+  viewer: Viewer,
+  listing: Listing,
+  segmentFilters: SegmentFilters,
+): Promise<Page<NetworkRow>> {
+  let matches = sql(reader).selectFrom('network_segments').select('network_id');
+  for (const { column, values } of segmentFilters) matches = matches.where(rawSql.ref(column), 'in', values);
+  const visible = visibleNetworks(reader, viewer);
+  const query = segmentFilters.length > 0 ? visible.where('id', 'in', matches) : visible;
+  return fetchListing(query, listing, (id) => getNetwork(reader, viewer, id));
 }
 
 export async function someNetworkIds(reader: Reader, viewer: Viewer, count: number): Promise<string[]> {
-  const rows = await visibleNetworks(reader, viewer).limit(count).execute();
+  const rows = await usableNetworks(reader, viewer).limit(count).execute();
   return rows.map((row) => row.id);
 }
 
-export async function insertNetwork(tx: Transaction, row: NetworkTables['networks']): Promise<void> {
+export async function insertNetwork(tx: Transaction, row: NetworkRow): Promise<void> {
   await sql(tx).insertInto('networks').values(row).execute();
+}
+
+/** Part of making the network, so no new revision. */
+export async function setFirstMtu(tx: Transaction, id: string, mtu: number): Promise<void> {
+  await sql(tx).updateTable('networks').set({ mtu }).where('id', '=', id).execute();
 }
 
 export async function updateNetwork(
   tx: Transaction,
   clock: Clock,
   id: string,
-  changes: Partial<NetworkTables['networks']>,
+  changes: Partial<NetworkRow>,
 ): Promise<void> {
   await sql(tx)
     .updateTable('networks')
@@ -64,4 +86,20 @@ export async function hasPorts(reader: Reader, id: string, exceptProjectId?: str
   let port = sql(reader).selectFrom('ports').select('id').where('network_id', '=', id).limit(1);
   if (exceptProjectId !== undefined) port = port.where('project_id', '!=', exceptProjectId);
   return (await port.executeTakeFirst()) !== undefined;
+}
+
+/** Whether a router's gateway or a floating IP is on it. */
+export async function isUsedAsExternal(reader: Reader, id: string): Promise<boolean> {
+  const port = sql(reader)
+    .selectFrom('ports')
+    .select('id')
+    .where('network_id', '=', id)
+    .where('role', '!=', 'guest')
+    .where('device_owner', 'in', ['network:router_gateway', 'network:floatingip']);
+  return (await port.limit(1).executeTakeFirst()) !== undefined;
+}
+
+export async function portIdsOn(reader: Reader, id: string): Promise<string[]> {
+  const rows = await sql(reader).selectFrom('ports').select('id').where('network_id', '=', id).execute();
+  return rows.map((row) => row.id);
 }

@@ -1,5 +1,12 @@
 import { policy } from '../../identity/index.ts';
-import { authorize, type Caller, conflict, invalidField, type Transaction } from '../../platform/index.ts';
+import {
+  allows,
+  authorize,
+  type Caller,
+  conflict,
+  invalidField,
+  type Transaction,
+} from '../../platform/index.ts';
 import {
   type AddressRequest,
   assignAddresses,
@@ -9,6 +16,7 @@ import {
   wishesFor,
 } from '../addresses/addresses.ts';
 import { addressesOf } from '../addresses/store.ts';
+import type { BindingChange } from '../bindings/by-hand.ts';
 import type { NetworkRow } from '../networks/store.ts';
 import { type Labels, ownerOf } from '../resource/standard.ts';
 import { SERVER_OWNER_PREFIX, type Site } from './lifecycle.ts';
@@ -16,18 +24,20 @@ import { chooseMac } from './mac-address.ts';
 import { holdsPorts, isMacFree, type PortRow } from './store.ts';
 
 /** What is undefined stays as it is. */
-export interface PortChanges extends Labels {
+export interface PortChanges extends Labels, BindingChange {
   /** Null asks for a random one. */
   readonly macAddress: string | null | undefined;
   readonly fixedIps: readonly AddressRequest[] | undefined;
   readonly deviceId: string | undefined;
   readonly deviceOwner: string | undefined;
-  /** Null unbinds. */
-  readonly host: string | null | undefined;
 }
 
 /** `action` completes "it cannot ...". */
 export function refuseIfHeld(port: PortRow, action: string): void {
+  if (port.role !== 'guest') {
+    const reason = `It has device owner ${port.device_owner}, so it cannot ${action} through the port API.`;
+    throw conflict(`Port ${port.id} belongs to ${port.device_id}. ${reason}`, 'ServicePortInUse');
+  }
   if (port.server_id === null) return;
   throw conflict(
     `Port ${port.id} is in use by server ${port.server_id}, so it cannot ${action}.`,
@@ -43,10 +53,11 @@ export async function checkDevice(
   { deviceId, deviceOwner }: Pick<PortChanges, 'deviceId' | 'deviceOwner'>,
 ): Promise<void> {
   const hint = 'To give a server a port, name the port when you create the server.';
-  if (deviceOwner?.startsWith(SERVER_OWNER_PREFIX)) {
+  // Another compute service marks its own ports, and then moves them with explicit bindings.
+  if (deviceOwner?.startsWith(SERVER_OWNER_PREFIX) && !allows(caller, policy.port.bind)) {
     throw invalidField(
       'device_owner',
-      `Only Berth sets an owner that starts with '${SERVER_OWNER_PREFIX}'. ${hint}`,
+      `Only Berth, an admin or a service sets an owner that starts with '${SERVER_OWNER_PREFIX}'. ${hint}`,
     );
   }
   if (deviceId && (await holdsPorts(tx, deviceId))) {
@@ -86,7 +97,7 @@ export async function changeAddresses(
   const keepsAll = current.every((row) => wishes.some((wish) => isMetBy(wish, row)));
   if (keepsAll && wishes.length === current.length) return;
 
-  refuseIfHeld(port, 'have its addresses changed');
+  if (port.role !== 'router') refuseIfHeld(port, 'have its addresses changed');
   const added = wishes.filter((wish) => !current.some((row) => isMetBy(wish, row)));
   if (added.some((wish) => 'address' in wish)) authorize(caller, policy.port.setAddress, ownerOf(network));
   await releaseAddresses(tx, [port.id]);

@@ -1,7 +1,9 @@
 import { policy } from '../../identity/index.ts';
-import { authorize, type Caller, type Clock, type Transaction } from '../../platform/index.ts';
+import { authorize, type Caller, forbidden, type Transaction } from '../../platform/index.ts';
 import { type AddressRequest, assignAddresses, releaseAddresses, wishesFor } from '../addresses/addresses.ts';
-import { getNetwork, type NetworkRow } from '../networks/store.ts';
+import { unbindPorts } from '../bindings/bindings.ts';
+import type { NetworkContext } from '../context.ts';
+import { getNetwork, isUsableBy, type NetworkRow } from '../networks/store.ts';
 import { newStandardColumns, ownerOf, type StandardRequest, type Viewer } from '../resource/standard.ts';
 import { type SubnetRow, subnetsOn } from '../subnets/store.ts';
 import { chooseMac } from './mac-address.ts';
@@ -17,7 +19,7 @@ export interface Site {
 
 export type Attachment = Pick<
   PortColumns,
-  'device_id' | 'device_owner' | 'server_id' | 'nic_index' | 'made_for_server'
+  'device_id' | 'device_owner' | 'server_id' | 'nic_index' | 'made_for_server' | 'role' | 'router_id'
 >;
 
 export const UNATTACHED: Attachment = {
@@ -26,6 +28,8 @@ export const UNATTACHED: Attachment = {
   server_id: null,
   nic_index: null,
   made_for_server: 0,
+  role: 'guest',
+  router_id: null,
 };
 
 export const SERVER_OWNER_PREFIX = 'compute:';
@@ -37,31 +41,64 @@ export interface NewPort extends StandardRequest {
 
 export async function loadSite(tx: Transaction, viewer: Viewer, networkId: string): Promise<Site> {
   const network = await getNetwork(tx, viewer, networkId);
+  if (!isUsableBy(viewer, network)) {
+    throw forbidden(`It is not allowed to create an interface on external network ${networkId}.`);
+  }
   return { network, subnets: await subnetsOn(tx, [networkId]) };
 }
 
-/** Returns the new port's id. */
+/** Makes a port that a user asked for, and returns its id. */
 export async function addPort(
+  net: NetworkContext,
   tx: Transaction,
-  clock: Clock,
   caller: Caller,
-  { network, subnets }: Site,
+  site: Site,
   request: NewPort,
   attachment: Attachment,
 ): Promise<string> {
   // On a shared network, a chosen address could pass for the gateway or for a neighbour.
   if (request.macAddress || request.fixedIps?.some(({ address }) => address !== undefined)) {
-    authorize(caller, policy.port.setAddress, ownerOf(network));
+    authorize(caller, policy.port.setAddress, ownerOf(site.network));
   }
-  const port = { ...newStandardColumns(clock, request), ...attachment, network_id: network.id };
-  await chooseMac(network.id, request.macAddress ?? null, (mac) => {
-    return insertPort(tx, { ...port, status: 'DOWN', mac_address: mac });
-  });
-  await assignAddresses(tx, port, wishesFor(subnets, request.fixedIps));
-  return port.id;
+  return (await makePort(net, tx, site, request, attachment)).id;
 }
 
-export async function removePorts(tx: Transaction, ids: readonly string[]): Promise<void> {
+/** Asks nobody's leave. Unless `columns` say otherwise, the port has no security, as a router's has none. */
+export async function makePort(
+  net: NetworkContext,
+  tx: Transaction,
+  { network, subnets }: Site,
+  request: NewPort,
+  columns: Attachment & Partial<PortColumns>,
+): Promise<PortColumns> {
+  const withoutMac: Omit<PortColumns, 'mac_address'> = {
+    ...newStandardColumns(net.clock, request),
+    network_id: network.id,
+    status: 'DOWN',
+    admin_state_up: 1,
+    port_security_enabled: 0,
+    address_pairs: '[]',
+    dhcp_options: '[]',
+    wiring_fault: null,
+    ...columns,
+  };
+  const macAddress = await chooseMac(network.id, request.macAddress ?? null, (mac) => {
+    return insertPort(tx, { ...withoutMac, mac_address: mac });
+  });
+  const port = { ...withoutMac, mac_address: macAddress };
+  await assignAddresses(tx, port, wishesFor(subnets, request.fixedIps));
+  net.announce(tx, { ports: [port.id] });
+  return port;
+}
+
+export async function removePorts(
+  net: NetworkContext,
+  tx: Transaction,
+  ids: readonly string[],
+): Promise<void> {
+  await net.hooks.portsDeleting.run(tx, ids);
+  await unbindPorts(net, tx, ids);
   await releaseAddresses(tx, ids);
   await deletePorts(tx, ids);
+  net.announce(tx, { ports: ids });
 }

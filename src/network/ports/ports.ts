@@ -4,13 +4,12 @@ import {
   type Caller,
   groupBy,
   type Page,
-  type Platform,
   type Reader,
   type Transaction,
 } from '../../platform/index.ts';
 import { type AddressRow, addressesOf } from '../addresses/store.ts';
-import { bindToNamedHost, type FindLiveHost } from '../bindings/bindings.ts';
-import { deleteBindings } from '../bindings/store.ts';
+import { changeBinding } from '../bindings/by-hand.ts';
+import type { NetworkContext } from '../context.ts';
 import { reserveQuota } from '../quotas/limits.ts';
 import { ownerOf, type StandardRequest, viewerOf } from '../resource/standard.ts';
 import type { Listing } from '../resource/store.ts';
@@ -33,7 +32,7 @@ async function load(reader: Reader, caller: Caller, id: string): Promise<Port> {
   return { ...row, addresses: await addressesOf(reader, [id]) };
 }
 
-async function lockForWrite(tx: Transaction, caller: Caller, id: string): Promise<store.PortRow> {
+export async function lockForWrite(tx: Transaction, caller: Caller, id: string): Promise<store.PortRow> {
   const viewer = viewerOf(caller, policy.port.read);
   const unlocked = await store.getPort(tx, viewer, id);
   authorize(caller, policy.port.write, ownerOf(unlocked));
@@ -42,17 +41,15 @@ async function lockForWrite(tx: Transaction, caller: Caller, id: string): Promis
 }
 
 export class Ports {
-  readonly #platform: Platform;
-  readonly #findLiveHost: FindLiveHost;
+  readonly #net: NetworkContext;
 
-  constructor(platform: Platform, findLiveHost: FindLiveHost) {
-    this.#findLiveHost = findLiveHost;
-    this.#platform = platform;
+  constructor(net: NetworkContext) {
+    this.#net = net;
   }
 
   list(caller: Caller, listing: Listing, addressFilter: store.AddressFilter): Promise<Page<Port>> {
     const viewer = viewerOf(caller, policy.port.read);
-    return this.#platform.db.read(async (reader) => {
+    return this.#net.db.read(async (reader) => {
       const page = await store.listPorts(reader, viewer, listing, addressFilter);
       const ids = page.items.map((row) => row.id);
       const addresses = groupBy(await addressesOf(reader, ids), (address) => address.port_id);
@@ -64,16 +61,16 @@ export class Ports {
   }
 
   show(caller: Caller, id: string): Promise<Port> {
-    return this.#platform.db.read((reader) => load(reader, caller, id));
+    return this.#net.db.read((reader) => load(reader, caller, id));
   }
 
   create(caller: Caller, requests: readonly PortRequest[]): Promise<Port[]> {
     for (const request of requests) {
       authorize(caller, policy.port.write, request);
-      if (request.host) authorize(caller, policy.port.bind);
+      if (request.host || Object.keys(request.profile ?? {}).length > 0) authorize(caller, policy.port.bind);
     }
     const networkIds = requests.map((request) => request.networkId);
-    return this.#platform.db.write(async (tx) => {
+    return this.#net.db.write(async (tx) => {
       await reserveQuota(tx, 'port', requests);
       await tx.lock('network', networkIds);
       const ports: Port[] = [];
@@ -84,9 +81,9 @@ export class Ports {
 
   /** Sending a value that the port has already is no change, even on a port that a server holds. */
   update(caller: Caller, id: string, changes: PortChanges): Promise<Port> {
-    const { db, clock } = this.#platform;
-    if (changes.host !== undefined) authorize(caller, policy.port.bind);
-    return db.write(async (tx) => {
+    const net = this.#net;
+    if (changes.host !== undefined || changes.profile !== undefined) authorize(caller, policy.port.bind);
+    return net.db.write(async (tx) => {
       const port = await lockForWrite(tx, caller, id);
       const site = await loadSite(tx, 'operator', port.network_id);
       const deviceId = ifDifferent(changes.deviceId, port.device_id);
@@ -98,40 +95,33 @@ export class Ports {
         await checkDevice(tx, caller, site.network, { deviceId, deviceOwner });
       }
       if (changes.fixedIps) await changeAddresses(tx, caller, site, port, changes.fixedIps);
-      if (changes.host !== undefined) await this.#changeHost(tx, port, changes.host);
-      await store.updatePorts(tx, clock, [id], {
+      await store.updatePorts(net, tx, [id], {
         name: changes.name,
         description: changes.description,
         device_id: deviceId,
         device_owner: deviceOwner,
         mac_address: mac === undefined ? undefined : await changeMac(tx, caller, site.network, port, mac),
       });
+      await changeBinding(net, tx, await store.getPort(tx, 'operator', id), changes);
+      await net.hooks.portChanged.run(tx, id);
       return load(tx, caller, id);
     });
   }
 
   delete(caller: Caller, id: string): Promise<void> {
-    return this.#platform.db.write(async (tx) => {
+    return this.#net.db.write(async (tx) => {
       refuseIfHeld(await lockForWrite(tx, caller, id), 'be deleted');
-      await removePorts(tx, [id]);
+      await removePorts(this.#net, tx, [id]);
     });
   }
 
   async #add(tx: Transaction, caller: Caller, request: PortRequest): Promise<Port> {
     const site = await loadSite(tx, viewerOf(caller, policy.network.read), request.networkId);
     await checkDevice(tx, caller, site.network, request);
-    const { deviceId = '', deviceOwner = '', host } = request;
+    const { deviceId = '', deviceOwner = '', host, profile } = request;
     const attachment = { ...UNATTACHED, device_id: deviceId, device_owner: deviceOwner };
-    const id = await addPort(tx, this.#platform.clock, caller, site, request, attachment);
-    if (host) await bindToNamedHost(tx, { id, network_id: site.network.id }, host, this.#findLiveHost);
+    const id = await addPort(this.#net, tx, caller, site, request, attachment);
+    if (host || profile) await changeBinding(this.#net, tx, await store.getPort(tx, 'operator', id), request);
     return load(tx, caller, id);
-  }
-
-  /** Naming the same host again is how a failed binding is retried. */
-  async #changeHost(tx: Transaction, port: store.PortRow, host: string | null): Promise<void> {
-    if (host === port.host && port.failure === null) return;
-    refuseIfHeld(port, 'be rebound');
-    if (host === null) await deleteBindings(tx, [port.id]);
-    else await bindToNamedHost(tx, port, host, this.#findLiveHost);
   }
 }

@@ -9,6 +9,7 @@ import {
   Type,
   unsupportedField,
 } from '../../platform/index.ts';
+import { bindingFields, readBindingChange } from '../bindings/fields.ts';
 import { formatAddress, parseAddress } from '../ip.ts';
 import {
   ipText,
@@ -37,13 +38,13 @@ const fixedIp = strict({ subnet_id: optional(uuid), ip_address: optional(ipText)
 const writableFields = {
   ...labelFields,
   ...unsupportedLinkFields,
+  admin_state_up: unsupportedField('setting admin_state_up to false', [true]),
+  port_security_enabled: unsupportedField('port security', [false]),
   mac_address: optional(nullable(shortText)),
   fixed_ips: optional(Type.Array(fixedIp, { maxItems: 64 })),
   device_id: optional(shortText),
   device_owner: optional(shortText),
-  'binding:host_id': optional(nullable(shortText)),
-  'binding:vnic_type': unsupportedField('vnic types other than normal', ['normal']),
-  'binding:profile': unsupportedField('binding profiles', [{}, null]),
+  ...bindingFields,
   security_groups: unsupportedField('security groups', [[], null]),
   allowed_address_pairs: unsupportedField('allowed address pairs', [[], null]),
   extra_dhcp_opts: unsupportedField('DHCP options', [[], null]),
@@ -54,14 +55,14 @@ const createSchema = strict({ ...writableFields, ...ownerFields, network_id: uui
 const updateSchema = strict(writableFields);
 
 function readChanges(fields: Type.Static<typeof updateSchema>): PortChanges {
-  const { mac_address: mac, 'binding:host_id': host } = fields;
+  const mac = fields.mac_address;
   return {
     ...labelsOf(fields),
     macAddress: typeof mac === 'string' ? parseMac(mac) : mac,
     fixedIps: fields.fixed_ips?.map((entry) => ({ subnetId: entry.subnet_id, address: entry.ip_address })),
     deviceId: fields.device_id,
     deviceOwner: fields.device_owner,
-    host: host === '' ? null : host,
+    ...readBindingChange(fields),
   };
 }
 

@@ -1,7 +1,8 @@
 import type { SelectQueryBuilder } from 'kysely';
-import { type Clock, notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
+import { notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
 import { addressContains } from '../addresses/store.ts';
 import type { BindingRow } from '../bindings/store.ts';
+import type { NetworkContext } from '../context.ts';
 import type { Viewer } from '../resource/standard.ts';
 import { fetchListing, type Listing, nextRevision } from '../resource/store.ts';
 import { type NetworkTables, sql } from '../schema.ts';
@@ -10,7 +11,7 @@ export type PortColumns = NetworkTables['ports'];
 
 /** A port with its active binding, whose columns are null while it has none. */
 export type PortRow = PortColumns & {
-  [Column in 'host' | 'vif_type' | 'failure']: BindingRow[Column] | null;
+  [Column in 'host' | 'vif_type' | 'vif_details' | 'profile' | 'failure']: BindingRow[Column] | null;
 };
 
 /** A port passes if one of its addresses meets every list that is not empty. */
@@ -27,7 +28,7 @@ function visiblePorts(reader: Reader, viewer: Viewer): PortQuery {
     .selectFrom('ports')
     .leftJoin('port_bindings', (join) => join.onRef('port_id', '=', 'ports.id').on('active', '=', 1))
     .selectAll('ports')
-    .select(['host', 'vif_type', 'failure']);
+    .select(['host', 'vif_type', 'vif_details', 'profile', 'failure']);
   const all: PortQuery = sql(reader).selectFrom(joined.as('port')).selectAll();
   return viewer === 'operator' ? all : all.where('project_id', '=', viewer.projectId);
 }
@@ -82,16 +83,17 @@ export async function holdsPorts(reader: Reader, serverId: string): Promise<bool
 
 /** Columns that are undefined stay as they are. */
 export async function updatePorts(
+  net: NetworkContext,
   tx: Transaction,
-  clock: Clock,
   ids: readonly string[],
   changes: Partial<PortColumns>,
 ): Promise<void> {
   await sql(tx)
     .updateTable('ports')
-    .set({ ...changes, ...nextRevision(clock) })
+    .set({ ...changes, ...nextRevision(net.clock) })
     .where('id', 'in', ids)
     .execute();
+  net.announce(tx, { ports: ids });
 }
 
 export async function deletePorts(tx: Transaction, ids: readonly string[]): Promise<void> {

@@ -1,20 +1,10 @@
 import { policy } from '../../identity/index.ts';
 import { allows, type Caller } from '../../platform/index.ts';
+import { bindingView } from '../bindings/fields.ts';
 import { standardView } from '../resource/fields.ts';
 import type { Port } from './ports.ts';
 
-function vifDetails(port: Port): object {
-  if (port.failure !== null) return { failure_reason: `Cannot bind on ${port.host}: ${port.failure}.` };
-  return port.host === null ? {} : { connectivity: 'l2', port_filter: false };
-}
-
 export function portView(port: Port, caller: Caller): Record<string, unknown> {
-  const binding = {
-    'binding:host_id': port.host ?? '',
-    'binding:vif_type': port.vif_type ?? 'unbound',
-    'binding:vif_details': vifDetails(port),
-    'binding:profile': {},
-  };
   return {
     ...standardView(port),
     network_id: port.network_id,
@@ -27,6 +17,6 @@ export function portView(port: Port, caller: Caller): Record<string, unknown> {
     port_security_enabled: false,
     security_groups: [],
     'binding:vnic_type': 'normal',
-    ...(allows(caller, policy.port.readBinding) ? binding : {}),
+    ...(allows(caller, policy.port.readBinding) ? bindingView(port) : {}),
   };
 }

@@ -1,8 +1,18 @@
 import { conflict, groupBy, type Reader, type Transaction } from '../../platform/index.ts';
-import { countUsed, findLimits, type Limits, type QuotaResource } from './store.ts';
+import type { QuotaResource } from '../schema.ts';
+import { countUsed, findLimits, type Limits } from './store.ts';
 
 export const UNLIMITED = -1;
-export const DEFAULT_LIMITS: Limits = { network: 100, subnet: 100, port: 500 };
+export const DEFAULT_LIMITS: Limits = {
+  network: 100,
+  subnet: 100,
+  subnetpool: UNLIMITED,
+  port: 500,
+  router: 10,
+  floatingip: 50,
+  security_group: 10,
+  security_group_rule: 100,
+};
 
 export async function limitsOf(reader: Reader, projectId: string): Promise<Limits> {
   return { ...DEFAULT_LIMITS, ...(await findLimits(reader, projectId)) };

@@ -1,9 +1,10 @@
 import { policy } from '../../identity/index.ts';
 import { authorize, badRequest, type Caller, type Database } from '../../platform/index.ts';
+import type { QuotaResource } from '../schema.ts';
 import { DEFAULT_LIMITS, limitsOf, UNLIMITED } from './limits.ts';
-import { allLimits, countUsed, deleteLimits, type Limits, type QuotaResource, saveLimit } from './store.ts';
+import { allLimits, countUsed, deleteLimits, type Limits, saveLimit } from './store.ts';
 
-const RESOURCES = Object.keys(DEFAULT_LIMITS) as QuotaResource[];
+export const RESOURCES = Object.keys(DEFAULT_LIMITS) as QuotaResource[];
 
 interface Usage {
   readonly resource: QuotaResource;

@@ -11,23 +11,19 @@ import {
   validate,
 } from '../../platform/index.ts';
 import { projectIdText, readWholeNumber, wholeNumber } from '../resource/fields.ts';
+import type { QuotaResource } from '../schema.ts';
 import { DEFAULT_LIMITS, UNLIMITED } from './limits.ts';
-import type { Quotas } from './quotas.ts';
+import { type Quotas, RESOURCES } from './quotas.ts';
 
 const MAX_LIMIT = 2 ** 31 - 1;
 
+const limitFields = Object.fromEntries(RESOURCES.map((resource) => [resource, optional(wholeNumber)]));
+
 const updateSchema = strict({
   quota: strict({
-    network: optional(wholeNumber),
-    subnet: optional(wholeNumber),
-    port: optional(wholeNumber),
+    ...(limitFields as Record<QuotaResource, Type.TOptional<typeof wholeNumber>>),
     check_limit: optional(Type.Boolean()),
     force: optional(Type.Boolean()),
-    router: unsupportedField('routers'),
-    floatingip: unsupportedField('floating IPs'),
-    security_group: unsupportedField('security groups'),
-    security_group_rule: unsupportedField('security groups'),
-    subnetpool: unsupportedField('subnet pools'),
     rbac_policy: unsupportedField('RBAC policies'),
   }),
 });
@@ -86,11 +82,7 @@ export function quotaRoutes(quotas: Quotas): Route[] {
       body: updateSchema,
       handle: async ({ caller, params, body: { quota } }) => {
         validate(projectIdText, UNVERSIONED, params.projectId, 'project_id');
-        const limits = {
-          network: readLimit('network', quota.network),
-          subnet: readLimit('subnet', quota.subnet),
-          port: readLimit('port', quota.port),
-        };
+        const limits = Object.fromEntries(RESOURCES.map((name) => [name, readLimit(name, quota[name])]));
         const checkUsage = quota.check_limit === true && quota.force !== true;
         return { quota: await quotas.update(caller, params.projectId, limits, checkUsage) };
       },

@@ -1,7 +1,6 @@
 import type { Reader, Transaction } from '../../platform/index.ts';
-import { type NetworkTables, sql } from '../schema.ts';
+import { type QuotaResource, sql } from '../schema.ts';
 
-export type QuotaResource = NetworkTables['network_quotas']['resource'];
 export type Limits = Record<QuotaResource, number>;
 
 /** Only the limits that were set for the project. */

@@ -8,7 +8,7 @@ import {
   Type,
   unsupportedField,
 } from '../../platform/index.ts';
-import type { StandardColumns } from '../schema.ts';
+import type { StandardColumns } from './columns.ts';
 import type { Labels, StandardRequest } from './standard.ts';
 
 export const shortText = Type.String({ maxLength: 255 });
@@ -41,8 +41,6 @@ export const ownerFields = { project_id: optional(projectIdText), tenant_id: opt
 
 /** What both a network and a port may be asked for upstream. */
 export const unsupportedLinkFields = {
-  admin_state_up: unsupportedField('setting admin_state_up to false', [true]),
-  port_security_enabled: unsupportedField('port security', [false]),
   qos_policy_id: unsupportedField('QoS policies', [null]),
   dns_domain: unsupportedField('DNS integration', ['']),
 };

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { policy } from '../../identity/index.ts';
 import { allows, authorize, type Caller, type Clock, projectOf, type Rule } from '../../platform/index.ts';
-import type { StandardColumns } from '../schema.ts';
+import type { StandardColumns } from './columns.ts';
 
 export interface Labels {
   readonly name?: string | undefined;
@@ -28,6 +28,7 @@ export function newStandardColumns(clock: Clock, request: StandardRequest): Stan
     project_id: request.projectId,
     name: request.name ?? '',
     description: request.description ?? '',
+    tags: '',
     revision_number: 1,
     created_at: now,
     updated_at: now,

@@ -4,15 +4,15 @@ import {
   authorize,
   badRequest,
   type Caller,
-  type Clock,
   conflict,
   flag,
   forbidden,
   type Transaction,
 } from '../../platform/index.ts';
 import { addressesOf } from '../addresses/store.ts';
+import type { NetworkContext } from '../context.ts';
 import { someNetworkIds } from '../networks/store.ts';
-import { type Attachment, addPort, loadSite, SERVER_OWNER_PREFIX } from '../ports/lifecycle.ts';
+import { type Attachment, addPort, loadSite, SERVER_OWNER_PREFIX, UNATTACHED } from '../ports/lifecycle.ts';
 import { getPort, type PortRow, updatePorts } from '../ports/store.ts';
 import { reserveQuota } from '../quotas/limits.ts';
 import { viewerOf } from '../resource/standard.ts';
@@ -85,6 +85,7 @@ function checkRequest(nics: readonly NicRequest[], serverCount: number): void {
 
 function attachment(owner: PortOwner, nicIndex: number, madeForServer: boolean): Attachment {
   return {
+    ...UNATTACHED,
     device_id: owner.serverId,
     device_owner: SERVER_OWNER_PREFIX + owner.availabilityZone,
     server_id: owner.serverId,
@@ -96,13 +97,13 @@ function attachment(owner: PortOwner, nicIndex: number, madeForServer: boolean):
 /** Gives the servers of one request their ports. */
 export class Attacher {
   readonly #tx: Transaction;
-  readonly #clock: Clock;
+  readonly #net: NetworkContext;
   readonly #caller: Caller;
   readonly #owners: readonly PortOwner[];
 
-  constructor(tx: Transaction, clock: Clock, caller: Caller, owners: readonly PortOwner[]) {
+  constructor(net: NetworkContext, tx: Transaction, caller: Caller, owners: readonly PortOwner[]) {
     this.#tx = tx;
-    this.#clock = clock;
+    this.#net = net;
     this.#caller = caller;
     this.#owners = owners;
   }
@@ -146,7 +147,7 @@ export class Attacher {
     for (const owner of this.#owners) {
       authorize(this.#caller, policy.port.write, owner);
       const request = { projectId: owner.projectId, fixedIps };
-      await addPort(this.#tx, this.#clock, this.#caller, site, request, attachment(owner, index, true));
+      await addPort(this.#net, this.#tx, this.#caller, site, request, attachment(owner, index, true));
     }
   }
 
@@ -160,6 +161,6 @@ export class Attacher {
     if ((await addressesOf(this.#tx, [id])).length === 0) {
       throw badRequest(`Port ${id} requires a FixedIP in order to be used.`);
     }
-    await updatePorts(this.#tx, this.#clock, [id], attachment(owner, index, false));
+    await updatePorts(this.#net, this.#tx, [id], attachment(owner, index, false));
   }
 }

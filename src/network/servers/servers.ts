@@ -1,8 +1,8 @@
-import { type Clock, conflict, type Reader, type Transaction } from '../../platform/index.ts';
+import { conflict, type Reader, type Transaction } from '../../platform/index.ts';
 import type { Nic, NicAddress } from '../../protocol/index.ts';
 import { type AddressRow, addressesWithSubnets } from '../addresses/store.ts';
-import { binderFor, replaceBindings } from '../bindings/bindings.ts';
-import { type BindingRow, deleteBindings } from '../bindings/store.ts';
+import { binderFor, firstFailure, replaceBindings, unbindPorts } from '../bindings/bindings.ts';
+import type { NetworkContext } from '../context.ts';
 import { parseBlock } from '../ip.ts';
 import { removePorts, UNATTACHED } from '../ports/lifecycle.ts';
 import { updatePorts } from '../ports/store.ts';
@@ -16,30 +16,31 @@ function idsOf(ports: readonly { id: string }[]): string[] {
   return ports.map((port) => port.id);
 }
 
-function firstFailure(bindings: readonly BindingRow[]): string | undefined {
-  return bindings.find((binding) => binding.failure !== null)?.failure ?? undefined;
-}
-
-async function bind(tx: Transaction, clock: Clock, serverId: string, host: BindingHost): Promise<void> {
+async function bind(
+  net: NetworkContext,
+  tx: Transaction,
+  serverId: string,
+  host: BindingHost,
+): Promise<void> {
   const ports = await store.heldPorts(tx, serverId);
   if (ports.length === 0) return;
   const bindings = (await binderFor(tx, ports))(host);
   const failure = firstFailure(bindings);
   if (failure !== undefined) throw conflict(`Cannot bind the ports of server ${serverId}: ${failure}.`);
-  await replaceBindings(tx, bindings);
-  await updatePorts(tx, clock, idsOf(ports), { status: 'DOWN' });
+  await replaceBindings(net, tx, bindings);
+  await updatePorts(net, tx, idsOf(ports), { status: 'DOWN' });
 }
 
-async function release(tx: Transaction, clock: Clock, serverId: string): Promise<void> {
+async function release(net: NetworkContext, tx: Transaction, serverId: string): Promise<void> {
   const ports = await store.heldPorts(tx, serverId);
   const networkIds = ports.map((port) => port.network_id);
   await tx.lock('network', networkIds);
   const made = idsOf(ports.filter((port) => port.made_for_server));
   const borrowed = idsOf(ports.filter((port) => !port.made_for_server));
-  if (made.length > 0) await removePorts(tx, made);
+  if (made.length > 0) await removePorts(net, tx, made);
   if (borrowed.length > 0) {
-    await deleteBindings(tx, borrowed);
-    await updatePorts(tx, clock, borrowed, { ...UNATTACHED, status: 'DOWN' });
+    await unbindPorts(net, tx, borrowed);
+    await updatePorts(net, tx, borrowed, { ...UNATTACHED, status: 'DOWN' });
   }
 }
 
@@ -70,16 +71,16 @@ async function nicsOf(reader: Reader, serverId: string): Promise<Nic[]> {
   }));
 }
 
-export function createServerPorts(clock: Clock): ServerPorts {
+export function createServerPorts(net: NetworkContext): ServerPorts {
   return {
-    attach: (tx, caller, owners, nics) => new Attacher(tx, clock, caller, owners).attach(nics),
+    attach: (tx, caller, owners, nics) => new Attacher(net, tx, caller, owners).attach(nics),
     async hostCheck(tx, serverId) {
       const binder = await binderFor(tx, await store.heldPorts(tx, serverId));
       return (host) => firstFailure(binder(host));
     },
-    bind: (tx, serverId, host) => bind(tx, clock, serverId, host),
-    setWired: (tx, serverId, wired) => store.setStatus(tx, clock, serverId, wired ? 'ACTIVE' : 'DOWN'),
-    release: (tx, serverId) => release(tx, clock, serverId),
+    bind: (tx, serverId, host) => bind(net, tx, serverId, host),
+    setWired: (tx, serverId, wired) => store.setStatus(tx, net.clock, serverId, wired ? 'ACTIVE' : 'DOWN'),
+    release: (tx, serverId) => release(net, tx, serverId),
     nicsOf,
     portsOf: store.portsOf,
     serversByAddress: store.serversByAddress,

@@ -7,13 +7,13 @@ import { sql } from '../schema.ts';
 import type { SegmentColumns } from '../segments/store.ts';
 import type { ServerPort } from '../server-ports.ts';
 
-type HeldPort = Pick<PortColumns, 'id' | 'network_id' | 'made_for_server'>;
+type HeldPort = Pick<PortColumns, 'id' | 'network_id' | 'made_for_server' | 'port_security_enabled'>;
 type BoundPort = Pick<PortColumns, 'id' | 'network_id' | 'mac_address'> & SegmentColumns & { mtu: number };
 
 export function heldPorts(reader: Reader, serverId: string): Promise<HeldPort[]> {
   return sql(reader)
     .selectFrom('ports')
-    .select(['id', 'network_id', 'made_for_server'])
+    .select(['id', 'network_id', 'made_for_server', 'port_security_enabled'])
     .where('server_id', '=', serverId)
     .orderBy('nic_index')
     .execute();

@@ -1,6 +1,6 @@
 import type { SelectQueryBuilder } from 'kysely';
 import { type Clock, notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
-import { visibleNetworks } from '../networks/store.ts';
+import { usableNetworks } from '../networks/store.ts';
 import type { Viewer } from '../resource/standard.ts';
 import { fetchListing, type Listing, nextRevision } from '../resource/store.ts';
 import { type NetworkTables, sql } from '../schema.ts';
@@ -29,11 +29,11 @@ export function layoutColumns(layout: Layout): LayoutColumns {
 
 type SubnetQuery = SelectQueryBuilder<{ subnet: SubnetRow }, 'subnet', SubnetRow>;
 
-/** A project sees the subnets of the networks that it sees. `shared` is there to filter and sort by. */
+/** A project sees the subnets of the networks that it can use. `shared` is there to filter and sort by. */
 function visibleSubnets(reader: Reader, viewer: Viewer): SubnetQuery {
   const joined = sql(reader)
     .selectFrom('subnets')
-    .innerJoin(visibleNetworks(reader, viewer).as('visible'), 'visible.id', 'subnets.network_id')
+    .innerJoin(usableNetworks(reader, viewer).as('visible'), 'visible.id', 'subnets.network_id')
     .selectAll('subnets')
     .select('visible.shared');
   return sql(reader).selectFrom(joined.as('subnet')).selectAll();

@@ -6,11 +6,11 @@ import {
   conflict,
   flag,
   type Page,
-  type Platform,
   type Transaction,
 } from '../../platform/index.ts';
 import { resetFreeAddresses } from '../addresses/addresses.ts';
 import { hasAddressesIn } from '../addresses/store.ts';
+import type { NetworkContext } from '../context.ts';
 import { FreeRanges } from '../free-ranges.ts';
 import { blocksOverlap, formatBlock, type IpVersion, parseBlock } from '../ip.ts';
 import { getNetwork } from '../networks/store.ts';
@@ -50,26 +50,26 @@ async function lockForWrite(tx: Transaction, caller: Caller, id: string): Promis
 }
 
 export class Subnets {
-  readonly #platform: Platform;
+  readonly #net: NetworkContext;
 
-  constructor(platform: Platform) {
-    this.#platform = platform;
+  constructor(net: NetworkContext) {
+    this.#net = net;
   }
 
   list(caller: Caller, listing: Listing): Promise<Page<store.SubnetRow>> {
     const viewer = viewerOf(caller, policy.subnet.read);
-    return this.#platform.db.read((reader) => store.listSubnets(reader, viewer, listing));
+    return this.#net.db.read((reader) => store.listSubnets(reader, viewer, listing));
   }
 
   show(caller: Caller, id: string): Promise<store.SubnetRow> {
     const viewer = viewerOf(caller, policy.subnet.read);
-    return this.#platform.db.read((reader) => store.getSubnet(reader, viewer, id));
+    return this.#net.db.read((reader) => store.getSubnet(reader, viewer, id));
   }
 
   create(caller: Caller, requests: readonly SubnetRequest[]): Promise<store.SubnetRow[]> {
     for (const request of requests) authorize(caller, policy.subnet.write, request);
     const networkIds = requests.map((request) => request.networkId);
-    return this.#platform.db.write(async (tx) => {
+    return this.#net.db.write(async (tx) => {
       await reserveQuota(tx, 'subnet', requests);
       await tx.lock('network', networkIds);
       const subnets: store.SubnetRow[] = [];
@@ -80,7 +80,7 @@ export class Subnets {
 
   /** Ports keep their addresses, even those that new pools leave out. */
   update(caller: Caller, id: string, changes: SubnetChanges): Promise<store.SubnetRow> {
-    const { db, clock } = this.#platform;
+    const { db, clock } = this.#net;
     return db.write(async (tx) => {
       const before = await lockForWrite(tx, caller, id);
       const old = store.layoutOf(before);
@@ -99,19 +99,21 @@ export class Subnets {
       });
       const after = await store.getSubnet(tx, 'operator', id);
       if (after.allocation_pools !== before.allocation_pools) await resetFreeAddresses(tx, after);
+      this.#net.announce(tx, { networks: [after.network_id] });
       return after;
     });
   }
 
   delete(caller: Caller, id: string): Promise<void> {
-    return this.#platform.db.write(async (tx) => {
-      await lockForWrite(tx, caller, id);
+    return this.#net.db.write(async (tx) => {
+      const subnet = await lockForWrite(tx, caller, id);
       if (await hasAddressesIn(tx, id)) {
         const reason = 'One or more ports have an IP allocation from this subnet.';
         throw conflict(`Unable to complete operation on subnet ${id}: ${reason}`, 'SubnetInUse');
       }
       await new FreeRanges(tx, id).reset([]);
       await store.deleteSubnet(tx, id);
+      this.#net.announce(tx, { networks: [subnet.network_id] });
     });
   }
 
@@ -128,15 +130,19 @@ export class Subnets {
     }
 
     const subnet = {
-      ...newStandardColumns(this.#platform.clock, request),
+      ...newStandardColumns(this.#net.clock, request),
       ...store.layoutColumns(settleLayout(block, request.layout)),
       network_id: network.id,
       ip_version: block.version,
       cidr,
       enable_dhcp: flag(request.enableDhcp),
+      ipv6_address_mode: null,
+      ipv6_ra_mode: null,
+      subnetpool_id: null,
     };
     await store.insertSubnet(tx, subnet);
     await resetFreeAddresses(tx, subnet);
+    this.#net.announce(tx, { networks: [network.id] });
     return subnet;
   }
 }
