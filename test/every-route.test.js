@@ -39,6 +39,7 @@ const BODIES = {
   'PUT /networking/v2.0/networks/:id': { network: { name: 'taken' } },
   'PUT /networking/v2.0/subnets/:id': { subnet: { name: 'taken' } },
   'PUT /networking/v2.0/ports/:id': { port: { name: 'taken' } },
+  'PUT /networking/v2.0/subnetpools/:id': { subnetpool: { name: 'taken' } },
   'POST /berth/v1/agent/join': { secret: 's'.repeat(64), host: SIMULATED_HOST },
   reboot: { reboot: { type: 'HARD' } },
 };
@@ -70,6 +71,7 @@ async function furnish(admin) {
   const [action] = (await owner.compute.ok('GET', `/servers/${server.id}/os-instance-actions`))
     .instanceActions;
   const port = await make(owner.network, '/ports', 'port', { network_id: networkId });
+  const prefixes = ['10.8.0.0/16'];
   const credentials = `/users/${userId}/application_credentials`;
   const [provider] = (await admin.placement.ok('GET', '/resource_providers')).resource_providers;
   const [role] = (await admin.identity.ok('GET', '/roles?name=member')).roles;
@@ -100,6 +102,7 @@ async function furnish(admin) {
     networks: networkId,
     subnets: port.fixed_ips[0].subnet_id,
     ports: port.id,
+    subnetpools: (await make(owner.network, '/subnetpools', 'subnetpool', { name: 'own', prefixes })).id,
     quotas: projectId,
     servers: server.id,
     'os-instance-actions': action.request_id,
@@ -135,7 +138,8 @@ function call(client, { method, path, key, action, until, bodyTypes }) {
     expect(idOf, `${key} needs an object in furnish()`).toHaveProperty([collection]);
     return `${collection}/${idOf[collection]}`;
   });
-  const body = action ? (BODIES[action] ?? { [action]: {} }) : BODIES[key];
+  const tags = /^(PUT|POST) \/networking.*\/tags$/.test(key) ? { tags: ['taken'] } : undefined;
+  const body = action ? (BODIES[action] ?? { [action]: {} }) : (BODIES[key] ?? tags);
   const service = path.includes('/placement') ? 'placement' : 'compute';
   const headers = { 'openstack-api-version': `${service} ${until ?? 'latest'}` };
   if (bodyTypes) headers['content-type'] = bodyTypes[0];

@@ -52,8 +52,11 @@ export function parseBlock(text: string, field = 'cidr'): Block {
   if (!address || prefixLength > ADDRESS_BITS[address.version]) {
     throw invalidField(field, `'${text}' is not a valid IP subnet.`);
   }
-  const hostMask = (1n << BigInt(ADDRESS_BITS[address.version] - prefixLength)) - 1n;
-  const { version, value } = address;
+  return blockAround(address, prefixLength);
+}
+
+export function blockAround({ version, value }: Address, prefixLength: number): Block {
+  const hostMask = (1n << BigInt(ADDRESS_BITS[version] - prefixLength)) - 1n;
   return { version, prefixLength, low: value & ~hostMask, high: value | hostMask };
 }
 
@@ -82,23 +85,54 @@ export function blocksOverlap(a: Block, b: Block): boolean {
   return a.version === b.version && overlap(a, b);
 }
 
-/** What is left of ranges that do not overlap once the values are taken out, in order and merged. */
-export function without(ranges: readonly Range[], values: readonly bigint[]): Range[] {
-  const holes = values.toSorted((a, b) => Number(a - b));
+export function sizeOf({ low, high }: Range): bigint {
+  return high - low + 1n;
+}
+
+/** The same numbers, in order, as ranges that neither overlap nor touch. */
+function merged(ranges: readonly Range[]): Range[] {
+  const result: Range[] = [];
+  for (const { low, high } of ranges.toSorted((a, b) => Number(a.low - b.low))) {
+    const last = result.at(-1);
+    if (!last || low > last.high + 1n) result.push({ low, high });
+    else if (high > last.high) result[result.length - 1] = { low: last.low, high };
+  }
+  return result;
+}
+
+/** What is left of the ranges once the holes are taken out, in order and merged. */
+export function subtract(ranges: readonly Range[], holes: readonly Range[]): Range[] {
+  const orderedHoles = merged(holes);
   const left: Range[] = [];
-  const keep = (low: bigint, high: bigint): void => {
-    const last = left.at(-1);
-    if (low > high) return;
-    if (last?.high === low - 1n) left[left.length - 1] = { low: last.low, high };
-    else left.push({ low, high });
-  };
-  for (const range of ranges.toSorted((a, b) => Number(a.low - b.low))) {
+  for (const range of merged(ranges)) {
     let low = range.low;
-    for (const hole of holes.filter((value) => contains(range, value))) {
-      keep(low, hole - 1n);
-      low = hole + 1n;
+    for (const hole of orderedHoles.filter((each) => overlap(range, each))) {
+      if (low < hole.low) left.push({ low, high: hole.low - 1n });
+      low = hole.high + 1n;
     }
-    keep(low, range.high);
+    if (low <= range.high) left.push({ low, high: range.high });
   }
   return left;
+}
+
+export function without(ranges: readonly Range[], values: readonly bigint[]): Range[] {
+  const holes = values.map((value) => ({ low: value, high: value }));
+  return subtract(ranges, holes);
+}
+
+/** The fewest CIDRs that cover exactly these ranges, in order. */
+export function blocksOf(version: IpVersion, ranges: readonly Range[]): Block[] {
+  const bits = ADDRESS_BITS[version];
+  const highestBit = (value: bigint): number => value.toString(2).length - 1;
+  const blocks: Block[] = [];
+  for (const { low, high } of merged(ranges)) {
+    for (let value = low; value <= high; ) {
+      const alignment = value === 0n ? bits : highestBit(value & -value);
+      const hostBits = Math.min(alignment, highestBit(high - value + 1n));
+      const block = blockAround({ version, value }, bits - hostBits);
+      blocks.push(block);
+      value = block.high + 1n;
+    }
+  }
+  return blocks;
 }

@@ -25,7 +25,7 @@ test('filters combine, and a repeated one takes any of its values', async () => 
 
 test('sorting takes several keys, and fields narrows each item', async () => {
   const query = 'sort_key=status&sort_key=mtu&sort_key=name&sort_dir=asc&sort_dir=desc&sort_dir=asc';
-  const networks = await project.list('networks', `${query}&fields=name&fields=tags`);
+  const networks = await project.list('networks', `${query}&fields=name&fields=qos_policy_id`);
   expect(networks).toEqual([...'cdeab'].map((name) => ({ name })));
 });
 
@@ -56,7 +56,7 @@ test('subnets and ports page by any of their keys', async () => {
   }
 });
 
-test.each(['colour=red', 'sort_key=colour', 'mtu=99999999999', 'shared=maybe', 'limit=-1', 'tags=a'])(
+test.each(['colour=red', 'sort_key=colour', 'mtu=99999999999', 'shared=maybe', 'limit=-1', 'sort_key=tags'])(
   '%s is refused',
   async (query) => {
     expect(outcome(await project.get(`/networks?${query}`))).toBe('400 HTTPBadRequest');

@@ -1,5 +1,5 @@
 import { type Expression, sql as rawSql, type SqlBool } from 'kysely';
-import type { Reader, Transaction } from '../../platform/index.ts';
+import { batchesOf, type Reader, type Transaction } from '../../platform/index.ts';
 import { type NetworkTables, sql } from '../schema.ts';
 import type { SubnetRow } from '../subnets/store.ts';
 
@@ -13,6 +13,10 @@ export async function insertAddress(tx: Transaction, row: AddressRow): Promise<b
     .onConflict((clash) => clash.doNothing())
     .executeTakeFirstOrThrow();
   return result.numInsertedOrUpdatedRows === 1n;
+}
+
+export async function insertAddresses(tx: Transaction, rows: readonly AddressRow[]): Promise<void> {
+  for (const batch of batchesOf(rows)) await sql(tx).insertInto('port_addresses').values(batch).execute();
 }
 
 export async function addressesOf(reader: Reader, portIds: readonly string[]): Promise<AddressRow[]> {
@@ -50,6 +54,54 @@ export async function addressesIn(reader: Reader, subnetId: string): Promise<str
 export async function hasAddressesIn(reader: Reader, subnetId: string): Promise<boolean> {
   const one = sql(reader).selectFrom('port_addresses').select('address').where('subnet_id', '=', subnetId);
   return (await one.limit(1).executeTakeFirst()) !== undefined;
+}
+
+/** The id of a router's or floating IP's port that has an address in the subnet, or that has this one. */
+export async function findServicePortIn(
+  reader: Reader,
+  subnetId: string,
+  address?: string,
+): Promise<string | undefined> {
+  let query = sql(reader)
+    .selectFrom('port_addresses')
+    .innerJoin('ports', 'ports.id', 'port_id')
+    .select('port_id')
+    .where('subnet_id', '=', subnetId)
+    .where('role', '!=', 'guest');
+  if (address !== undefined) query = query.where('address', '=', address);
+  return (await query.limit(1).executeTakeFirst())?.port_id;
+}
+
+export function guestPortsOn(
+  reader: Reader,
+  networkId: string,
+): Promise<{ id: string; mac_address: string; last_position: number | null }[]> {
+  return sql(reader)
+    .selectFrom('ports')
+    .leftJoin('port_addresses', 'port_id', 'ports.id')
+    .select((eb) => ['id', 'mac_address', eb.fn.max('position').as('last_position')])
+    .where('network_id', '=', networkId)
+    .where('role', '=', 'guest')
+    .groupBy(['id', 'mac_address'])
+    .execute();
+}
+
+/** Returns the ids of the ports that had them. */
+export async function deleteAddressesIn(tx: Transaction, subnetId: string): Promise<string[]> {
+  const rows = await sql(tx)
+    .deleteFrom('port_addresses')
+    .where('subnet_id', '=', subnetId)
+    .returning('port_id')
+    .execute();
+  return rows.map((row) => row.port_id);
+}
+
+export async function deleteAddress(tx: Transaction, subnetId: string, address: string): Promise<void> {
+  await sql(tx)
+    .deleteFrom('port_addresses')
+    .where('subnet_id', '=', subnetId)
+    .where('address', '=', address)
+    .execute();
 }
 
 export async function deleteAddresses(tx: Transaction, portIds: readonly string[]): Promise<void> {

@@ -15,7 +15,9 @@ import {
   releaseAddresses,
   wishesFor,
 } from '../addresses/addresses.ts';
+import { followMac } from '../addresses/automatic.ts';
 import { addressesOf } from '../addresses/store.ts';
+import { fitToPort } from '../addresses/wishes.ts';
 import type { BindingChange } from '../bindings/by-hand.ts';
 import type { NetworkRow } from '../networks/store.ts';
 import { type Labels, ownerOf } from '../resource/standard.ts';
@@ -66,8 +68,8 @@ export async function checkDevice(
   if (deviceOwner?.startsWith('network:')) authorize(caller, policy.port.setDeviceOwner, ownerOf(network));
 }
 
-/** Returns the address to store. */
-export function changeMac(
+/** Returns the address to store. The port's automatic IPv6 addresses change with it. */
+export async function changeMac(
   tx: Transaction,
   caller: Caller,
   network: NetworkRow,
@@ -82,7 +84,9 @@ export function changeMac(
       'PortBound',
     );
   }
-  return chooseMac(network.id, wanted, (mac) => isMacFree(tx, network.id, mac));
+  const chosen = await chooseMac(network.id, wanted, (mac) => isMacFree(tx, network.id, mac));
+  await followMac(tx, port.id, chosen);
+  return chosen;
 }
 
 export async function changeAddresses(
@@ -93,12 +97,13 @@ export async function changeAddresses(
   requests: readonly AddressRequest[],
 ): Promise<void> {
   const current = await addressesOf(tx, [port.id]);
-  const wishes = preferCurrent(wishesFor(subnets, requests), current);
+  const asked = preferCurrent(wishesFor(subnets, requests), current);
+  const wishes = fitToPort(port, asked);
   const keepsAll = current.every((row) => wishes.some((wish) => isMetBy(wish, row)));
   if (keepsAll && wishes.length === current.length) return;
 
   if (port.role !== 'router') refuseIfHeld(port, 'have its addresses changed');
-  const added = wishes.filter((wish) => !current.some((row) => isMetBy(wish, row)));
+  const added = asked.filter((wish) => !current.some((row) => isMetBy(wish, row)));
   if (added.some((wish) => 'address' in wish)) authorize(caller, policy.port.setAddress, ownerOf(network));
   await releaseAddresses(tx, [port.id]);
   await assignAddresses(tx, port, wishes);

@@ -10,6 +10,7 @@ import {
 } from '../../platform/index.ts';
 import type { StandardColumns } from './columns.ts';
 import type { Labels, StandardRequest } from './standard.ts';
+import { decodeTags } from './tags.ts';
 
 export const shortText = Type.String({ maxLength: 255 });
 export const uuid = Type.String({ format: 'uuid' });
@@ -67,6 +68,7 @@ export function standardView(row: StandardColumns): Record<string, unknown> {
     description: row.description,
     project_id: row.project_id,
     tenant_id: row.project_id,
+    tags: decodeTags(row.tags),
     revision_number: row.revision_number,
     created_at: isoSeconds(row.created_at),
     updated_at: isoSeconds(row.updated_at),

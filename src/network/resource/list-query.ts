@@ -1,3 +1,4 @@
+import type { Expression, SqlBool } from 'kysely';
 import {
   authorize,
   type Caller,
@@ -15,10 +16,10 @@ import {
   type SortKey,
   strict,
   Type,
-  unsupportedField,
   withMarker,
 } from '../../platform/index.ts';
-import type { Filter, Listing } from './store.ts';
+import { type Filter, type Listing, negated } from './store.ts';
+import { hasTags } from './tags.ts';
 
 type Value = string | number;
 
@@ -30,6 +31,8 @@ export interface Attribute {
   readonly constant?: Value | null;
   /** Turns a filter's text into what is stored. */
   readonly parse?: (field: string, text: string) => Value;
+  /** For a filter that is no test of equality. Nothing is sorted by it. */
+  readonly condition?: (field: string, texts: readonly string[]) => Expression<SqlBool>;
   /** Callers who may not see the field may not probe it either. */
   readonly rule?: Rule;
 }
@@ -52,6 +55,10 @@ export const standardAttributes: Attributes = {
   project_id: {},
   tenant_id: { column: 'project_id' },
   revision_number: { parse: asInteger },
+  tags: { condition: (field, texts) => hasTags(field, texts, 'all') },
+  'tags-any': { condition: (field, texts) => hasTags(field, texts, 'any') },
+  'not-tags': { condition: (field, texts) => negated(hasTags(field, texts, 'all')) },
+  'not-tags-any': { condition: (field, texts) => negated(hasTags(field, texts, 'any')) },
 };
 
 export const repeatable = optional(Type.Array(Type.String()));
@@ -63,10 +70,6 @@ const commonFields = {
   sort_key: repeatable,
   sort_dir: repeatable,
   changed_since: optional(Type.String({ format: 'date-time' })),
-  tags: unsupportedField('tags'),
-  'tags-any': unsupportedField('tags'),
-  'not-tags': unsupportedField('tags'),
-  'not-tags-any': unsupportedField('tags'),
 };
 
 type QuerySchema = Type.TObject<typeof commonFields>;
@@ -82,14 +85,15 @@ export function filterValues(query: ListQuery, name: string): string[] {
 
 function readFilter(name: string, attribute: Attribute, texts: readonly string[]): Filter[] {
   const values = texts.map((text) => attribute.parse?.(name, text) ?? text);
-  if (values.length === 0) return [];
   if (attribute.constant === undefined) return [{ column: attribute.column ?? name, values }];
   return values.some((value) => value === attribute.constant) ? [] : [{ column: 'id', values: [] }];
 }
 
 function readSort(attributes: Attributes, query: ListQuery): SortKey[] {
   const columns: Record<string, string> = { created_at: 'created_at', updated_at: 'updated_at' };
-  for (const [name, attribute] of Object.entries(attributes)) columns[name] = attribute.column ?? name;
+  for (const [name, attribute] of Object.entries(attributes)) {
+    if (!attribute.condition) columns[name] = attribute.column ?? name;
+  }
   const keys = parseSort(query.sort_key ?? [], query.sort_dir ?? [], columns, 'asc');
 
   const sort = new Map<string, SortKey>();
@@ -101,14 +105,19 @@ function readSort(attributes: Attributes, query: ListQuery): SortKey[] {
 }
 
 export function readListing(caller: Caller, attributes: Attributes, query: ListQuery): Listing {
-  const filters = Object.entries(attributes).flatMap(([name, attribute]) => {
+  const filters: Filter[] = [];
+  const conditions: Expression<SqlBool>[] = [];
+  for (const [name, attribute] of Object.entries(attributes)) {
     const texts = filterValues(query, name);
     const isUsed = texts.length > 0 || query.sort_key?.includes(name);
     if (isUsed && attribute.rule) authorize(caller, attribute.rule);
-    return readFilter(name, attribute, texts);
-  });
+    if (texts.length === 0) continue;
+    if (attribute.condition) conditions.push(attribute.condition(name, texts));
+    else filters.push(...readFilter(name, attribute, texts));
+  }
   return {
     filters,
+    conditions,
     changedSince: query.changed_since === undefined ? undefined : parseInstant(query.changed_since),
     page: { limit: pageLimit(query.limit), marker: query.marker, sort: readSort(attributes, query) },
     backwards: parseBoolean('page_reverse', query.page_reverse ?? false),

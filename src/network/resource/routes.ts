@@ -47,6 +47,11 @@ function refuseCondition(headers: { 'if-match'?: string | undefined }): void {
   if (headers['if-match'] !== undefined) throw unsupported('the If-Match header on network resources');
 }
 
+/** Paths have hyphens where bodies have underscores, as in `/v2.0/security-groups`. */
+export function collectionPath(plural: string): string {
+  return `/v2.0/${plural.replaceAll('_', '-')}`;
+}
+
 /** Makes the routes of one collection, in the shapes that all of Neutron's collections share. */
 export class Collection<Item extends { id: string }> {
   readonly #resource: Resource<Item>;
@@ -57,14 +62,14 @@ export class Collection<Item extends { id: string }> {
     this.#resource = resource;
     this.#plural = `${resource.name}s`;
     // A route learns its parameters from the type of its path, which has to be a literal.
-    this.#itemPath = `/v2.0/${this.#plural}/:id` as '/:id';
+    this.#itemPath = `${collectionPath(this.#plural)}/:id` as '/:id';
   }
 
   list(list: (caller: Caller, listing: Listing, query: ListQuery) => Promise<Page<Item>>): Route {
     const { rules, attributes, ownFilters = [], view } = this.#resource;
     return route({
       method: 'GET',
-      path: `/v2.0/${this.#plural}`,
+      path: collectionPath(this.#plural),
       access: rules.read,
       query: listQuerySchema([...Object.keys(attributes), ...ownFilters]),
       handle: async (request) => {
@@ -103,7 +108,7 @@ export class Collection<Item extends { id: string }> {
     const bulk = Type.Array(schema, { minItems: 1, maxItems: MAX_BULK_SIZE });
     return route({
       method: 'POST',
-      path: `/v2.0/${this.#plural}`,
+      path: collectionPath(this.#plural),
       access: rules.write,
       body: strict({ [name]: optional(schema), [this.#plural]: optional(bulk) }),
       status: 201,

@@ -1,4 +1,10 @@
-import { type RawBuilder, sql as rawSql, type SelectQueryBuilder } from 'kysely';
+import {
+  type Expression,
+  type RawBuilder,
+  sql as rawSql,
+  type SelectQueryBuilder,
+  type SqlBool,
+} from 'kysely';
 import { type Clock, fetchPage, type Page, type PageRequest, type SortKey } from '../../platform/index.ts';
 
 export interface Filter {
@@ -10,6 +16,7 @@ export interface Filter {
 
 export interface Listing {
   readonly filters: readonly Filter[];
+  readonly conditions: readonly Expression<SqlBool>[];
   readonly changedSince: number | undefined;
   readonly page: PageRequest;
   /** Asks for the page before the marker. Its rows still come in the order of the sort. */
@@ -22,7 +29,7 @@ function reversed({ column, direction }: SortKey): SortKey {
 
 export async function fetchListing<Tables, From extends keyof Tables, Row>(
   visible: SelectQueryBuilder<Tables, From, Row>,
-  { filters, changedSince, page, backwards }: Listing,
+  { filters, conditions, changedSince, page, backwards }: Listing,
   findMarker: (id: string) => Promise<object>,
 ): Promise<Page<Row>> {
   let query = visible;
@@ -33,13 +40,18 @@ export async function fetchListing<Tables, From extends keyof Tables, Row>(
         : rawSql<boolean>`1 = 0`,
     );
   }
+  for (const condition of conditions) query = query.where(condition);
   if (changedSince !== undefined) query = query.where(rawSql<boolean>`updated_at >= ${changedSince}`);
   if (!backwards) return fetchPage(query, page, findMarker);
   const { items, hasMore } = await fetchPage(query, { ...page, sort: page.sort.map(reversed) }, findMarker);
   return { items: items.reverse(), hasMore };
 }
 
-/** Spread into every update of a network, subnet or port. */
+export function negated(condition: Expression<SqlBool>): Expression<SqlBool> {
+  return rawSql`not ${condition}`;
+}
+
+/** Spread into every update of a resource. */
 export function nextRevision(clock: Clock): { updated_at: number; revision_number: RawBuilder<number> } {
   return { updated_at: clock.now(), revision_number: rawSql<number>`revision_number + 1` };
 }

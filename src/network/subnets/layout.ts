@@ -40,7 +40,10 @@ export type LayoutRequest = { readonly [Part in keyof Layout]: Layout[Part] | un
 const MIN_IPV6_MTU = 1280;
 const MIN_HOST_BITS = 2;
 const IPV6_LINK_LOCAL = 'fe80::/10';
-const SPECIAL_BLOCKS = ['0.0.0.0/8', '127.0.0.0/8', '224.0.0.0/4', '::1/128', 'ff00::/8'];
+const SPECIAL_CIDRS = ['0.0.0.0/8', '127.0.0.0/8', '224.0.0.0/4', '::1/128', 'ff00::/8'];
+
+/** No subnet may overlap these. */
+export const SPECIAL_BLOCKS: readonly Block[] = SPECIAL_CIDRS.map((cidr) => parseBlock(cidr));
 
 export function checkMtuCarries(mtu: number, version: IpVersion): void {
   if (version === 6 && mtu < MIN_IPV6_MTU) {
@@ -53,7 +56,7 @@ function checkVersion(field: string, text: string, actual: IpVersion, wanted: Ip
   if (actual !== wanted) throw invalidField(field, `'${text}' does not match the ip_version '${wanted}'.`);
 }
 
-function addressIn(version: IpVersion, text: string, field: string): Address {
+export function addressIn(version: IpVersion, text: string, field: string): Address {
   const address = parseAddress(text, field);
   checkVersion(field, text, address.version, version);
   return address;
@@ -66,7 +69,7 @@ export function parseSubnetBlock(cidr: string, version: IpVersion): Block {
   if (block.prefixLength === 0 || block.prefixLength > longest) {
     throw invalidField('cidr', `The prefix length must be from 1 to ${longest}.`);
   }
-  if (SPECIAL_BLOCKS.some((special) => blocksOverlap(block, parseBlock(special)))) {
+  if (SPECIAL_BLOCKS.some((special) => blocksOverlap(block, special))) {
     throw invalidField('cidr', `'${cidr}' has unspecified, loopback or multicast addresses in it.`);
   }
   return block;

@@ -1,29 +1,34 @@
 import { policy } from '../../identity/index.ts';
 import {
+  badRequest,
   type Caller,
-  invalidField,
   nullable,
   optional,
   type Route,
   strict,
   Type,
+  unsupported,
   unsupportedField,
 } from '../../platform/index.ts';
-import { formatAddress, formatBlock, parseAddress, parseBlock } from '../ip.ts';
+import { ADDRESS_BITS, formatAddress, formatBlock, parseAddress, parseBlock } from '../ip.ts';
 import {
   ipText,
   labelFields,
   labelsOf,
   ownerFields,
+  readWholeNumber,
+  shortText,
   standardRequest,
   standardView,
   uuid,
+  wholeNumber,
 } from '../resource/fields.ts';
 import { asFlag, asInteger, standardAttributes } from '../resource/list-query.ts';
 import { Collection } from '../resource/routes.ts';
+import type { SubnetRequest } from './create.ts';
 import type { LayoutRequest } from './layout.ts';
 import { layoutOf, type SubnetRow } from './store.ts';
-import type { SubnetRequest, Subnets } from './subnets.ts';
+import type { Subnets } from './subnets.ts';
 
 const writableFields = {
   ...labelFields,
@@ -37,18 +42,19 @@ const writableFields = {
   dns_publish_fixed_ip: unsupportedField('DNS integration', [false]),
 };
 
+const ipv6Mode = optional(nullable(Type.Enum(['slaac', 'dhcpv6-stateless', 'dhcpv6-stateful'])));
+
 const createSchema = strict({
   ...writableFields,
   ...ownerFields,
   network_id: uuid,
   ip_version: Type.Enum([4, 6, '4', '6']),
-  // Checked after the schema, so that a request for a subnet pool hears why it is refused.
-  cidr: optional(ipText),
-  ipv6_ra_mode: unsupportedField('router advertisements', [null]),
-  ipv6_address_mode: unsupportedField('SLAAC or DHCPv6', [null]),
-  subnetpool_id: unsupportedField('subnet pools', [null]),
-  use_default_subnetpool: unsupportedField('subnet pools', [false]),
-  prefixlen: unsupportedField('subnet pools'),
+  cidr: optional(nullable(ipText)),
+  ipv6_ra_mode: ipv6Mode,
+  ipv6_address_mode: ipv6Mode,
+  subnetpool_id: optional(nullable(shortText)),
+  use_default_subnetpool: optional(Type.Boolean()),
+  prefixlen: optional(wholeNumber),
 });
 
 const updateSchema = strict(writableFields);
@@ -62,13 +68,31 @@ function readLayout(fields: Type.Static<typeof updateSchema>): LayoutRequest {
   };
 }
 
+function readPool(fields: Type.Static<typeof createSchema>): SubnetRequest['pool'] {
+  const { subnetpool_id: id = null, use_default_subnetpool: useDefault } = fields;
+  if (id === null) return useDefault ? 'default' : undefined;
+  if (id === 'prefix_delegation') throw unsupported('IPv6 prefix delegation');
+  if (useDefault) {
+    throw badRequest('subnetpool_id and use_default_subnetpool cannot both be specified.', 'BadRequest');
+  }
+  return { id };
+}
+
 function readRequest(caller: Caller, fields: Type.Static<typeof createSchema>): SubnetRequest {
-  if (fields.cidr === undefined) throw invalidField('cidr', 'A subnet needs one.');
+  const ipVersion = Number(fields.ip_version) === 4 ? 4 : 6;
+  const cidr = fields.cidr ?? undefined;
+  if (cidr !== undefined && fields.prefixlen !== undefined) {
+    throw badRequest('cidr and prefixlen must not be supplied together.', 'BadRequest');
+  }
   return {
     ...standardRequest(caller, fields),
     networkId: fields.network_id,
-    ipVersion: Number(fields.ip_version) === 4 ? 4 : 6,
-    cidr: fields.cidr,
+    ipVersion,
+    cidr,
+    pool: readPool(fields),
+    prefixLength: readWholeNumber('prefixlen', fields.prefixlen, 0, ADDRESS_BITS[ipVersion]),
+    addressMode: fields.ipv6_address_mode ?? null,
+    advertisementMode: fields.ipv6_ra_mode ?? null,
     enableDhcp: fields.enable_dhcp ?? true,
     layout: readLayout(fields),
   };
@@ -86,9 +110,9 @@ function view(subnet: SubnetRow): Record<string, unknown> {
     allocation_pools: layout.pools,
     dns_nameservers: layout.dnsServers,
     host_routes: layout.routes,
-    ipv6_ra_mode: null,
-    ipv6_address_mode: null,
-    subnetpool_id: null,
+    ipv6_ra_mode: subnet.ipv6_ra_mode,
+    ipv6_address_mode: subnet.ipv6_address_mode,
+    subnetpool_id: subnet.subnetpool_id,
   };
 }
 
@@ -105,9 +129,9 @@ export function subnetRoutes(subnets: Subnets): Route[] {
       gateway_ip: { parse: (field, text) => formatAddress(parseAddress(text, field)) },
       enable_dhcp: { parse: asFlag },
       shared: { parse: asFlag },
-      ipv6_ra_mode: { constant: null },
-      ipv6_address_mode: { constant: null },
-      subnetpool_id: { constant: null },
+      ipv6_ra_mode: {},
+      ipv6_address_mode: {},
+      subnetpool_id: {},
     },
   });
   return [

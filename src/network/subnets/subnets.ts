@@ -1,38 +1,18 @@
 import { policy } from '../../identity/index.ts';
-import {
-  authorize,
-  badRequest,
-  type Caller,
-  conflict,
-  flag,
-  type Page,
-  type Transaction,
-} from '../../platform/index.ts';
+import { authorize, type Caller, conflict, flag, type Page, type Transaction } from '../../platform/index.ts';
 import { resetFreeAddresses } from '../addresses/addresses.ts';
-import { hasAddressesIn } from '../addresses/store.ts';
+import { removeAutomaticAddresses } from '../addresses/automatic.ts';
+import { findServicePortIn, hasAddressesIn } from '../addresses/store.ts';
 import type { NetworkContext } from '../context.ts';
 import { FreeRanges } from '../free-ranges.ts';
-import { blocksOverlap, formatBlock, type IpVersion, parseBlock } from '../ip.ts';
+import { formatAddress, parseAddress, parseBlock } from '../ip.ts';
 import { getNetwork } from '../networks/store.ts';
-import { reserveQuota } from '../quotas/limits.ts';
-import {
-  type Labels,
-  newStandardColumns,
-  ownerOf,
-  type StandardRequest,
-  viewerOf,
-} from '../resource/standard.ts';
+import { type Labels, ownerOf, viewerOf } from '../resource/standard.ts';
 import type { Listing } from '../resource/store.ts';
-import { checkMtuCarries, type LayoutRequest, parseSubnetBlock, settleLayout } from './layout.ts';
+import { createSubnets, type SubnetRequest } from './create.ts';
+import { checkIpv6Modes, isAutomatic } from './ipv6-modes.ts';
+import { type LayoutRequest, settleLayout } from './layout.ts';
 import * as store from './store.ts';
-
-export interface SubnetRequest extends StandardRequest {
-  readonly networkId: string;
-  readonly ipVersion: IpVersion;
-  readonly cidr: string;
-  readonly enableDhcp: boolean;
-  readonly layout: LayoutRequest;
-}
 
 export interface SubnetChanges extends Labels {
   readonly enableDhcp: boolean | undefined;
@@ -47,6 +27,25 @@ async function lockForWrite(tx: Transaction, caller: Caller, id: string): Promis
   const subnet = await store.getSubnet(tx, viewer, id);
   authorize(caller, policy.subnet.write, ownerOf(await getNetwork(tx, viewer, networkId)));
   return subnet;
+}
+
+async function checkGatewayChange(
+  tx: Transaction,
+  subnet: store.SubnetRow,
+  wanted: string | null,
+): Promise<void> {
+  const current = subnet.gateway_ip;
+  if (current === null) return;
+  if (wanted !== null && formatAddress(parseAddress(wanted, 'gateway_ip')) === current) return;
+  const portId = await findServicePortIn(tx, subnet.id, current);
+  if (portId === undefined) return;
+  throw conflict(`Current gateway ip ${current} already in use by port ${portId}.`, 'GatewayIpInUse');
+}
+
+/** The addresses that guests made for themselves go with their subnet, so they do not hold it. */
+async function isInUse(tx: Transaction, subnet: store.SubnetRow): Promise<boolean> {
+  if (isAutomatic(subnet)) return (await findServicePortIn(tx, subnet.id)) !== undefined;
+  return hasAddressesIn(tx, subnet.id);
 }
 
 export class Subnets {
@@ -68,14 +67,7 @@ export class Subnets {
 
   create(caller: Caller, requests: readonly SubnetRequest[]): Promise<store.SubnetRow[]> {
     for (const request of requests) authorize(caller, policy.subnet.write, request);
-    const networkIds = requests.map((request) => request.networkId);
-    return this.#net.db.write(async (tx) => {
-      await reserveQuota(tx, 'subnet', requests);
-      await tx.lock('network', networkIds);
-      const subnets: store.SubnetRow[] = [];
-      for (const request of requests) subnets.push(await this.#add(tx, caller, request));
-      return subnets;
-    });
+    return this.#net.db.write((tx) => createSubnets(this.#net, tx, caller, requests));
   }
 
   /** Ports keep their addresses, even those that new pools leave out. */
@@ -90,6 +82,7 @@ export class Subnets {
         dnsServers = old.dnsServers,
         routes = old.routes,
       } = changes.layout;
+      await checkGatewayChange(tx, before, gateway);
       const layout = settleLayout(parseBlock(before.cidr), { gateway, pools, dnsServers, routes });
       await store.updateSubnet(tx, clock, id, {
         name: changes.name,
@@ -98,6 +91,7 @@ export class Subnets {
         ...store.layoutColumns(layout),
       });
       const after = await store.getSubnet(tx, 'operator', id);
+      checkIpv6Modes(after);
       if (after.allocation_pools !== before.allocation_pools) await resetFreeAddresses(tx, after);
       this.#net.announce(tx, { networks: [after.network_id] });
       return after;
@@ -107,42 +101,14 @@ export class Subnets {
   delete(caller: Caller, id: string): Promise<void> {
     return this.#net.db.write(async (tx) => {
       const subnet = await lockForWrite(tx, caller, id);
-      if (await hasAddressesIn(tx, id)) {
+      if (await isInUse(tx, subnet)) {
         const reason = 'One or more ports have an IP allocation from this subnet.';
         throw conflict(`Unable to complete operation on subnet ${id}: ${reason}`, 'SubnetInUse');
       }
+      if (isAutomatic(subnet)) await removeAutomaticAddresses(this.#net, tx, subnet);
       await new FreeRanges(tx, id).reset([]);
       await store.deleteSubnet(tx, id);
       this.#net.announce(tx, { networks: [subnet.network_id] });
     });
-  }
-
-  async #add(tx: Transaction, caller: Caller, request: SubnetRequest): Promise<store.SubnetRow> {
-    const network = await getNetwork(tx, viewerOf(caller, policy.network.read), request.networkId);
-    authorize(caller, policy.subnet.write, ownerOf(network));
-    const block = parseSubnetBlock(request.cidr, request.ipVersion);
-    const cidr = formatBlock(block);
-    checkMtuCarries(network.mtu, block.version);
-    const neighbours = await store.subnetsOn(tx, [network.id]);
-    if (neighbours.some((other) => blocksOverlap(block, parseBlock(other.cidr)))) {
-      const subject = `Requested subnet with cidr: ${cidr} for network: ${network.id}`;
-      throw badRequest(`${subject} overlaps with another subnet.`, 'InvalidInput');
-    }
-
-    const subnet = {
-      ...newStandardColumns(this.#net.clock, request),
-      ...store.layoutColumns(settleLayout(block, request.layout)),
-      network_id: network.id,
-      ip_version: block.version,
-      cidr,
-      enable_dhcp: flag(request.enableDhcp),
-      ipv6_address_mode: null,
-      ipv6_ra_mode: null,
-      subnetpool_id: null,
-    };
-    await store.insertSubnet(tx, subnet);
-    await resetFreeAddresses(tx, subnet);
-    this.#net.announce(tx, { networks: [network.id] });
-    return subnet;
   }
 }
