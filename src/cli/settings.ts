@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
-import { messageOf, StartupError } from '../platform/index.ts';
-import { readYaml } from './yaml-file.ts';
+import { messageOf, readYaml, StartupError } from '../platform/index.ts';
 
 /** One option. Its name in a table is its flag and its key in a config file; `BERTH_` and the name is its variable. */
 export interface Setting<Value> {

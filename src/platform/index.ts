@@ -27,3 +27,4 @@ export * from './operations/workflow.ts';
 export * from './platform.ts';
 export * from './time-slices.ts';
 export * from './timestamps.ts';
+export * from './yaml-file.ts';

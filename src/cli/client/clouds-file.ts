@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { messageOf, StartupError } from '../../platform/index.ts';
-import { readYaml } from '../yaml-file.ts';
+import { messageOf, readYaml, StartupError } from '../../platform/index.ts';
 
 const SUFFIXES = ['yaml', 'yml', 'json'];
 const NO_VALUE = ['', '~', 'null', 'Null', 'NULL'];
