@@ -1,10 +1,15 @@
-import type { Reader } from '../../platform/index.ts';
+import type { Reader, Transaction } from '../../platform/index.ts';
 import type { NetworkContext } from '../context.ts';
 import type { Feature } from '../feature.ts';
 import type { SegmentRow } from '../segments/store.ts';
+import type { Cable, SwitchPlan } from './plan.ts';
+import { switchRoutes } from './routes.ts';
+import { findVlan, forgetPort } from './store.ts';
+import { SwitchKeeper } from './switch-keeper.ts';
+import { allTrunks, hostEnd, isConfirmed } from './trunk.ts';
+import { requestSync, syncWorkflow } from './workflow.ts';
 
-/** The switches, and which of their ports each host is cabled to. */
-export type SwitchPlan = Record<string, never>;
+export { readSwitchPlan, type SwitchPlan } from './plan.ts';
 
 export interface Switches extends Feature {
   /** Catches up with a plan that has changed since the last start. */
@@ -13,6 +18,46 @@ export interface Switches extends Feature {
   obstacle(reader: Reader, host: string, segment: SegmentRow): Promise<string | undefined>;
 }
 
-export function switches(_net: NetworkContext, _plan: SwitchPlan | undefined): Switches {
-  return { routes: [], extensions: [], start: async () => undefined, obstacle: async () => undefined };
+const NO_SWITCHES: SwitchPlan = { switches: new Map(), cables: [] };
+
+async function catchUp(net: NetworkContext, tx: Transaction, plan: SwitchPlan): Promise<void> {
+  for (const trunk of await allTrunks(tx, plan)) {
+    if (trunk.standing === 'planned') continue;
+    if ([...trunk.vlans.values()].every((state) => state === 'found')) await forgetPort(tx, trunk);
+    else if (trunk.standing === 'unlisted') {
+      const where = { switch: trunk.switchName, port: trunk.port };
+      tx.afterCommit(() => net.log.warn(where, 'A port that has left the plan keeps VLANs that Berth added'));
+    }
+  }
+  for (const name of plan.switches.keys()) await requestSync(net.operations, tx, name);
+}
+
+export function switches(net: NetworkContext, plan: SwitchPlan = NO_SWITCHES): Switches {
+  const cables = new Map(plan.cables.map((cable) => [hostEnd(cable.host, cable.physicalNetwork), cable]));
+  const cableFor = (host: string, segment: SegmentRow): Cable | undefined => {
+    return segment.network_type === 'vlan' ? cables.get(hostEnd(host, segment.physical_network)) : undefined;
+  };
+
+  const keepers = new Map<string, SwitchKeeper>();
+  for (const [name, driver] of plan.switches) keepers.set(name, new SwitchKeeper(net, plan, name, driver));
+  net.operations.register(syncWorkflow(keepers));
+  net.hooks.carrying.register(async (tx, { host, segment }) => {
+    const cable = cableFor(host, segment);
+    if (cable) await requestSync(net.operations, tx, cable.switchName);
+  });
+
+  return {
+    routes: switchRoutes(net.db, plan),
+    extensions: [],
+    start: () => net.db.write((tx) => catchUp(net, tx, plan)),
+    async obstacle(reader, host, segment) {
+      const cable = cableFor(host, segment);
+      if (!cable) return undefined;
+      const vlan = Number(segment.segmentation_id);
+      const record = await findVlan(reader, cable, vlan);
+      if (isConfirmed(record?.state)) return undefined;
+      const absence = `VLAN ${vlan} is not on port ${cable.port} of switch ${cable.switchName}`;
+      return record?.error ? `${absence}: ${record.error}` : `${absence} yet`;
+    },
+  };
 }

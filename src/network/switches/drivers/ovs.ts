@@ -1,0 +1,66 @@
+import type { TextRule } from '../entry.ts';
+import { type Allowed, type DriverFactory, type PortChange, SwitchRefusal } from './driver.ts';
+import { readTimeout, runProgram } from './program.ts';
+
+/** An empty `trunks` lets every VLAN through. This reserved id, which no network has, keeps a list from that. */
+const NO_VLAN = 4095;
+
+const DATABASE: TextRule = {
+  pattern: '^(unix:/[^,\\x00-\\x1f]+|tcp:([\\d.]+|\\[[\\da-fA-F:]+\\]):\\d{1,5})$',
+  description: 'unix:/PATH or tcp:IP:PORT',
+};
+
+/** OVSDB writes a set of one as that one value. */
+type Column<Value> = Value | ['set', Value[]];
+type PortRow = [name: string, mode: Column<string>, tag: Column<number>, trunks: Column<number>];
+
+function valuesOf<Value>(column: Column<Value>): Value[] {
+  return Array.isArray(column) ? column[1] : [column];
+}
+
+function allowedBy([name, modeColumn, tag, trunks]: PortRow): Allowed {
+  const [mode = valuesOf(tag).length > 0 ? 'access' : 'trunk'] = valuesOf(modeColumn);
+  if (mode === 'access' || mode === 'dot1q-tunnel') {
+    throw new SwitchRefusal(`${name} is in ${mode} mode, and not a trunk`);
+  }
+  return valuesOf(trunks).length === 0 ? 'all' : new Set(valuesOf(trunks));
+}
+
+function commandsFor({ port, from, add, remove }: PortChange): string[] {
+  const before = from === 'all' ? [] : [...from];
+  const after = [...before.filter((vlan) => !remove.includes(vlan)), ...add];
+  const trunks = (vlans: readonly number[]): string => `trunks=[${vlans.join(',')}]`;
+  return [
+    // If the operator has changed the list since it was read, nothing is written.
+    ...['--', 'wait-until', 'Port', port, trunks(before)],
+    ...['--', 'set', 'Port', port, trunks(after.length > 0 ? after : [NO_VLAN])],
+  ];
+}
+
+/** Open vSwitch as the switch. A batch of changes is one transaction of its database. */
+export const ovs: DriverFactory = (settings) => {
+  const fields = settings.fields(['driver', 'database', 'timeout-seconds']);
+  const database = fields.database.text(DATABASE);
+  const timeoutSeconds = readTimeout(fields['timeout-seconds']);
+
+  async function vsctl(args: readonly string[], signal: AbortSignal): Promise<string> {
+    // Its own timeout ends it if Berth is killed first.
+    const options = [`--db=${database}`, `--timeout=${timeoutSeconds + 1}`];
+    const ending = await runProgram('ovs-vsctl', [...options, ...args], { timeoutSeconds, signal });
+    if (ending.status === 0) return ending.stdout;
+    const reason = ending.stderr.trim().split('\n').at(-1) || `ovs-vsctl ended with status ${ending.status}`;
+    throw reason.includes('database connection failed') ? new Error(reason) : new SwitchRefusal(reason);
+  }
+
+  return {
+    endpoint: database,
+    async read(ports, signal) {
+      const query = ['--format=json', '--columns=name,vlan_mode,tag,trunks', 'list', 'Port', ...ports];
+      const rows: PortRow[] = JSON.parse(await vsctl(query, signal)).data;
+      return new Map(rows.map((row) => [row[0], allowedBy(row)]));
+    },
+    async change(changes, signal) {
+      await vsctl(changes.flatMap(commandsFor), signal);
+    },
+  };
+};

@@ -1,0 +1,52 @@
+import { execFile } from 'node:child_process';
+import type { Entry } from '../entry.ts';
+
+const USUAL_TIMEOUT_SECONDS = 20;
+const LONGEST_TIMEOUT_SECONDS = 600;
+const LARGEST_OUTPUT_BYTES = 8 * 1024 * 1024;
+
+export interface Ending {
+  readonly status: number;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+interface Options {
+  readonly timeoutSeconds: number;
+  readonly signal: AbortSignal;
+  readonly input?: string;
+}
+
+export function readTimeout(entry: Entry): number {
+  return entry.wholeNumber(LONGEST_TIMEOUT_SECONDS, USUAL_TIMEOUT_SECONDS);
+}
+
+/** Runs a program to its end, whatever its status. It throws if the program cannot start, or takes too long. */
+export function runProgram(program: string, args: readonly string[], options: Options): Promise<Ending> {
+  const { timeoutSeconds, signal, input } = options;
+  const limits = { timeout: timeoutSeconds * 1000, maxBuffer: LARGEST_OUTPUT_BYTES };
+  // Berth's own environment may hold passwords.
+  const env = { PATH: process.env.PATH, LC_ALL: 'C' };
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const child = execFile(
+      program,
+      args,
+      { ...limits, env, killSignal: 'SIGKILL' },
+      (error, stdout, stderr) => {
+        signal.removeEventListener('abort', kill);
+        const status = error ? error.code : 0;
+        if (signal.aborted) reject(signal.reason);
+        else if (typeof status === 'number') resolve({ status, stdout, stderr });
+        else if (status === 'ENOENT')
+          reject(new Error(`${program} is not installed beside the control plane`));
+        else if (error?.killed) reject(new Error(`${program} had no answer within ${timeoutSeconds} s`));
+        else reject(new Error(`${program} failed: ${status ?? error?.signal}`));
+      },
+    );
+    const kill = (): boolean => child.kill('SIGKILL');
+    signal.addEventListener('abort', kill);
+    // A program that ends without reading its input says why through its status.
+    child.stdin?.on('error', () => undefined).end(input);
+  });
+}
