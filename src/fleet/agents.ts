@@ -6,19 +6,20 @@ import {
   type Channel,
   type ControlMessage,
   type GuestCommand,
-  type GuestReport,
+  type NetworkUpdate,
+  type PortReport,
   type Power,
   PROTOCOL_VERSION,
 } from '../protocol/index.ts';
 import type { Host, HostDirectory } from './directory.ts';
 import type { Hosts } from './hosts.ts';
 import { type Answer, Link, type Question } from './link.ts';
+import { noteGuest, notePorts, storable } from './reports.ts';
 
 /** How long work waits for a host to come back, as after a restart of its agent or of the control plane. */
 export const RECONNECT_GRACE_MS = 60_000;
 
 const CONSOLE_TIMEOUT_MS = 10_000;
-const LONGEST_REASON = 4096;
 
 /** `away` is not connected, but not yet for long. */
 export type Liveness = 'up' | 'away' | 'down';
@@ -32,16 +33,28 @@ export interface GuestsReported {
   readonly guestIds?: readonly string[];
 }
 
+export interface AgentEvents {
+  /** Its report is stored. `publish` reaches this connection and no later one. */
+  connected: [host: Host, publish: (update: NetworkUpdate) => void];
+  disconnected: [host: Host];
+  /** Its record has been made, changed or deleted. */
+  changed: [host: Host];
+  /** Listeners read what the host said with `wiringOf`. */
+  wiring: [portIds: readonly string[]];
+}
+
 interface Presence {
   link: Link | undefined;
   lastSeenAt: number;
   guests: Map<string, Power>;
+  ports: Map<string, PortReport>;
 }
 
 /** The agents' connections. All of this lives in memory: a heartbeat or a reconnection writes no row. */
 export class Agents {
   /** A host has said something that no command is waiting for. Handlers read it with `powerOf`. */
   readonly reported = new Hook<GuestsReported>();
+  readonly events = new EventEmitter<AgentEvents>();
   readonly #platform: Platform;
   readonly #directory: HostDirectory;
   readonly #hosts: Hosts;
@@ -76,6 +89,12 @@ export class Agents {
     return guests && (guests.get(guestId) ?? 'absent');
   }
 
+  /** The host's latest word on a port, or nothing if it has not spoken to this process. */
+  wiringOf(hostId: string, portId: string): PortReport | undefined {
+    const ports = this.#presences.get(hostId)?.ports;
+    return ports && (ports.get(portId) ?? { portId, wired: false });
+  }
+
   /** Delivers a command across lost replies and reconnections, until the host is down or time runs out. */
   async command(
     hostId: string,
@@ -90,8 +109,7 @@ export class Agents {
     const survived = command.action.kind === 'destroy' && this.powerOf(hostId, command.guestId) !== 'absent';
     const failure = answer.failure ?? (survived ? 'The host still has the guest.' : undefined);
     if (failure === undefined) return { outcome: 'done' };
-    // The reason will be stored, and PostgreSQL takes no NUL.
-    return { outcome: 'failed', reason: failure.slice(0, LONGEST_REASON).replaceAll('\0', '') };
+    return { outcome: 'failed', reason: storable(failure) };
   }
 
   async readConsole(hostId: string, guestId: string): Promise<string | undefined> {
@@ -119,12 +137,14 @@ export class Agents {
     if (this.#closed) link.close();
   }
 
-  hostChanged(hostId: string): void {
-    if (!this.#directory.byId(hostId)) {
-      this.disconnect(hostId);
-      this.#presences.delete(hostId);
+  hostChanged(host: Host): void {
+    if (!this.#directory.byId(host.id)) {
+      this.disconnect(host.id);
+      this.#presences.delete(host.id);
+      this.events.emit('disconnected', host);
     }
-    this.#changes.emit(hostId);
+    this.#changes.emit(host.id);
+    this.events.emit('changed', host);
   }
 
   disconnect(hostId: string): void {
@@ -193,8 +213,12 @@ export class Agents {
     if (!host) link.close();
     else if (message.type === 'hello') this.#greet(host, link, address, message);
     else if (presence?.link !== link) link.close('It spoke before saying hello.');
-    else if ('guest' in message) {
-      note(presence.guests, message.guest);
+    else if (message.type === 'wiring') {
+      notePorts(presence.ports, message.ports);
+      const portIds = message.ports.map((port) => port.portId);
+      this.events.emit('wiring', portIds);
+    } else if ('guest' in message) {
+      noteGuest(presence.guests, message.guest);
       if (awaited) return;
       const report = { host, guestIds: [message.guest.guestId] };
       this.#store(link, () => this.#platform.db.write((tx) => this.reported.run(tx, report)));
@@ -206,10 +230,14 @@ export class Agents {
       link.close('The agent is too new for this control plane. Upgrade the control plane first.');
       return;
     }
-    this.#presences.get(host.id)?.link?.close('A newer connection took its place.');
+    const older = this.#presences.get(host.id)?.link;
+    older?.close('A newer connection took its place.');
+    if (older) this.events.emit('disconnected', host);
     const guests = new Map<string, Power>();
-    for (const guest of hello.guests) note(guests, guest);
-    this.#presences.set(host.id, { link, lastSeenAt: this.#platform.clock.now(), guests });
+    for (const guest of hello.guests) noteGuest(guests, guest);
+    const ports = new Map<string, PortReport>();
+    notePorts(ports, hello.ports ?? []);
+    this.#presences.set(host.id, { link, lastSeenAt: this.#platform.clock.now(), guests, ports });
 
     this.#changes.emit(host.id);
 
@@ -219,6 +247,9 @@ export class Agents {
         await db.write((tx) => this.#hosts.recordReport(tx, host, hello.host, address));
       }
       await db.write((tx) => this.reported.run(tx, { host }));
+      const current = this.#directory.byId(host.id);
+      if (!current || !link.open) return;
+      this.events.emit('connected', current, (update) => link.send({ type: 'network', ...update }));
       // Only now, because a welcome ends the agent's back-off.
       link.send({ type: 'welcome', protocol: PROTOCOL_VERSION });
       if (!host.simulated) log.info({ host: host.name, address }, 'An agent connected');
@@ -241,10 +272,6 @@ export class Agents {
     presence.link = undefined;
     presence.lastSeenAt = this.#platform.clock.now();
     this.#changes.emit(hostId);
+    if (host) this.events.emit('disconnected', host);
   }
-}
-
-function note(guests: Map<string, Power>, { guestId, power }: GuestReport): void {
-  if (power === 'absent') guests.delete(guestId);
-  else guests.set(guestId, power);
 }

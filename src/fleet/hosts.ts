@@ -29,13 +29,13 @@ export class Hosts {
   readonly #directory: HostDirectory;
   readonly #placement: Placement;
   readonly #clock: Clock;
-  readonly #changed: (hostId: string) => void;
+  readonly #changed: (host: Host) => void;
 
   constructor(
     directory: HostDirectory,
     placement: Placement,
     clock: Clock,
-    changed: (hostId: string) => void,
+    changed: (host: Host) => void,
   ) {
     this.#directory = directory;
     this.#placement = placement;
@@ -100,7 +100,7 @@ export class Hosts {
     await this.#placement.providers.delete(tx, 'berth', host.providerId);
     tx.afterCommit(() => {
       this.#directory.remove(host);
-      this.#changed(host.id);
+      this.#changed(host);
     });
   }
 
@@ -121,7 +121,7 @@ export class Hosts {
     const host = hostOf(row);
     tx.afterCommit(() => {
       this.#directory.put(host);
-      this.#changed(host.id);
+      this.#changed(host);
     });
     return host;
   }

@@ -28,7 +28,7 @@ export async function openFleet(platform: Platform, placement: Placement): Promi
   const directory = new HostDirectory();
   for (const row of await platform.db.read(allHosts)) directory.put(hostOf(row));
 
-  const hosts = new Hosts(directory, placement, platform.clock, (hostId) => agents.hostChanged(hostId));
+  const hosts = new Hosts(directory, placement, platform.clock, (host) => agents.hostChanged(host));
   const agents: Agents = new Agents(platform, directory, hosts);
   const credentials = new Credentials(platform, hosts, agents);
   return {

@@ -3,6 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { GuestSpec, HostReport } from '../../protocol/index.ts';
 import type { Driver, MachineState } from '../driver.ts';
 import type { Shelf } from './journal.ts';
+import { SimulatedNetwork } from './network.ts';
 
 export const SIMULATED_HOST: HostReport = {
   hypervisor: { type: 'simulated', version: 1_000_000, accelerator: 'none' },
@@ -11,7 +12,14 @@ export const SIMULATED_HOST: HostReport = {
   memoryMb: 256 * 1024,
   diskGb: 2048,
   reservedMemoryMb: 0,
-  networks: { physical: 'any', overlay: 'shared' },
+  networks: {
+    physical: 'any',
+    overlay: 'shared',
+    dataPlane: {
+      fabrics: [{ kind: 'bridge', mappings: {}, segmentTypes: ['flat', 'vlan', 'vxlan'] }],
+      gateway: true,
+    },
+  },
 };
 
 export const SIMULATED_ACTIONS = ['create', 'start', 'stop', 'destroy'] as const;
@@ -28,6 +36,7 @@ const CONSOLE_BOOTS = 100;
 /** Hardware that exists only as state, and can be told to be slow or to fail. */
 export class SimulatedDriver implements Driver {
   readonly bootId = randomUUID();
+  readonly network = new SimulatedNetwork();
   delayMs: number;
   failing: ReadonlySet<SimulatedAction> = new Set();
   readonly #machines: Shelf<Machine>;
@@ -48,23 +57,28 @@ export class SimulatedDriver implements Driver {
     this.#mayFail('create');
   }
 
-  async start({ id }: GuestSpec, signal: AbortSignal): Promise<void> {
+  async start({ id, nics }: GuestSpec, signal: AbortSignal): Promise<void> {
     await this.#act('start', signal);
     const machine = this.#machines.entries.get(id);
     if (!machine) throw new Error('The guest has no disks.');
+    // A later start may come before the host has a connection, and so any state.
+    if (machine.boots === 0) await this.network.untilReady(nics, signal);
+    this.network.plug(nics);
     if (machine.state !== 'running')
       this.#machines.set(id, { ...machine, state: 'running', boots: machine.boots + 1 });
   }
 
-  async stop({ id }: GuestSpec, _graceMs: number, signal: AbortSignal): Promise<void> {
+  async stop({ id, nics }: GuestSpec, _graceMs: number, signal: AbortSignal): Promise<void> {
     if ((await this.state(id)) === 'running') await this.#act('stop', signal);
     const machine = this.#machines.entries.get(id);
     if (machine) this.#machines.set(id, { ...machine, state: 'off' });
+    this.network.unplug(nics);
   }
 
-  async destroy({ id }: GuestSpec): Promise<void> {
+  async destroy({ id, nics }: GuestSpec): Promise<void> {
     await this.#act('destroy', undefined);
     this.#machines.set(id, null);
+    this.network.unplug(nics);
   }
 
   async state(guestId: string): Promise<MachineState> {

@@ -52,6 +52,9 @@ export class SimulatedHost {
   }
 
   async start(): Promise<void> {
+    for (const [guestId, { spec }] of this.#records.entries) {
+      if (this.machines.get(guestId)?.state === 'running') this.driver.network.plug(spec.nics);
+    }
     await this.#supervisor.recover();
     await this.goOnline();
   }
