@@ -4,7 +4,7 @@ const LONGEST_REASON = 4096;
 
 /** An agent's reasons end up in the database, and PostgreSQL takes no NUL. */
 export function storable(reason: string): string {
-  return reason.slice(0, LONGEST_REASON).replaceAll('\0', '').toWellFormed();
+  return reason.slice(0, LONGEST_REASON).replaceAll('\0', '');
 }
 
 export function noteGuest(guests: Map<string, Power>, { guestId, power }: GuestReport): void {

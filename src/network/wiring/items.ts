@@ -1,0 +1,71 @@
+import type { Fleet } from '../../fleet/index.ts';
+import type {
+  GroupMember,
+  HostPort,
+  HostSegment,
+  HostSubnet,
+  PortSecurity,
+} from '../../protocol/index.ts';
+import { segmentOf } from '../segments/store.ts';
+import { layoutOf, type SubnetRow } from '../subnets/store.ts';
+import type { PortFacts, SegmentFacts } from './store.ts';
+
+// Rows, as agents receive them. No name that a user chose is among these fields.
+
+export type Placing = Pick<HostPort, 'role' | 'segmentId' | 'active' | 'obstacle'>;
+
+function addressPairsOf(port: PortFacts): PortSecurity['addressPairs'] {
+  return JSON.parse(port.address_pairs);
+}
+
+export function portItem(port: PortFacts, placing: Placing): HostPort {
+  return {
+    ...placing,
+    macAddress: port.mac_address,
+    addresses: port.addresses.map((row) => ({ subnetId: row.subnet_id, address: row.address })),
+    enabled: port.admin_state_up === 1 && port.network_up === 1,
+    security: port.port_security_enabled
+      ? { groupIds: port.groupIds, addressPairs: addressPairsOf(port) }
+      : null,
+    dhcpOptions: JSON.parse(port.dhcp_options),
+  };
+}
+
+export function memberItem(port: PortFacts): GroupMember | null {
+  if (port.groupIds.length === 0) return null;
+  const addresses = [...port.addresses, ...addressPairsOf(port)].map(({ address }) => address);
+  return { groupIds: port.groupIds, addresses };
+}
+
+function subnetItem(row: SubnetRow): HostSubnet {
+  const { gateway, dnsServers, routes } = layoutOf(row);
+  return {
+    id: row.id,
+    ipVersion: row.ip_version,
+    cidr: row.cidr,
+    gateway,
+    dhcp: row.enable_dhcp === 1,
+    addressMode: row.ipv6_address_mode,
+    advertisementMode: row.ipv6_ra_mode,
+    dnsServers,
+    routes: routes.map(({ destination, nexthop }) => ({ destination, nextHop: nexthop })),
+  };
+}
+
+export function segmentItem(
+  { directory }: Fleet,
+  row: SegmentFacts,
+  subnets: readonly SubnetRow[],
+  carriers: readonly string[],
+): HostSegment {
+  const peers = carriers.flatMap((name) => {
+    return directory.byName(name)?.report.networks.dataPlane?.tunnelAddress ?? [];
+  });
+  return {
+    networkId: row.network_id,
+    segment: segmentOf(row),
+    mtu: row.mtu,
+    subnets: subnets.map(subnetItem),
+    peers: [...new Set(peers)].sort(),
+  };
+}
