@@ -31,12 +31,7 @@ export class Hosts {
   readonly #clock: Clock;
   readonly #changed: (host: Host) => void;
 
-  constructor(
-    directory: HostDirectory,
-    placement: Placement,
-    clock: Clock,
-    changed: (host: Host) => void,
-  ) {
+  constructor(directory: HostDirectory, placement: Placement, clock: Clock, changed: (host: Host) => void) {
     this.#directory = directory;
     this.#placement = placement;
     this.#clock = clock;

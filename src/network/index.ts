@@ -1,6 +1,8 @@
 import { STATUS_CODES } from 'node:http';
 import type { Fleet } from '../fleet/index.ts';
 import { type Api, type ApiError, Hook, type Platform } from '../platform/index.ts';
+import { agents } from './agents/index.ts';
+import { explicitBindings } from './bindings/routes.ts';
 import type { NetworkContext } from './context.ts';
 import { discoveryRoutes } from './discovery.ts';
 import { floatingIps } from './floating-ips/index.ts';
@@ -20,6 +22,7 @@ import { subnetRoutes } from './subnets/routes.ts';
 import { Subnets } from './subnets/subnets.ts';
 import { type SwitchPlan, switches } from './switches/index.ts';
 import { tags } from './tags/index.ts';
+import { Wiring } from './wiring/index.ts';
 
 export { networkMigrations } from './migrations.ts';
 export * from './segments/ranges.ts';
@@ -56,10 +59,12 @@ export function createNetwork(platform: Platform, fleet: Fleet, settings: Networ
       carrying: new Hook(),
       hostsChanged: new Hook(),
     },
-    announce: () => undefined,
+    announce: (tx, subjects) => wiring.announce(tx, subjects),
   };
   const trunks = switches(net, settings.switches);
-  const features = [securityGroups(net), routers(net), floatingIps(net), subnetPools(net), tags(net), trunks];
+  const wiring: Wiring = new Wiring(net, trunks);
+  const parts = [securityGroups, routers, floatingIps, subnetPools, tags, explicitBindings, agents];
+  const features = [...parts.map((feature) => feature(net)), trunks];
   const routes = [
     ...discoveryRoutes(features.flatMap((feature) => feature.extensions)),
     ...networkRoutes(new Networks(net)),
@@ -70,8 +75,11 @@ export function createNetwork(platform: Platform, fleet: Fleet, settings: Networ
   ];
   return {
     api: { prefix: '/networking', renderError, routes },
-    serverPorts: createServerPorts(net),
-    start: () => trunks.start(),
-    stop: async () => undefined,
+    serverPorts: createServerPorts(net, wiring.status),
+    async start() {
+      await trunks.start();
+      await wiring.start();
+    },
+    stop: () => wiring.stop(),
   };
 }

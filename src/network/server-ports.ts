@@ -49,8 +49,8 @@ export interface ServerPorts {
   hostCheck(tx: Transaction, serverId: string): Promise<(host: BindingHost) => string | undefined>;
   /** Binds every port of the server to the host, in place of any earlier binding. They read DOWN. */
   bind(tx: Transaction, serverId: string, host: BindingHost): Promise<void>;
-  /** Records whether the host has the ports wired to a running guest, which makes them ACTIVE or DOWN. */
-  setWired(tx: Transaction, serverId: string, wired: boolean): Promise<void>;
+  /** Makes the ports ACTIVE or DOWN by what their host last said. An older agent's follow `running`. */
+  setWired(tx: Transaction, serverId: string, running: boolean): Promise<void>;
   /** Deletes the ports that were made for the server, and leaves the others unbound and free. */
   release(tx: Transaction, serverId: string): Promise<void>;
   nicsOf(reader: Reader, serverId: string): Promise<Nic[]>;

@@ -8,10 +8,12 @@ export const HOST_NAME = Type.String({
 const label = Type.String({ maxLength: 255 });
 const amount = Type.Integer({ minimum: 1, maximum: 2 ** 31 - 1 });
 
-export const PHYSICAL_NETWORK = Type.String({
+export const PHYSICAL_NETWORK_NAME = {
   pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$',
   description: 'a name of up to 64 letters, digits, dots, dashes and underscores',
-});
+};
+
+export const PHYSICAL_NETWORK = Type.String(PHYSICAL_NETWORK_NAME);
 
 /** One kind of virtual switch on a host. The mechanism driver of the same name binds ports to it. */
 const FABRIC = Type.Object({

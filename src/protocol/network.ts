@@ -30,6 +30,8 @@ export type Segment =
   | { readonly type: 'vlan'; readonly physicalNetwork: string; readonly id: number }
   | { readonly type: 'vxlan'; readonly id: number };
 
+export const MAX_SEGMENT_ID = { vlan: 4094, vxlan: 2 ** 24 - 1 } as const;
+
 export interface HostSegment {
   readonly networkId: string;
   readonly segment: Segment;

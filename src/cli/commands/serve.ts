@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { Command } from 'commander';
 import { StartupError, systemClock } from '../../platform/index.ts';
 import { cloudsFile, shellQuote } from '../control-plane/data-dir.ts';
+import { networkSettings } from '../network-settings.ts';
 import { openLog, stopSignal } from '../process.ts';
 import { controlPlaneOptions, SERVE_SETTINGS } from '../serve-settings.ts';
 import { addSettings, readSettings } from '../settings.ts';
@@ -20,10 +21,12 @@ function nextSteps(dataDir: string, demo: boolean): string[] {
 async function serve(command: Command): Promise<void> {
   const settings = await readSettings(command, SERVE_SETTINGS);
   const options = controlPlaneOptions(settings);
+  const network = await networkSettings(settings);
   const stopped = once(stopSignal(), 'abort');
   const { startControlPlane } = await import('../control-plane/control-plane.ts');
   const controlPlane = await startControlPlane({
     ...options,
+    network,
     log: openLog(settings['log-level']),
     clock: systemClock,
   });

@@ -45,9 +45,10 @@ async function removeIfUnused(tx: Transaction, { segment_id: segmentId, host }: 
 
 async function tell(net: NetworkContext, tx: Transaction, carrier: Carrier, carried: boolean): Promise<void> {
   const { host } = carrier;
-  const isPeer = net.fleet.directory.byName(host)?.simulated !== true;
+  const isReal = net.fleet.directory.byName(host)?.simulated !== true;
   for (const segment of await segmentsById(tx, [carrier.segment_id])) {
-    if (segment.network_type === 'vxlan' && isPeer) net.announce(tx, { networks: [segment.network_id] });
+    // A tunnel's peers change with it, and so do the hosts that can answer DHCP on a VLAN.
+    if (segment.network_type !== 'flat' && isReal) net.announce(tx, { networks: [segment.network_id] });
     await net.hooks.carrying.run(tx, { segment, host, carried });
   }
 }

@@ -195,6 +195,7 @@ export class Networks {
       for (const subnetId of network.subnetIds) await new FreeRanges(tx, subnetId).reset([]);
       for (const segment of network.segments) await releaseSegment(tx, segmentOf(segment));
       await store.deleteNetwork(tx, id);
+      this.#net.announce(tx, { networks: [id] });
     });
   }
 

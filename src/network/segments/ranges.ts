@@ -1,4 +1,4 @@
-export const MAX_SEGMENT_ID = { vlan: 4094, vxlan: 2 ** 24 - 1 } as const;
+import { MAX_SEGMENT_ID } from '../../protocol/index.ts';
 
 /** Both ends are included. */
 export interface IdRange {

@@ -9,6 +9,7 @@ import { updatePorts } from '../ports/store.ts';
 import { segmentOf } from '../segments/store.ts';
 import type { BindingHost, ServerPorts } from '../server-ports.ts';
 import { layoutOf, type SubnetRow } from '../subnets/store.ts';
+import type { PortStatus } from '../wiring/port-status.ts';
 import { Attacher } from './attach.ts';
 import * as store from './store.ts';
 
@@ -71,7 +72,7 @@ async function nicsOf(reader: Reader, serverId: string): Promise<Nic[]> {
   }));
 }
 
-export function createServerPorts(net: NetworkContext): ServerPorts {
+export function createServerPorts(net: NetworkContext, status: PortStatus): ServerPorts {
   return {
     attach: (tx, caller, owners, nics) => new Attacher(net, tx, caller, owners).attach(nics),
     async hostCheck(tx, serverId) {
@@ -79,7 +80,7 @@ export function createServerPorts(net: NetworkContext): ServerPorts {
       return (host) => firstFailure(binder(host));
     },
     bind: (tx, serverId, host) => bind(net, tx, serverId, host),
-    setWired: (tx, serverId, wired) => store.setStatus(tx, net.clock, serverId, wired ? 'ACTIVE' : 'DOWN'),
+    setWired: (tx, serverId, running) => status.followServer(tx, serverId, running),
     release: (tx, serverId) => release(net, tx, serverId),
     nicsOf,
     portsOf: store.portsOf,

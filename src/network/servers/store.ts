@@ -1,8 +1,7 @@
-import { type Clock, groupBy, type Reader, type Transaction } from '../../platform/index.ts';
+import { groupBy, type Reader } from '../../platform/index.ts';
 import { addressContains } from '../addresses/store.ts';
 import type { IpVersion } from '../ip.ts';
 import type { PortColumns } from '../ports/store.ts';
-import { nextRevision } from '../resource/store.ts';
 import { sql } from '../schema.ts';
 import type { SegmentColumns } from '../segments/store.ts';
 import type { ServerPort } from '../server-ports.ts';
@@ -30,20 +29,6 @@ export function boundPorts(reader: Reader, serverId: string): Promise<BoundPort[
     .where('server_id', '=', serverId)
     .where('active', '=', 1)
     .orderBy('nic_index')
-    .execute();
-}
-
-export async function setStatus(
-  tx: Transaction,
-  clock: Clock,
-  serverId: string,
-  status: PortColumns['status'],
-): Promise<void> {
-  await sql(tx)
-    .updateTable('ports')
-    .set({ status, ...nextRevision(clock) })
-    .where('server_id', '=', serverId)
-    .where('status', '!=', status)
     .execute();
 }
 

@@ -19,19 +19,19 @@ interface Tunnel {
 }
 
 const HAND_BOUND = `select id, network_id, port_security_enabled, host from port_bindings
-  join ports on id = port_id where role = 'guest'`;
+  join ports on id = port_id where role = 'guest' and vif_type != 'unbound'`;
 
 /** Failed bindings on the hosts that are there, and all bindings on those that are not. */
-async function portsInDoubt(net: NetworkContext, reader: Reader, names: readonly string[]): Promise<HandBoundPort[]> {
+async function portsInDoubt(
+  net: NetworkContext,
+  reader: Reader,
+  names: readonly string[],
+): Promise<HandBoundPort[]> {
   const gone = names.filter((name) => !net.fleet.directory.byName(name));
   const live = names.filter((name) => net.fleet.findLiveHost(name));
   return [
     ...(await runForKeys<HandBoundPort>(reader, `${HAND_BOUND} and host in`, gone)),
-    ...(await runForKeys<HandBoundPort>(
-      reader,
-      `${HAND_BOUND} and segment_id is null and failure is not null and host in`,
-      live,
-    )),
+    ...(await runForKeys<HandBoundPort>(reader, `${HAND_BOUND} and failure is not null and host in`, live)),
   ];
 }
 
@@ -55,13 +55,21 @@ function tunnelsOf(reader: Reader, names: readonly string[]): Promise<Tunnel[]> 
   return runForKeys(reader, statement, names);
 }
 
-async function isConfining(net: NetworkContext, tx: Transaction, { segment_id, host }: Tunnel): Promise<Flag> {
+async function isConfining(
+  net: NetworkContext,
+  tx: Transaction,
+  { segment_id, host }: Tunnel,
+): Promise<Flag> {
   if (net.fleet.directory.byName(host)?.report.networks.overlay !== 'local') return 0;
   return flag((await carriersOf(tx, [segment_id])).length === 1);
 }
 
 /** A host may have gained, lost or moved its tunnel. */
-async function settleTunnels(net: NetworkContext, tx: Transaction, tunnels: readonly Tunnel[]): Promise<void> {
+async function settleTunnels(
+  net: NetworkContext,
+  tx: Transaction,
+  tunnels: readonly Tunnel[],
+): Promise<void> {
   const networkIds = tunnels.map((tunnel) => tunnel.network_id);
   await tx.lock('network', networkIds);
   for (const tunnel of tunnels) {

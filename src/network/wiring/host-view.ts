@@ -151,7 +151,8 @@ export class HostView {
     const before = this.#followed;
     this.#followed = remoteGroupsOf(this.#sent.groups.values());
     const isWanted = ({ groupIds }: GroupMember): boolean => groupIds.some((id) => this.follows(id));
-    for (const [id, member] of fresh) this.#put('members', id, member && isWanted(member) ? member : undefined);
+    for (const [id, member] of fresh)
+      this.#put('members', id, member && isWanted(member) ? member : undefined);
     if ([...before].every((id) => this.follows(id))) return;
     for (const [id, member] of this.#sent.members) {
       if (!isWanted(member)) this.#put('members', id, undefined);

@@ -58,7 +58,9 @@ export class Wiring {
     const hostOf = new Map(working.map((binding) => [binding.port_id, binding.host]));
     this.status.compare(facts.map((port) => ({ ...port, host: hostOf.get(port.id) ?? null })));
 
-    const early = bindings.filter(({ failure, host }) => failure === NO_LIVE_AGENT && fleet.findLiveHost(host));
+    const early = bindings.filter(
+      ({ failure, host }) => failure === NO_LIVE_AGENT && fleet.findLiveHost(host),
+    );
     this.#hosts.add({ hosts: early.map((binding) => binding.host) });
   }
 }

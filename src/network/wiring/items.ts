@@ -1,11 +1,5 @@
 import type { Fleet } from '../../fleet/index.ts';
-import type {
-  GroupMember,
-  HostPort,
-  HostSegment,
-  HostSubnet,
-  PortSecurity,
-} from '../../protocol/index.ts';
+import type { GroupMember, HostPort, HostSegment, HostSubnet, PortSecurity } from '../../protocol/index.ts';
 import { segmentOf } from '../segments/store.ts';
 import { layoutOf, type SubnetRow } from '../subnets/store.ts';
 import type { PortFacts, SegmentFacts } from './store.ts';

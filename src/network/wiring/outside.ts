@@ -42,7 +42,8 @@ export async function choosePosts(
         .map((view) => ({ view, segmentId: row.id }));
     });
     const held = current.get(networkId);
-    if (candidates.some(({ view, segmentId }) => view === held?.view && segmentId === held.segmentId)) continue;
+    if (candidates.some(({ view, segmentId }) => view === held?.view && segmentId === held.segmentId))
+      continue;
     const post = candidates.find(isGateway) ?? candidates[0];
     if (post) posts.set(networkId, post);
     else posts.delete(networkId);

@@ -18,7 +18,11 @@ const UNWIRED: Wiring = { status: 'DOWN', wiring_fault: null };
 const WIRED_PORTS = `select id, network_id, status, wiring_fault, host from ports
   left join port_bindings on port_id = id and active = 1 and segment_id is not null`;
 
-function wiredPorts(reader: Reader, column: 'id' | 'server_id', keys: readonly string[]): Promise<WiredPort[]> {
+function wiredPorts(
+  reader: Reader,
+  column: 'id' | 'server_id',
+  keys: readonly string[],
+): Promise<WiredPort[]> {
   return runForKeys(reader, `${WIRED_PORTS} where ${column} in`, keys);
 }
 

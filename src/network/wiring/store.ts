@@ -24,7 +24,11 @@ export async function portFacts(reader: Reader, portIds: readonly string[]): Pro
     portIds,
   );
   const ids = rows.map((row) => row.id);
-  const addressRows = await runForKeys<AddressRow>(reader, 'select * from port_addresses where port_id in', ids);
+  const addressRows = await runForKeys<AddressRow>(
+    reader,
+    'select * from port_addresses where port_id in',
+    ids,
+  );
   const groupRows = await runForKeys<NetworkTables['port_groups']>(
     reader,
     'select port_id, group_id from port_groups where port_id in',

@@ -1,17 +1,16 @@
 import { groupBy, type Reader } from '../../platform/index.ts';
-import type { GroupMember, HostGroup, HostSegment } from '../../protocol/index.ts';
-import { carriersOf } from '../bindings/carriers.ts';
+import type { GroupMember, HostGroup } from '../../protocol/index.ts';
 import { type BindingRow, bindingsOf } from '../bindings/store.ts';
 import type { NetworkContext, Subjects } from '../context.ts';
 import { hostRouters } from '../routers/index.ts';
 import { hostGroups } from '../security-groups/index.ts';
 import { segmentsOn } from '../segments/store.ts';
-import { subnetsOn } from '../subnets/store.ts';
 import type { Switches } from '../switches/index.ts';
 import type { Audience } from './audience.ts';
 import { type HostView, type PlacedPort, remoteGroupsOf, type SharedItems } from './host-view.ts';
-import { memberItem, type Placing, portItem, segmentItem } from './items.ts';
+import { memberItem, type Placing, portItem } from './items.ts';
 import { choosePosts, type DhcpPosts } from './outside.ts';
+import { type SurveyedSegments, surveySegments } from './segment-survey.ts';
 import * as store from './store.ts';
 
 export interface Question {
@@ -77,7 +76,10 @@ export class Survey {
     const seats = this.#seat(facts, bindings, posts);
 
     // What a port refers to is read with it, though it may not have changed, so that the two agree.
-    const segments = await this.#segments(distinct([...changedSegments, ...seats.map((seat) => seat.segmentId)]));
+    const segments = await surveySegments(this.#net, this.#switches, reader, {
+      ids: distinct([...changedSegments, ...seats.map((seat) => seat.segmentId)]),
+      withPeers: this.#realViews.length > 0,
+    });
     const groupIds = distinct([...subjects.groups, ...seats.flatMap((seat) => seat.port.groupIds)]);
     const groups = await hostGroups(reader, groupIds);
     const routerIds = distinct([
@@ -87,11 +89,12 @@ export class Survey {
     ]);
     const routers = routerIds.length > 0 ? await hostRouters(reader, routerIds) : new Map();
 
-    for (const view of [...newcomers, ...this.#realViews, ...this.#concerned(changedSegments)]) this.#portsOf(view);
+    const listeners = [...newcomers, ...this.#realViews, ...this.#concerned(changedSegments)];
+    for (const view of listeners) this.#portsOf(view);
     for (const id of portIds) {
       for (const view of audience.holdersOf(id)) this.#portsOf(view).set(id, null);
     }
-    await this.#place(seats, segments.obstacle);
+    await this.#place(seats, segments);
     const members = await this.#members(portIds, facts, seats, groups);
     const items = { segments: segments.items, groups, routers, members };
     return { ports: this.#ports, items, posts, facts, bindings };
@@ -108,7 +111,9 @@ export class Survey {
     if (segmentIds.length + subjects.groups.length + subjects.routers.length === 0) return [];
     return audience.all().filter((view) => {
       if (segmentIds.some((id) => view.holds('segments', id))) return true;
-      return (['groups', 'routers'] as const).some((kind) => subjects[kind].some((id) => view.holds(kind, id)));
+      return (['groups', 'routers'] as const).some((kind) =>
+        subjects[kind].some((id) => view.holds(kind, id)),
+      );
     });
   }
 
@@ -141,45 +146,15 @@ export class Survey {
       }
       const post = posts.get(port.network_id);
       const isFree = !isBound && port.role === 'guest' && port.server_id === null;
-      if (post && isFree && port.addresses.length > 0) seats.push({ ...post, port, role: 'outside', active: true });
+      if (post && isFree && port.addresses.length > 0)
+        seats.push({ ...post, port, role: 'outside', active: true });
       return seats;
     });
   }
 
-  async #segments(ids: readonly string[]): Promise<{
-    items: Map<string, HostSegment>;
-    obstacle: (view: HostView, segmentId: string) => Promise<string | undefined>;
-  }> {
-    const reader = this.#reader;
-    const rows = await store.segmentFacts(reader, ids);
-    const subnetRows = await subnetsOn(reader, distinct(rows.map((row) => row.network_id)));
-    const subnets = groupBy(subnetRows, (row) => row.network_id);
-    const tunnelled = this.#realViews.length > 0 ? rows.filter((row) => row.network_type === 'vxlan') : [];
-    const carrierRows = await carriersOf(reader, tunnelled.map((row) => row.id));
-    const carriers = groupBy(carrierRows, (row) => row.segment_id);
-    const hostsOf = (id: string): string[] => carriers.get(id)?.map((row) => row.host) ?? [];
-
-    const items = new Map<string, HostSegment>();
-    for (const row of rows) {
-      items.set(row.id, segmentItem(this.#net.fleet, row, subnets.get(row.network_id) ?? [], hostsOf(row.id)));
-    }
-    const byId = new Map(rows.map((row) => [row.id, row]));
-    const obstacle = async ({ host }: HostView, segmentId: string): Promise<string | undefined> => {
-      const row = byId.get(segmentId);
-      if (host.report.networks.overlay === 'local' && hostsOf(segmentId).some((name) => name !== host.name)) {
-        return 'this host has no tunnel to the others that use the network';
-      }
-      return row && this.#switches.obstacle(reader, host.name, row);
-    };
-    return { items, obstacle };
-  }
-
-  async #place(
-    seats: readonly Seat[],
-    obstacleOn: (view: HostView, segmentId: string) => Promise<string | undefined>,
-  ): Promise<void> {
+  async #place(seats: readonly Seat[], segments: SurveyedSegments): Promise<void> {
     for (const alike of groupBy(seats, (seat) => `${seat.view.host.name} ${seat.segmentId}`).values()) {
-      const obstacle = (await obstacleOn(alike[0].view, alike[0].segmentId)) ?? null;
+      const obstacle = (await segments.obstacle(alike[0].view.host, alike[0].segmentId)) ?? null;
       for (const { view, port, ...placing } of alike) {
         const item = portItem(port, { ...placing, obstacle });
         this.#portsOf(view).set(port.id, { item, routerId: port.router_id });
