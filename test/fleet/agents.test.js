@@ -8,6 +8,7 @@ import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { Journal, runAgent, SIMULATED_HOST, SimulatedDriver } from '../../src/agent/index.ts';
+import { reach } from '../network/agent.js';
 import { Client } from '../support/client.js';
 import { eventually, startCloud } from '../support/cloud.js';
 import { storageForTest } from '../support/storage.js';
@@ -148,7 +149,7 @@ test("new hardware changes the totals, and leaves an operator's reserve and rati
 test('a host that cannot reach the network is not chosen', async () => {
   const { admin, origin } = await startCloud({ hosts: 0 });
   const host = await machine(origin);
-  host.report = { ...SIMULATED_HOST, networks: { physical: ['lab'], overlay: 'local' } };
+  host.report = { ...SIMULATED_HOST, networks: reach({ bridge: ['lab'], overlay: 'local' }) };
   await host.start(await tokenFor(admin, 'rack-1'));
   const bootOn = async (physical) => {
     const uuid = await admin.makeNetwork({

@@ -2,7 +2,16 @@ import { expect, test } from 'vitest';
 import { outcome, useNetwork } from './support.js';
 
 const cloud = useNetwork();
-const DEFAULTS = { network: 100, subnet: 100, port: 500 };
+const DEFAULTS = {
+  network: 100,
+  subnet: 100,
+  port: 500,
+  subnetpool: -1,
+  router: 10,
+  floatingip: 50,
+  security_group: 10,
+  security_group_rule: 100,
+};
 
 const setQuota = (project, quota, client = cloud.admin) =>
   client.put(`/quotas/${project.projectId}`, { quota });
@@ -12,8 +21,7 @@ test('an admin sets, lists and resets limits, which the project can read', async
   const path = `/quotas/${project.projectId}`;
   await project.network();
   await setQuota(project, { network: 5 });
-  const others = { subnetpool: -1, router: 10, floatingip: 50, security_group: 10, security_group_rule: 100 };
-  const quota = { network: 5, subnet: 100, port: -1, ...others };
+  const quota = { ...DEFAULTS, network: 5, port: -1 };
   expect((await setQuota(project, { port: -1 })).body).toEqual({ quota });
   expect(await cloud.admin.list('quotas')).toMatchObject([{ ...quota, project_id: project.projectId }]);
   expect((await project.ok('GET', `${path}/details`)).quota.network).toEqual({

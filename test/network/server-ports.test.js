@@ -70,6 +70,7 @@ describe('the ports of a server', () => {
       },
     ]);
 
+    cloud.agents.sim1.report({ portId: port.id, wired: true });
     await write((tx) => cloud.serverPorts.setWired(tx, serverId, true));
     expect(await read((reader) => cloud.serverPorts.portsOf(reader, [serverId, 'other']))).toEqual(
       new Map([[serverId, [{ ...common, id: port.id, networkName: 'blue', status: 'ACTIVE', fixedIps }]]]),

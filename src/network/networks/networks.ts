@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { Fleet } from '../../fleet/index.ts';
 import { policy } from '../../identity/index.ts';
 import {
   authorize,
@@ -121,6 +122,11 @@ async function checkExternal(
   }
 }
 
+/** An agent with no data plane cannot, and would take no server of a network with port security. */
+function canAllHostsFilter({ directory, agents }: Fleet): boolean {
+  return directory.all().every((host) => host.report.networks.dataPlane || agents.liveness(host) === 'down');
+}
+
 export class Networks {
   readonly #net: NetworkContext;
 
@@ -200,13 +206,13 @@ export class Networks {
   }
 
   async #add(tx: Transaction, request: NetworkRequest): Promise<Network> {
-    const { clock, ranges } = this.#net;
+    const { clock, fleet, ranges } = this.#net;
     const row: store.NetworkRow = {
       ...newStandardColumns(clock, request),
       shared: flag(request.shared ?? false),
       external: flag(request.external ?? false),
       admin_state_up: flag(request.adminStateUp ?? true),
-      port_security_enabled: flag(request.portSecurity ?? true),
+      port_security_enabled: flag(request.portSecurity ?? canAllHostsFilter(fleet)),
       // The segments decide it, and they need the row.
       mtu: 0,
     };

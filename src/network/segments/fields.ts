@@ -1,7 +1,6 @@
 import { invalidField, nullable, optional, strict, type Type, unsupported } from '../../platform/index.ts';
-import { PHYSICAL_NETWORK } from '../../protocol/index.ts';
+import { MAX_SEGMENT_ID, PHYSICAL_NETWORK } from '../../protocol/index.ts';
 import { readWholeNumber, shortText, wholeNumber } from '../resource/fields.ts';
-import { MAX_SEGMENT_ID } from './ranges.ts';
 import type { SegmentRequest } from './segments.ts';
 import type { SegmentColumns } from './store.ts';
 

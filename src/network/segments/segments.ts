@@ -1,7 +1,7 @@
 import { ApiError, conflict, invalidField, type Transaction } from '../../platform/index.ts';
-import type { Segment } from '../../protocol/index.ts';
+import { MAX_SEGMENT_ID, type Segment } from '../../protocol/index.ts';
 import { FreeRanges } from '../free-ranges.ts';
-import { type IdRange, MAX_SEGMENT_ID, type SegmentRanges } from './ranges.ts';
+import type { IdRange, SegmentRanges } from './ranges.ts';
 import { hasSegment } from './store.ts';
 
 /** What is left out is chosen from the configured ranges. */

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { messageOf } from '../../../platform/index.ts';
-import { MAX_SEGMENT_ID } from '../../segments/ranges.ts';
+import { MAX_SEGMENT_ID } from '../../../protocol/index.ts';
 import type { Entry, TextRule } from '../entry.ts';
 import { type Allowed, type DriverFactory, SwitchRefusal } from './driver.ts';
 import { readTimeout, runProgram } from './program.ts';
