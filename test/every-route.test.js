@@ -37,10 +37,13 @@ const BODIES = {
   'POST /image/v2/images/:id/members': { member: 'anyone' },
   'PUT /image/v2/images/:id/members/:member': { status: 'accepted' },
   'PUT /networking/v2.0/networks/:id': { network: { name: 'taken' } },
+  'PUT /networking/v2.0/security-groups/:id': { security_group: { name: 'taken' } },
   'PUT /networking/v2.0/subnets/:id': { subnet: { name: 'taken' } },
   'PUT /networking/v2.0/ports/:id': { port: { name: 'taken' } },
   'PUT /networking/v2.0/subnetpools/:id': { subnetpool: { name: 'taken' } },
   'POST /berth/v1/agent/join': { secret: 's'.repeat(64), host: SIMULATED_HOST },
+  addSecurityGroup: { addSecurityGroup: { name: 'default' } },
+  removeSecurityGroup: { removeSecurityGroup: { name: 'default' } },
   reboot: { reboot: { type: 'HARD' } },
 };
 
@@ -70,6 +73,7 @@ async function furnish(admin) {
   });
   const [action] = (await owner.compute.ok('GET', `/servers/${server.id}/os-instance-actions`))
     .instanceActions;
+  const group = await make(owner.network, '/security-groups', 'security_group', { name: 'web' });
   const port = await make(owner.network, '/ports', 'port', { network_id: networkId });
   const prefixes = ['10.8.0.0/16'];
   const credentials = `/users/${userId}/application_credentials`;
@@ -99,6 +103,8 @@ async function furnish(admin) {
     images: imageId,
     members: admin.projectId,
     extensions: 'binding',
+    'security-groups': group.id,
+    'security-group-rules': group.security_group_rules[0].id,
     networks: networkId,
     subnets: port.fixed_ips[0].subnet_id,
     ports: port.id,
@@ -188,6 +194,7 @@ test("no list shows another project's objects", async () => {
     'users',
     'projects',
     'images',
+    'security-groups',
     'networks',
     'subnets',
     'ports',

@@ -15,6 +15,7 @@ import { clearHost, teardownWorkflow } from './lifecycle/teardown.ts';
 import { type ProjectExists, quotaRoutes } from './quotas/index.ts';
 import { historyRoutes } from './servers/history-routes.ts';
 import { serverRoutes } from './servers/routes.ts';
+import { securityGroupRoutes } from './servers/security-group-routes.ts';
 
 export { computeMigrations } from './schema.ts';
 
@@ -36,6 +37,7 @@ export function createCompute(compute: Compute, projectExists: ProjectExists): C
   const api = computeApi([
     ...serverRoutes(compute),
     ...historyRoutes(compute),
+    ...securityGroupRoutes(compute),
     ...flavorRoutes(compute, projectExists),
     ...keyPairRoutes(compute),
     ...quotaRoutes(compute, projectExists),

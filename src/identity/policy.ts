@@ -72,7 +72,7 @@ export const policy = defineRules({
     readBinding: ADMIN_OR_SERVICE,
     bind: ADMIN_OR_SERVICE,
   },
-  securityGroup: { read: READER_OR_SERVICE, write: MEMBER },
+  securityGroup: { read: READER_OR_SERVICE, write: MEMBER, deleteDefault: ADMIN },
   router: {
     read: READER_OR_SERVICE,
     write: MEMBER,

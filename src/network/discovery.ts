@@ -8,6 +8,7 @@ const COLLECTIONS = ['network', 'subnet', 'port'];
 const CORE_EXTENSIONS: readonly Extension[] = [
   ['binding', 'Port Binding', 'An admin sees and sets the host of a port.'],
   ['empty-string-filtering', 'Empty String Filtering Extension', 'An empty filter matches an empty field.'],
+  ['extra_dhcp_opt', 'Neutron Extra DHCP options', 'A port can have DHCP options of its own.'],
   ['filter-validation', 'Filter parameters validation', 'An unknown filter is refused.'],
   ['ip-substring-filtering', 'IP address substring filtering', 'Find ports by a part of an address.'],
   ['external-net', 'Neutron external network', 'Routers take their gateways from external networks.'],

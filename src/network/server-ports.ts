@@ -1,5 +1,6 @@
 import type { Caller, Reader, Transaction } from '../platform/index.ts';
 import type { NetworkReach, Nic } from '../protocol/index.ts';
+import type { GroupRow, RuleRow } from './security-groups/store.ts';
 
 export type NicRequest =
   { readonly portId: string } | { readonly networkId: string; readonly fixedIp?: string };
@@ -21,6 +22,21 @@ export interface ServerPort {
     readonly address: string;
     readonly ipVersion: 4 | 6;
   }[];
+  readonly floatingIps: readonly string[];
+  readonly groupNames: readonly string[];
+}
+
+/** A security group that a port of a server is in. */
+export type ServerGroup = GroupRow & {
+  readonly rules: readonly (RuleRow & { readonly remoteGroup: GroupRow | undefined })[];
+};
+
+export interface GroupChange {
+  readonly serverId: string;
+  readonly projectId: string;
+  readonly action: 'add' | 'remove';
+  /** The name or id of a security group of the project. */
+  readonly group: string;
 }
 
 export interface PortOwner {
@@ -38,13 +54,18 @@ export interface ServerPorts {
   /**
    * Gives each server its ports, in the order asked for: new ones on networks, or the caller's own.
    * `default` takes the only network that the project can use, if there is one; `auto` insists on one.
+   * New ports join the security groups with these names or ids, or else the default one.
    */
   attach(
     tx: Transaction,
     caller: Caller,
     owners: readonly PortOwner[],
     nics: readonly NicRequest[] | 'default' | 'auto',
+    groups?: readonly string[],
   ): Promise<void>;
+  /** Puts all of the server's ports in a security group, or takes them out of it. */
+  changeGroup(tx: Transaction, change: GroupChange): Promise<void>;
+  groupsOf(reader: Reader, serverId: string): Promise<ServerGroup[]>;
   /** A test of hosts: why one cannot bind all of the server's ports, or nothing if it can. */
   hostCheck(tx: Transaction, serverId: string): Promise<(host: BindingHost) => string | undefined>;
   /** Binds every port of the server to the host, in place of any earlier binding. They read DOWN. */

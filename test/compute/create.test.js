@@ -90,7 +90,7 @@ describe('bad input', () => {
     [{ min_count: 3, max_count: 2 }, 'min_count'],
     [{ tags: ['a,b'] }, 'tags'],
     [{ block_device_mapping_v2: [{ uuid: { toString: 1 } }] }, 'block_device_mapping_v2'],
-    [{ security_groups: [{ name: 'default' }] }, 'does not support security groups'],
+    [{ security_groups: [{ name: 'missing' }] }, 'Security group missing not found'],
     [{ block_device_mapping_v2: [{ source_type: 'volume', uuid: NOWHERE }] }, 'does not support volumes'],
   ])('%j names its field and changes nothing', (fields, message) =>
     expectRefusal(admin.request(fields), 400, message),

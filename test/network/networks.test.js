@@ -20,10 +20,10 @@ describe('discovery', () => {
     const project = cloud.newProject();
     const aliases = (await project.list('extensions')).map((extension) => extension.alias);
     expect(aliases).toEqual(expect.arrayContaining(['binding', 'provider', 'quotas']));
-    expect(aliases).not.toContain('security-group');
+    expect(aliases).not.toContain('qos');
     expect((await project.get('/extensions/quotas')).body.extension.alias).toBe('quotas');
     expect(outcome(await project.get('/extensions/router'))).toBe('404 HTTPNotFound');
-    const { status, body } = await project.get('/security-groups?tenant_id=x&name=default');
+    const { status, body } = await project.get('/trunks?tenant_id=x&name=default');
     expect([status, body.NeutronError.message]).toEqual([404, expect.stringContaining('does not serve')]);
   });
 });

@@ -49,7 +49,6 @@ describe('ports', () => {
   });
 
   test.each([
-    [{ admin_state_up: false }, '400 HTTPBadRequest'],
     [{ 'binding:vnic_type': 'direct' }, '400 HTTPBadRequest'],
     [{ security_groups: ['default'] }, '400 HTTPBadRequest'],
     [{ mac_address: '01:00:5e:00:00:01' }, '400 HTTPBadRequest'],

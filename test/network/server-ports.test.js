@@ -72,8 +72,11 @@ describe('the ports of a server', () => {
 
     cloud.agents.sim1.report({ portId: port.id, wired: true });
     await write((tx) => cloud.serverPorts.setWired(tx, serverId, true));
+    const names = { networkName: 'blue', groupNames: ['default'] };
     expect(await read((reader) => cloud.serverPorts.portsOf(reader, [serverId, 'other']))).toEqual(
-      new Map([[serverId, [{ ...common, id: port.id, networkName: 'blue', status: 'ACTIVE', fixedIps }]]]),
+      new Map([
+        [serverId, [{ ...common, ...names, id: port.id, status: 'ACTIVE', fixedIps, floatingIps: [] }]],
+      ]),
     );
 
     await cloud.release(serverId);

@@ -1,4 +1,5 @@
 import { policy } from '../../identity/index.ts';
+import type { GroupChange } from '../../network/index.ts';
 import { type Caller, conflict, type Transaction } from '../../platform/index.ts';
 import type { GuestAction } from '../../protocol/index.ts';
 import type { Compute } from '../context.ts';
@@ -88,6 +89,19 @@ export function deleteServer(compute: Compute, asker: Asker, id: string): Promis
     await interruptTask(compute, tx, server, 'delete');
     await beginAction(compute, tx, id, 'delete', asker);
     await beginDelete(compute, tx, server);
+  });
+}
+
+/** The groups belong to the ports, so this needs neither a task nor a live host. */
+export function changeSecurityGroup(
+  compute: Compute,
+  caller: Caller,
+  id: string,
+  change: Pick<GroupChange, 'action' | 'group'>,
+): Promise<void> {
+  return compute.db.write(async (tx) => {
+    const server = checkServer(caller, policy.server.write, id, await lockServer(tx, id));
+    await compute.ports.changeGroup(tx, { ...change, serverId: id, projectId: server.project_id });
   });
 }
 

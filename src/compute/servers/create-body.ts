@@ -1,5 +1,5 @@
 import { isIPv4, isIPv6 } from 'node:net';
-import type { NicRequest } from '../../network/index.ts';
+import { MAX_GROUPS_OF_PORT, type NicRequest } from '../../network/index.ts';
 import {
   badRequest,
   invalidField,
@@ -34,6 +34,8 @@ const NIC = strict({
   tag: unsupportedField('device tags', [], { since: '2.32' }),
 });
 
+const SECURITY_GROUP = strict({ name: optional(Type.String({ minLength: 1, maxLength: 255 })) });
+
 const SERVER = strict({
   name: NAME,
   description: optional(nullable(printableText(255)), { since: '2.19' }),
@@ -61,7 +63,7 @@ const SERVER = strict({
   hypervisor_hostname: optional(HOST_NAME, { since: '2.74' }),
   block_device_mapping_v2: optional(Type.Array(Type.Record(Type.String(), Type.Unknown()))),
   block_device_mapping: unsupportedField('volumes', [[]]),
-  security_groups: unsupportedField('security groups', [[]]),
+  security_groups: optional(Type.Array(SECURITY_GROUP, { maxItems: MAX_GROUPS_OF_PORT })),
   personality: unsupportedField('injected files', [[]], { until: '2.56' }),
   'OS-DCF:diskConfig': unsupportedField('automatic partitioning', ['MANUAL']),
   trusted_image_certificates: unsupportedField('image signatures', [null], { since: '2.63' }),
@@ -158,6 +160,7 @@ export function parseOrder(wire: Wire, version: Microversion): ServerOrder {
     flavorId: String(wire.flavorRef).replace(/^https?:\/\/.*\//, ''),
     imageId: parseImageId(wire),
     nics: parseNics(wire, version),
+    securityGroups: wire.security_groups?.flatMap((group) => group.name ?? []) ?? [],
     keyName: wire.key_name,
     adminPassword: wire.adminPass,
     userData: parseUserData(wire.user_data),

@@ -33,6 +33,8 @@ export interface ServerOrder {
   readonly flavorId: string;
   readonly imageId: string;
   readonly nics: readonly NicRequest[] | 'default' | 'auto';
+  /** Names or ids. */
+  readonly securityGroups: readonly string[];
   readonly keyName: string | undefined;
   readonly adminPassword: string | undefined;
   readonly userData: string | null;
@@ -161,7 +163,7 @@ export async function createServers(compute: Compute, asker: Asker, order: Serve
 
     const servers = newServers(caller, order, parts, count, { reservationId, now: compute.clock.now() });
     const owners = servers.map(({ id }) => ({ serverId: id, projectId, availabilityZone: DEFAULT_ZONE }));
-    await compute.ports.attach(tx, caller, owners, order.nics);
+    await compute.ports.attach(tx, caller, owners, order.nics, order.securityGroups);
     for (const server of servers) {
       await insertServer(tx, server, order.tags);
       await beginAction(compute, tx, server.id, 'create', asker);

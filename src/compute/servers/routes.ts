@@ -105,7 +105,7 @@ export function serverRoutes(compute: Compute): Route[] {
           id,
           links,
           adminPass: receipt.adminPassword,
-          security_groups: [],
+          security_groups: server.security_groups ?? [{ name: 'default' }],
           'OS-DCF:diskConfig': 'MANUAL',
         };
         return new Reply({

@@ -37,10 +37,12 @@ export function briefView(server: Server, request: RequestContext): View {
 function addressesView(ports: readonly ServerPort[]): View {
   const byNetwork = new Map<string, object[]>();
   for (const port of ports) {
-    const addresses = port.fixedIps.map(({ address, ipVersion }) => ({
+    const fixed = port.fixedIps.map((fixedIp) => ({ ...fixedIp, type: 'fixed' }));
+    const floating = port.floatingIps.map((address) => ({ address, ipVersion: 4, type: 'floating' }));
+    const addresses = [...fixed, ...floating].map(({ address, ipVersion, type }) => ({
       version: ipVersion,
       addr: address,
-      'OS-EXT-IPS:type': 'fixed',
+      'OS-EXT-IPS:type': type,
       'OS-EXT-IPS-MAC:mac_addr': port.macAddress,
     }));
     byNetwork.set(port.networkName, [...(byNetwork.get(port.networkName) ?? []), ...addresses]);
@@ -135,6 +137,8 @@ export function detailView(
     'OS-SRV-USG:terminated_at': server.deleted_at === null ? null : isoMicroseconds(server.deleted_at),
     'os-extended-volumes:volumes_attached': [],
   };
+  const groupNames = new Set(ports.flatMap((port) => port.groupNames));
+  if (groupNames.size > 0) view.security_groups = [...groupNames].map((name) => ({ name }));
   if (status === 'ACTIVE' || status === 'BUILD') view.progress = 0;
   if (server.fault !== null) view.fault = faultView(server.fault, seesHost);
   if (seesHost) Object.assign(view, adminView(compute, server, host, request));

@@ -40,6 +40,10 @@ function reaches(networks: NetworkReach, fabric: Fabric, segment: Segment): bool
   return networks.physical === 'any' || Object.hasOwn(fabric.mappings, segment.physicalNetwork);
 }
 
+export function canFilter(networks: NetworkReach): boolean {
+  return networks.dataPlane !== undefined;
+}
+
 export function canCarry(networks: NetworkReach, segment: Segment): boolean {
   return mechanismsOn(networks).some(({ mechanism, fabric }) => {
     return reaches(networks, fabric, segment) && mechanism.obstacle(segment, fabric) === undefined;
@@ -80,7 +84,7 @@ export function failedBinding(portId: string, host: string, failure: string): Bi
 export function decideBinding(port: PortToBind, uses: readonly SegmentUse[], host: BindingHost): BindingRow {
   const { networks } = host;
   const failed = (reason: string): BindingRow => failedBinding(port.id, host.name, reason);
-  const filters = networks.dataPlane !== undefined;
+  const filters = canFilter(networks);
   if (port.port_security_enabled && !filters) return failed('its agent is too old to enforce port security');
 
   const obstacles = new Set<string>();

@@ -23,10 +23,11 @@ import type { NetworkRow } from '../networks/store.ts';
 import { type Labels, ownerOf } from '../resource/standard.ts';
 import { SERVER_OWNER_PREFIX, type Site } from './lifecycle.ts';
 import { chooseMac } from './mac-address.ts';
+import { differsIn, type SettingChanges, type Settings } from './settings.ts';
 import { holdsPorts, isMacFree, type PortRow } from './store.ts';
 
 /** What is undefined stays as it is. */
-export interface PortChanges extends Labels, BindingChange {
+export interface PortChanges extends Labels, BindingChange, SettingChanges {
   /** Null asks for a random one. */
   readonly macAddress: string | null | undefined;
   readonly fixedIps: readonly AddressRequest[] | undefined;
@@ -45,6 +46,15 @@ export function refuseIfHeld(port: PortRow, action: string): void {
     `Port ${port.id} is in use by server ${port.server_id}, so it cannot ${action}.`,
     'PortInUse',
   );
+}
+
+/** Nothing filters a router's ports or serves them DHCP, and a floating IP's has no interface to turn off. */
+export function checkServiceSettings(port: PortRow, settings: Settings): void {
+  if (port.role === 'guest') return;
+  if (differsIn(port, settings, ['port_security_enabled', 'address_pairs', 'dhcp_options'])) {
+    refuseIfHeld(port, 'have its security or DHCP options changed');
+  }
+  if (port.role === 'floating' && differsIn(port, settings)) refuseIfHeld(port, 'be disabled');
 }
 
 /** Refuses device fields that would make a port pass for a server's, or for a part of the network. */

@@ -7,6 +7,7 @@ import { getNetwork, isUsableBy, type NetworkRow } from '../networks/store.ts';
 import { newStandardColumns, ownerOf, type StandardRequest, type Viewer } from '../resource/standard.ts';
 import { type SubnetRow, subnetsOn } from '../subnets/store.ts';
 import { chooseMac } from './mac-address.ts';
+import { inheritedSettings, NO_SETTINGS } from './settings.ts';
 import { deletePorts, insertPort, type PortColumns } from './store.ts';
 
 // How ports come and go, for the API and for servers alike. The caller holds the network's lock.
@@ -47,7 +48,7 @@ export async function loadSite(tx: Transaction, viewer: Viewer, networkId: strin
   return { network, subnets: await subnetsOn(tx, [networkId]) };
 }
 
-/** Makes a port that a user asked for, and returns its id. */
+/** Makes a port that a user asked for. It has the network's port security, and is in no group yet. */
 export async function addPort(
   net: NetworkContext,
   tx: Transaction,
@@ -55,12 +56,13 @@ export async function addPort(
   site: Site,
   request: NewPort,
   attachment: Attachment,
-): Promise<string> {
+): Promise<PortColumns> {
   // On a shared network, a chosen address could pass for the gateway or for a neighbour.
   if (request.macAddress || request.fixedIps?.some(({ address }) => address !== undefined)) {
     authorize(caller, policy.port.setAddress, ownerOf(site.network));
   }
-  return (await makePort(net, tx, site, request, attachment)).id;
+  const settings = inheritedSettings(site.network, attachment.device_owner);
+  return makePort(net, tx, site, request, { ...attachment, ...settings });
 }
 
 /** Asks nobody's leave. Unless `columns` say otherwise, the port has no security, as a router's has none. */
@@ -75,10 +77,7 @@ export async function makePort(
     ...newStandardColumns(net.clock, request),
     network_id: network.id,
     status: 'DOWN',
-    admin_state_up: 1,
-    port_security_enabled: 0,
-    address_pairs: '[]',
-    dhcp_options: '[]',
+    ...NO_SETTINGS,
     wiring_fault: null,
     ...columns,
   };

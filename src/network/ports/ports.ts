@@ -13,11 +13,24 @@ import type { NetworkContext } from '../context.ts';
 import { reserveQuota } from '../quotas/limits.ts';
 import { ownerOf, type StandardRequest, viewerOf } from '../resource/standard.ts';
 import type { Listing } from '../resource/store.ts';
-import { changeAddresses, changeMac, checkDevice, type PortChanges, refuseIfHeld } from './changes.ts';
+import { defaultGroupId } from '../security-groups/defaults.ts';
+import { changeGroups, groupIdsOfPorts, holdGroups, joinGroups } from '../security-groups/members.ts';
+import {
+  changeAddresses,
+  changeMac,
+  checkDevice,
+  checkServiceSettings,
+  type PortChanges,
+  refuseIfHeld,
+} from './changes.ts';
 import { addPort, loadSite, removePorts, UNATTACHED } from './lifecycle.ts';
+import { applySettings, checkHostsFilter, differsIn } from './settings.ts';
 import * as store from './store.ts';
 
-export type Port = store.PortRow & { readonly addresses: readonly AddressRow[] };
+export type Port = store.PortRow & {
+  readonly addresses: readonly AddressRow[];
+  readonly groupIds: readonly string[];
+};
 
 export interface PortRequest extends StandardRequest, PortChanges {
   readonly networkId: string;
@@ -27,9 +40,13 @@ function ifDifferent<Value>(wanted: Value | undefined, current: Value): Value | 
   return wanted === current ? undefined : wanted;
 }
 
+async function groupIdsOf(reader: Reader, portId: string): Promise<string[]> {
+  return (await groupIdsOfPorts(reader, [portId])).get(portId) ?? [];
+}
+
 async function load(reader: Reader, caller: Caller, id: string): Promise<Port> {
   const row = await store.getPort(reader, viewerOf(caller, policy.port.read), id);
-  return { ...row, addresses: await addressesOf(reader, [id]) };
+  return { ...row, addresses: await addressesOf(reader, [id]), groupIds: await groupIdsOf(reader, id) };
 }
 
 export async function lockForWrite(tx: Transaction, caller: Caller, id: string): Promise<store.PortRow> {
@@ -53,10 +70,11 @@ export class Ports {
       const page = await store.listPorts(reader, viewer, listing, addressFilter);
       const ids = page.items.map((row) => row.id);
       const addresses = groupBy(await addressesOf(reader, ids), (address) => address.port_id);
-      return {
-        ...page,
-        items: page.items.map((row) => ({ ...row, addresses: addresses.get(row.id) ?? [] })),
-      };
+      const groupIds = await groupIdsOfPorts(reader, ids);
+      const items = page.items.map((row) => {
+        return { ...row, addresses: addresses.get(row.id) ?? [], groupIds: groupIds.get(row.id) ?? [] };
+      });
+      return { ...page, items };
     });
   }
 
@@ -70,9 +88,11 @@ export class Ports {
       if (request.host || Object.keys(request.profile ?? {}).length > 0) authorize(caller, policy.port.bind);
     }
     const networkIds = requests.map((request) => request.networkId);
+    const groupIds = requests.flatMap((request) => request.groupIds ?? []);
     return this.#net.db.write(async (tx) => {
       await reserveQuota(tx, 'port', requests);
       await tx.lock('network', networkIds);
+      await holdGroups(tx, groupIds);
       const ports: Port[] = [];
       for (const request of requests) ports.push(await this.#add(tx, caller, request));
       return ports;
@@ -95,15 +115,29 @@ export class Ports {
         await checkDevice(tx, caller, site.network, { deviceId, deviceOwner });
       }
       if (changes.fixedIps) await changeAddresses(tx, caller, site, port, changes.fixedIps);
+      const macAddress =
+        mac === undefined ? port.mac_address : await changeMac(tx, caller, site.network, port, mac);
+      const groupIds = await groupIdsOf(tx, id);
+      const settings = applySettings(
+        caller,
+        site.network,
+        { ...port, mac_address: macAddress, groupIds },
+        changes,
+      );
+      checkServiceSettings(port, settings);
       await store.updatePorts(net, tx, [id], {
+        ...settings,
         name: changes.name,
         description: changes.description,
         device_id: deviceId,
         device_owner: deviceOwner,
-        mac_address: mac === undefined ? undefined : await changeMac(tx, caller, site.network, port, mac),
+        mac_address: macAddress,
       });
       await changeBinding(net, tx, await store.getPort(tx, 'operator', id), changes);
+      if (settings.port_security_enabled && !port.port_security_enabled) await checkHostsFilter(net, tx, id);
       await net.hooks.portChanged.run(tx, id);
+      // The groups come last, because the hook may lock networks.
+      if (changes.groupIds) await changeGroups(tx, caller, port, groupIds, changes.groupIds);
       return load(tx, caller, id);
     });
   }
@@ -120,7 +154,14 @@ export class Ports {
     await checkDevice(tx, caller, site.network, request);
     const { deviceId = '', deviceOwner = '', host, profile } = request;
     const attachment = { ...UNATTACHED, device_id: deviceId, device_owner: deviceOwner };
-    const id = await addPort(this.#net, tx, caller, site, request, attachment);
+    const port = await addPort(this.#net, tx, caller, site, request, attachment);
+    const { id } = port;
+    const settings = applySettings(caller, site.network, { ...port, groupIds: [] }, request);
+    if (differsIn(port, settings)) await store.completePort(tx, id, settings);
+    if (request.groupIds) await changeGroups(tx, caller, port, [], request.groupIds);
+    else if (settings.port_security_enabled) {
+      await joinGroups(tx, id, [await defaultGroupId(this.#net, tx, port.project_id)]);
+    }
     if (host || profile) await changeBinding(this.#net, tx, await store.getPort(tx, 'operator', id), request);
     return load(tx, caller, id);
   }

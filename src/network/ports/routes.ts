@@ -23,7 +23,9 @@ import {
 } from '../resource/fields.ts';
 import { asFlag, filterValues, standardAttributes } from '../resource/list-query.ts';
 import { Collection } from '../resource/routes.ts';
+import { isMemberOfAny } from '../security-groups/members.ts';
 import type { PortChanges } from './changes.ts';
+import { readSettings, settingFields } from './fields.ts';
 import { parseMac } from './mac-address.ts';
 import type { PortRequest, Ports } from './ports.ts';
 import type { AddressFilter } from './store.ts';
@@ -38,16 +40,12 @@ const fixedIp = strict({ subnet_id: optional(uuid), ip_address: optional(ipText)
 const writableFields = {
   ...labelFields,
   ...unsupportedLinkFields,
-  admin_state_up: unsupportedField('setting admin_state_up to false', [true]),
-  port_security_enabled: unsupportedField('port security', [false]),
+  ...settingFields,
   mac_address: optional(nullable(shortText)),
   fixed_ips: optional(Type.Array(fixedIp, { maxItems: 64 })),
   device_id: optional(shortText),
   device_owner: optional(shortText),
   ...bindingFields,
-  security_groups: unsupportedField('security groups', [[], null]),
-  allowed_address_pairs: unsupportedField('allowed address pairs', [[], null]),
-  extra_dhcp_opts: unsupportedField('DHCP options', [[], null]),
   dns_name: unsupportedField('DNS integration', ['']),
 };
 
@@ -63,6 +61,7 @@ function readChanges(fields: Type.Static<typeof updateSchema>): PortChanges {
     deviceId: fields.device_id,
     deviceOwner: fields.device_owner,
     ...readBindingChange(fields),
+    ...readSettings(fields),
   };
 }
 
@@ -105,12 +104,12 @@ export function portRoutes(ports: Ports): Route[] {
       ...standardAttributes,
       network_id: {},
       status: {},
-      admin_state_up: { constant: 1, parse: asFlag },
+      admin_state_up: { parse: asFlag },
       mac_address: { parse: (_field, text) => text.toLowerCase() },
       device_id: {},
       device_owner: {},
-      port_security_enabled: { constant: 0, parse: asFlag },
-      security_groups: { constant: null },
+      port_security_enabled: { parse: asFlag },
+      security_groups: { condition: (_field, ids) => isMemberOfAny(ids) },
       'binding:vnic_type': { constant: 'normal' },
       'binding:host_id': { column: 'host', rule: policy.port.readBinding },
     },

@@ -81,6 +81,15 @@ export async function holdsPorts(reader: Reader, serverId: string): Promise<bool
   return (await port.executeTakeFirst()) !== undefined;
 }
 
+/** Part of making the port, so no new revision. */
+export async function completePort(
+  tx: Transaction,
+  id: string,
+  columns: Partial<PortColumns>,
+): Promise<void> {
+  await sql(tx).updateTable('ports').set(columns).where('id', '=', id).execute();
+}
+
 /** Columns that are undefined stay as they are. */
 export async function updatePorts(
   net: NetworkContext,

@@ -2,6 +2,7 @@ import { policy } from '../../identity/index.ts';
 import { allows, type Caller } from '../../platform/index.ts';
 import { bindingView } from '../bindings/fields.ts';
 import { standardView } from '../resource/fields.ts';
+import { settingsView } from './fields.ts';
 import type { Port } from './ports.ts';
 
 export function portView(port: Port, caller: Caller): Record<string, unknown> {
@@ -9,13 +10,11 @@ export function portView(port: Port, caller: Caller): Record<string, unknown> {
     ...standardView(port),
     network_id: port.network_id,
     status: port.status,
-    admin_state_up: true,
     mac_address: port.mac_address,
     fixed_ips: port.addresses.map((row) => ({ subnet_id: row.subnet_id, ip_address: row.address })),
     device_id: port.device_id,
     device_owner: port.device_owner,
-    port_security_enabled: false,
-    security_groups: [],
+    ...settingsView(port),
     'binding:vnic_type': 'normal',
     ...(allows(caller, policy.port.readBinding) ? bindingView(port) : {}),
   };

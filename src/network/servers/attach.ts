@@ -16,7 +16,10 @@ import { type Attachment, addPort, loadSite, SERVER_OWNER_PREFIX, UNATTACHED } f
 import { getPort, type PortRow, updatePorts } from '../ports/store.ts';
 import { reserveQuota } from '../quotas/limits.ts';
 import { viewerOf } from '../resource/standard.ts';
+import { DEFAULT_NAME } from '../security-groups/defaults.ts';
+import { joinGroups } from '../security-groups/members.ts';
 import type { NicRequest, PortOwner } from '../server-ports.ts';
+import { cannotApplyGroups, findGroupId } from './groups.ts';
 
 type NetworkNic = Extract<NicRequest, { networkId: string }>;
 
@@ -100,12 +103,21 @@ export class Attacher {
   readonly #net: NetworkContext;
   readonly #caller: Caller;
   readonly #owners: readonly PortOwner[];
+  /** Names or ids of security groups. */
+  readonly #groups: readonly string[];
 
-  constructor(net: NetworkContext, tx: Transaction, caller: Caller, owners: readonly PortOwner[]) {
+  constructor(
+    net: NetworkContext,
+    tx: Transaction,
+    caller: Caller,
+    owners: readonly PortOwner[],
+    groups: readonly string[],
+  ) {
     this.#tx = tx;
     this.#net = net;
     this.#caller = caller;
     this.#owners = owners;
+    this.#groups = groups;
   }
 
   async attach(request: readonly NicRequest[] | 'default' | 'auto'): Promise<void> {
@@ -114,13 +126,26 @@ export class Attacher {
     const nics =
       typeof request === 'string' ? await implicitNics(this.#tx, first, request === 'auto') : request;
     checkRequest(nics, this.#owners.length);
+    const groupIds = await this.#findGroups(first, nics);
     await this.#lock(nics);
     // Fixed addresses go first, or the choice of a free one might take them.
     const ordered = [...nics.entries()].sort(([, a], [, b]) => Number(isSpecific(b)) - Number(isSpecific(a)));
     for (const [index, nic] of ordered) {
       if ('portId' in nic) await this.#adoptPort(first, nic.portId, index);
-      else await inNovaTerms(nic, this.#makePorts(nic, index));
+      else await inNovaTerms(nic, this.#makePorts(nic, index, groupIds));
     }
+  }
+
+  /** The groups for the new ports. A port that the caller supplies keeps its own. */
+  async #findGroups({ projectId }: PortOwner, nics: readonly NicRequest[]): Promise<string[]> {
+    const needsDefault = this.#groups.length === 0 && nics.some((nic) => 'networkId' in nic);
+    const ids = new Set<string>();
+    for (const group of needsDefault ? [DEFAULT_NAME] : this.#groups) {
+      const id = await findGroupId(this.#net, this.#tx, projectId, group);
+      if (!id) throw badRequest(`Security group ${group} not found.`);
+      ids.add(id);
+    }
+    return [...ids];
   }
 
   /** Takes every lock that the rest of the boot needs from this module. */
@@ -138,16 +163,26 @@ export class Attacher {
     return inNovaTerms({ portId }, getPort(this.#tx, viewerOf(this.#caller, policy.port.read), portId));
   }
 
-  async #makePorts({ networkId, fixedIp }: NetworkNic, index: number): Promise<void> {
+  async #makePorts(
+    { networkId, fixedIp }: NetworkNic,
+    index: number,
+    groupIds: readonly string[],
+  ): Promise<void> {
     const site = await loadSite(this.#tx, viewerOf(this.#caller, policy.network.read), networkId);
     if (site.subnets.length === 0) {
       throw badRequest(`Network ${networkId} requires a subnet in order to boot instances on.`);
+    }
+    // Some clients name the default group whatever the network, so that alone is no obstacle.
+    if (!site.network.port_security_enabled && this.#groups.some((group) => group !== DEFAULT_NAME)) {
+      throw cannotApplyGroups(`network ${networkId}`);
     }
     const fixedIps = fixedIp === undefined ? undefined : [{ address: fixedIp }];
     for (const owner of this.#owners) {
       authorize(this.#caller, policy.port.write, owner);
       const request = { projectId: owner.projectId, fixedIps };
-      await addPort(this.#net, this.#tx, this.#caller, site, request, attachment(owner, index, true));
+      const held = attachment(owner, index, true);
+      const port = await addPort(this.#net, this.#tx, this.#caller, site, request, held);
+      if (port.port_security_enabled) await joinGroups(this.#tx, port.id, groupIds);
     }
   }
 

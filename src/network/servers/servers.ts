@@ -11,6 +11,7 @@ import type { BindingHost, ServerPorts } from '../server-ports.ts';
 import { layoutOf, type SubnetRow } from '../subnets/store.ts';
 import type { PortStatus } from '../wiring/port-status.ts';
 import { Attacher } from './attach.ts';
+import { changeGroup, groupsOf } from './groups.ts';
 import * as store from './store.ts';
 
 function idsOf(ports: readonly { id: string }[]): string[] {
@@ -74,7 +75,10 @@ async function nicsOf(reader: Reader, serverId: string): Promise<Nic[]> {
 
 export function createServerPorts(net: NetworkContext, status: PortStatus): ServerPorts {
   return {
-    attach: (tx, caller, owners, nics) => new Attacher(net, tx, caller, owners).attach(nics),
+    attach: (tx, caller, owners, nics, groups = []) =>
+      new Attacher(net, tx, caller, owners, groups).attach(nics),
+    changeGroup: (tx, change) => changeGroup(net, tx, change),
+    groupsOf,
     async hostCheck(tx, serverId) {
       const binder = await binderFor(tx, await store.heldPorts(tx, serverId));
       return (host) => firstFailure(binder(host));

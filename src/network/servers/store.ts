@@ -1,8 +1,10 @@
 import { groupBy, type Reader } from '../../platform/index.ts';
 import { addressContains } from '../addresses/store.ts';
+import { floatingAddressesOf } from '../floating-ips/store.ts';
 import type { IpVersion } from '../ip.ts';
 import type { PortColumns } from '../ports/store.ts';
 import { sql } from '../schema.ts';
+import { groupNamesOfPorts } from '../security-groups/members.ts';
 import type { SegmentColumns } from '../segments/store.ts';
 import type { ServerPort } from '../server-ports.ts';
 
@@ -51,7 +53,10 @@ export async function portsOf(
     .orderBy('position')
     .execute();
 
-  for (const addresses of groupBy(rows, (row) => row.id).values()) {
+  const byPort = groupBy(rows, (row) => row.id);
+  const floatingIps = await floatingAddressesOf(reader, [...byPort.keys()]);
+  const groupNames = await groupNamesOfPorts(reader, [...byPort.keys()]);
+  for (const addresses of byPort.values()) {
     const [row] = addresses;
     const port: ServerPort = {
       id: row.id,
@@ -62,6 +67,8 @@ export async function portsOf(
       fixedIps: addresses.map(({ subnet_id: subnetId, address }) => {
         return { subnetId, address, ipVersion: address.includes(':') ? 6 : 4 };
       }),
+      floatingIps: floatingIps.get(row.id) ?? [],
+      groupNames: groupNames.get(row.id) ?? [],
     };
     byServer.set(row.server_id, [...(byServer.get(row.server_id) ?? []), port]);
   }

@@ -1,0 +1,75 @@
+import { policy } from '../../identity/index.ts';
+import type { GroupChange, ServerGroup } from '../../network/index.ts';
+import { type Route, route, strict, Type } from '../../platform/index.ts';
+import type { Compute } from '../context.ts';
+import { changeSecurityGroup } from './actions.ts';
+import { checkServer } from './lookup.ts';
+import { findServer } from './store.ts';
+
+type Rule = ServerGroup['rules'][number];
+
+const GROUP = strict({
+  name: Type.String({ maxLength: 255, pattern: '\\S', description: "a security group's name or id" }),
+});
+
+/** Nova spells out a range that Neutron leaves open. */
+function rangeOf({ protocol, port_range_min: min, port_range_max: max }: Rule): (number | null)[] {
+  if (protocol === null || min !== null) return [min, max];
+  return protocol === 'tcp' || protocol === 'udp' ? [1, 65535] : [-1, -1];
+}
+
+function ruleView(rule: Rule): object {
+  const { remoteGroup } = rule;
+  const [from, to] = rangeOf(rule);
+  const anywhere = rule.ethertype === 'IPv4' ? '0.0.0.0/0' : '::/0';
+  return {
+    id: rule.id,
+    parent_group_id: rule.security_group_id,
+    ip_protocol: rule.protocol,
+    from_port: from,
+    to_port: to,
+    group: remoteGroup ? { name: remoteGroup.name, tenant_id: remoteGroup.project_id } : {},
+    ip_range: remoteGroup ? {} : { cidr: rule.remote_ip_prefix ?? anywhere },
+  };
+}
+
+/** Nova's format knows only ingress rules. */
+function groupView({ id, name, description, project_id: projectId, rules }: ServerGroup): object {
+  const ingress = rules.filter((rule) => rule.direction === 'ingress');
+  return { id, name, description, tenant_id: projectId, rules: ingress.map(ruleView) };
+}
+
+function actionRoute(compute: Compute, action: GroupChange['action']): Route {
+  const key = `${action}SecurityGroup`;
+  return route({
+    method: 'POST',
+    path: '/v2.1/servers/:id/action',
+    action: key,
+    access: policy.server.write,
+    body: strict({ [key]: GROUP }),
+    status: 202,
+    handle({ caller, params, body }) {
+      const { name } = body[key] as Type.Static<typeof GROUP>;
+      return changeSecurityGroup(compute, caller, params.id, { action, group: name });
+    },
+  });
+}
+
+export function securityGroupRoutes(compute: Compute): Route[] {
+  return [
+    actionRoute(compute, 'add'),
+    actionRoute(compute, 'remove'),
+    route({
+      method: 'GET',
+      path: '/v2.1/servers/:id/os-security-groups',
+      access: policy.server.read,
+      async handle({ caller, params }) {
+        const groups = await compute.db.read(async (reader) => {
+          checkServer(caller, policy.server.read, params.id, await findServer(reader, params.id));
+          return compute.ports.groupsOf(reader, params.id);
+        });
+        return { security_groups: groups.toSorted((a, b) => a.name.localeCompare(b.name)).map(groupView) };
+      },
+    }),
+  ];
+}
