@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { SIMULATED_HOST } from '../src/agent/index.ts';
 import { Client } from './support/client.js';
@@ -41,6 +42,12 @@ const BODIES = {
   'PUT /networking/v2.0/subnets/:id': { subnet: { name: 'taken' } },
   'PUT /networking/v2.0/ports/:id': { port: { name: 'taken' } },
   'PUT /networking/v2.0/subnetpools/:id': { subnetpool: { name: 'taken' } },
+  'PUT /networking/v2.0/routers/:id': { router: { name: 'taken' } },
+  'PUT /networking/v2.0/routers/:id/add_router_interface': { subnet_id: randomUUID() },
+  'PUT /networking/v2.0/routers/:id/remove_router_interface': { subnet_id: randomUUID() },
+  'PUT /networking/v2.0/routers/:id/add_extraroutes': { router: { routes: [] } },
+  'PUT /networking/v2.0/routers/:id/remove_extraroutes': { router: { routes: [] } },
+  'PUT /networking/v2.0/floatingips/:id': { floatingip: { description: 'taken' } },
   'POST /berth/v1/agent/join': { secret: 's'.repeat(64), host: SIMULATED_HOST },
   addSecurityGroup: { addSecurityGroup: { name: 'default' } },
   removeSecurityGroup: { removeSecurityGroup: { name: 'default' } },
@@ -75,6 +82,12 @@ async function furnish(admin) {
     .instanceActions;
   const group = await make(owner.network, '/security-groups', 'security_group', { name: 'web' });
   const port = await make(owner.network, '/ports', 'port', { network_id: networkId });
+  const outside = await make(admin.network, '/networks', 'network', { 'router:external': true });
+  await make(admin.network, '/subnets', 'subnet', {
+    network_id: outside.id,
+    cidr: '192.0.2.0/24',
+    ip_version: 4,
+  });
   const prefixes = ['10.8.0.0/16'];
   const credentials = `/users/${userId}/application_credentials`;
   const [provider] = (await admin.placement.ok('GET', '/resource_providers')).resource_providers;
@@ -109,6 +122,10 @@ async function furnish(admin) {
     subnets: port.fixed_ips[0].subnet_id,
     ports: port.id,
     subnetpools: (await make(owner.network, '/subnetpools', 'subnetpool', { name: 'own', prefixes })).id,
+    routers: (await make(owner.network, '/routers', 'router', {})).id,
+    floatingips: (
+      await make(owner.network, '/floatingips', 'floatingip', { floating_network_id: outside.id })
+    ).id,
     quotas: projectId,
     servers: server.id,
     'os-instance-actions': action.request_id,

@@ -1,5 +1,6 @@
 import { sql as rawSql, type SelectQueryBuilder } from 'kysely';
 import {
+  batchesOf,
   type Clock,
   groupBy,
   notFound,
@@ -10,6 +11,7 @@ import {
 } from '../../platform/index.ts';
 import type { Viewer } from '../resource/standard.ts';
 import { fetchListing, type Listing, nextRevision } from '../resource/store.ts';
+import { GATEWAY_OWNER, INTERFACE_OWNER } from '../routers/links.ts';
 import { type NetworkTables, sql } from '../schema.ts';
 
 export type FloatingIpColumns = NetworkTables['floatingips'];
@@ -49,8 +51,32 @@ export async function floatingIpsBy(
   column: 'port_id' | 'router_id' | 'floating_network_id',
   ids: readonly string[],
 ): Promise<FloatingIpRow[]> {
-  if (ids.length === 0) return [];
-  return visibleFloatingIps(reader, 'operator').where(column, 'in', ids).orderBy('id').execute();
+  const all = visibleFloatingIps(reader, 'operator').orderBy('id');
+  const rows: FloatingIpRow[] = [];
+  for (const batch of batchesOf(ids)) rows.push(...(await all.where(column, 'in', batch).execute()));
+  return rows;
+}
+
+/** The routers that join the subnet to the external network, oldest first, with their addresses in the subnet. */
+export function routersBetween(
+  reader: Reader,
+  subnet: { readonly id: string; readonly network_id: string },
+  externalNetworkId: string,
+): Promise<{ routerId: string; address: string }[]> {
+  return sql(reader)
+    .selectFrom('ports as inside')
+    .innerJoin('port_addresses', 'port_addresses.port_id', 'inside.id')
+    .innerJoin('ports as outside', 'outside.router_id', 'inside.router_id')
+    .select(['inside.device_id as routerId', 'address'])
+    .where('inside.network_id', '=', subnet.network_id)
+    .where('inside.router_id', 'is not', null)
+    .where('inside.device_owner', '=', INTERFACE_OWNER)
+    .where('subnet_id', '=', subnet.id)
+    .where('outside.network_id', '=', externalNetworkId)
+    .where('outside.device_owner', '=', GATEWAY_OWNER)
+    .orderBy('inside.created_at')
+    .orderBy('inside.id')
+    .execute();
 }
 
 /** By port id, oldest first. Ports that have none are left out. */

@@ -18,7 +18,10 @@ export interface RouterTables {
     /** The port that holds the address. Its `router_id` is the floating IP's. */
     floating_port_id: string;
     floating_ip_address: string;
+    /** This and the next three are null together, while it leads nowhere. */
     port_id: string | null;
+    fixed_network_id: string | null;
+    fixed_subnet_id: string | null;
     fixed_ip_address: string | null;
   };
 }
@@ -36,6 +39,8 @@ export const routerMigration: Migration = {
     );
     create index routers_by_project on routers (project_id, id);
     create index routers_by_host on routers (host);
+    create index routers_with_failures on routers (id) where placement_failure is not null;
+    create index router_ports_by_network on ports (network_id, router_id) where router_id is not null;
 
     create table floatingips (
       ${STANDARD_COLUMNS},
@@ -43,6 +48,8 @@ export const routerMigration: Migration = {
       floating_port_id text not null unique references ports (id),
       floating_ip_address text not null,
       port_id text references ports (id),
+      fixed_network_id text,
+      fixed_subnet_id text,
       fixed_ip_address text,
       unique (port_id, fixed_ip_address, floating_network_id)
     );
