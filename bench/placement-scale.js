@@ -5,12 +5,12 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { get } from 'node:http';
 import { parseArgs } from 'node:util';
-import { Client } from './placement/client.js';
+import { Client } from './client.js';
 import { customName, load, OWNER, provider } from './placement/providers.js';
 import { HOST_INVENTORIES, hostCase } from './placement/query-scenarios.js';
-import { check, range } from './placement/tasks.js';
 import { measureStart, withDataDir, withServer } from './serve.js';
 import { describeMachine, reportMedian } from './targets.js';
+import { check, range } from './tasks.js';
 
 const SERVE_OPTIONS = ['--services', 'placement', '--auth', 'noauth'];
 const TIME_TARGET = { unit: 's', digits: 2, under: 10 };

@@ -4,7 +4,7 @@ import { claims, race } from './placement/claim-scenarios.js';
 import { measure } from './placement/measure.js';
 import { flat, nested, wide } from './placement/query-scenarios.js';
 import { compare, printResults } from './placement/report.js';
-import { check } from './placement/tasks.js';
+import { check } from './tasks.js';
 
 const USAGE = `Black-box benchmark of Placement services, through the public HTTP API (1.39) only.
 

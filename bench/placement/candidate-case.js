@@ -1,4 +1,4 @@
-import { check, latencies, MAX_REQUESTS, repeat } from './tasks.js';
+import { check, latencies, MAX_REQUESTS, repeat } from '../tasks.js';
 
 const QUERY_CLIENTS = 4;
 const MAX_LATENCY_SAMPLES = 200;

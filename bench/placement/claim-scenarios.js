@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { check, forEach, latencies, MAX_REQUESTS, range, repeat } from '../tasks.js';
 import { claimBody, customName, granted, provider } from './providers.js';
-import { check, forEach, latencies, MAX_REQUESTS, range, repeat } from './tasks.js';
 
 const CLAIM_CLIENTS = 16;
 const RACE_CLAIMANTS = 200;

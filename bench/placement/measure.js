@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client, TimedOut } from './client.js';
+import { Client, TimedOut } from '../client.js';
 import { load, unload } from './providers.js';
 
 const PAUSE_AFTER_TIMEOUT_MS = 5000;

@@ -1,6 +1,6 @@
 // Describes providers, and puts them into a service and takes them out again.
 import { randomUUID } from 'node:crypto';
-import { forEach } from './tasks.js';
+import { forEach } from '../tasks.js';
 
 const CONSUMERS_PER_POST = 50;
 const RUN = randomUUID().slice(0, 8).toUpperCase();

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { range } from '../tasks.js';
 import { candidateCase } from './candidate-case.js';
 import { customName, granted, provider } from './providers.js';
-import { range } from './tasks.js';
 
 const disk = (i) => 20 + (i % 1000);
 

@@ -25,6 +25,11 @@ test.each([
   [['serve', '--data-dir', 'file'], 'it is not a directory'],
   [['serve', '--config', 'file'], "'colour' is not one of listen,"],
   [['serve', '--config', 'missing'], 'Cannot use the config file missing'],
+  [['serve', '--vlan-ranges', '100:200'], "'100:200' is not PHYSNET:FIRST:LAST"],
+  [['serve', '--vlan-ranges', 'lab:100:4095'], "'100:4095' is not within 1:4094"],
+  [['serve', '--vxlan-ranges', '9:1'], "'9:1' ends before it starts"],
+  [['serve', '--tenant-network-types', 'vlan'], 'needs --vlan-ranges'],
+  [['serve', '--switches', 'file'], 'Cannot use the switch plan file'],
   [['agent'], '--server URL'],
   [['join-token', 'rack-1'], 'clouds.yaml'],
 ])('%j ends with one line and makes nothing', async (args, message) => {

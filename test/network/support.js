@@ -34,51 +34,58 @@ function tenant(client, projectId) {
 }
 
 /**
- * Serves the network module for the tests of one file, with an agent in `cloud.agents` for each of `hosts`.
- * `settings` are the module's, or a function that gives them.
+ * Serves the network module, with an agent in `cloud.agents` for each of `hosts`. `settings` are the module's, or a
+ * function that gives them.
  */
-export function useNetwork({ hosts = HOSTS, settings } = {}) {
-  const cloud = { agents: {} };
+export async function serveNetwork({ hosts = HOSTS, settings, storage } = {}) {
+  let fleet;
+  const create = async (platform) => {
+    fleet = await openFleet(platform, await openPlacement(platform));
+    return createNetwork(platform, fleet, typeof settings === 'function' ? await settings() : settings);
+  };
+  const app = await startModule([placementMigrations, fleetMigrations, networkMigrations], create, storage);
+  await app.module.start();
+  const agents = {};
+  const connect = async (name, networks, ports) => {
+    agents[name] = await connectAgent(app, fleet, name, networks, ports);
+    return agents[name];
+  };
+  for (const { name, networks } of Object.values(hosts)) await connect(name, networks);
+  const { serverPorts } = app.module;
+  return {
+    app,
+    fleet,
+    agents,
+    connect,
+    serverPorts,
+    admin: tenant(app.admin, 'admin'),
+    newProject: (id = randomUUID()) => tenant(app.as(id), id),
+    /** Does what a boot does, and returns the server's id. */
+    async boot(project, nics, onHost = HOSTS.sim1) {
+      const owner = ownerIn(project);
+      await app.db.write(async (tx) => {
+        await serverPorts.attach(tx, project.caller, [owner], nics);
+        await tx.lock('provider', onHost.name);
+        await serverPorts.bind(tx, owner.serverId, onHost);
+      });
+      return owner.serverId;
+    },
+    release: (serverId) => app.db.write((tx) => serverPorts.release(tx, serverId)),
+    async stop() {
+      await app.module.stop();
+      fleet.agents.close();
+      await app.stop();
+    },
+  };
+}
+
+/** The same, for all the tests of one file. */
+export function useNetwork(options) {
+  const cloud = {};
   beforeAll(async () => {
-    const migrations = [placementMigrations, fleetMigrations, networkMigrations];
-    const app = await startModule(migrations, async (platform) => {
-      cloud.fleet = await openFleet(platform, await openPlacement(platform));
-      return createNetwork(
-        platform,
-        cloud.fleet,
-        typeof settings === 'function' ? await settings() : settings,
-      );
-    });
-    await app.module.start();
-    cloud.connect = async (name, networks) => {
-      cloud.agents[name] = await connectAgent(app, cloud.fleet, name, networks);
-      return cloud.agents[name];
-    };
-    for (const { name, networks } of Object.values(hosts)) await cloud.connect(name, networks);
-    const { serverPorts } = app.module;
-    Object.assign(cloud, {
-      app,
-      serverPorts,
-      admin: tenant(app.admin, 'admin'),
-      newProject: (id = randomUUID()) => tenant(app.as(id), id),
-      /** Does what a boot does, and returns the server's id. */
-      async boot(project, nics, onHost = HOSTS.sim1) {
-        const owner = ownerIn(project);
-        await app.db.write(async (tx) => {
-          await serverPorts.attach(tx, project.caller, [owner], nics);
-          await tx.lock('provider', onHost.name);
-          await serverPorts.bind(tx, owner.serverId, onHost);
-        });
-        return owner.serverId;
-      },
-      release: (serverId) => app.db.write((tx) => serverPorts.release(tx, serverId)),
-    });
+    Object.assign(cloud, await serveNetwork(options));
   });
-  afterAll(async () => {
-    await cloud.app.module.stop();
-    cloud.fleet.agents.close();
-    await cloud.app.stop();
-  });
+  afterAll(() => cloud.stop());
   return cloud;
 }
 

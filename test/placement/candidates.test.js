@@ -1,6 +1,7 @@
 // Compares the search with an exhaustive one. For a longer run: PLACEMENT_SEEDS=100-600.
 import { expect, onTestFinished, test } from 'vitest';
 import { Client } from '../support/client.js';
+import { Random } from '../support/random.js';
 import { hostsWithDevices, plant, randomForest, randomTwins, SHARING, TRAITS } from './support/forests.js';
 import { allCandidates, satisfiesAlone, spell, summariesFor, widthOf } from './support/oracle.js';
 import {
@@ -11,7 +12,6 @@ import {
   randomListingQuery,
   tighteningQueries,
 } from './support/queries.js';
-import { Random } from './support/random.js';
 import { Service } from './support/service.js';
 
 const [FIRST_SEED, LAST_SEED] = (process.env.PLACEMENT_SEEDS ?? '1-8').split('-').map(Number);

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { inventoryOf } from '../../src/placement/index.ts';
 import { ApiError } from '../../src/platform/index.ts';
-import { Random } from './support/random.js';
+import { Random } from '../support/random.js';
 import { customName, inventoriesOf, Service } from './support/service.js';
 
 const SHARING = 'MISC_SHARES_VIA_AGGREGATE';

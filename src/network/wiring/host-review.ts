@@ -85,11 +85,20 @@ async function settleTunnels(
   net.announce(tx, { networks: networkIds });
 }
 
-export async function reviewHosts(net: NetworkContext, names: readonly string[]): Promise<void> {
+/** The hosts on which the tunnels' networks have failed to bind, perhaps for want of these tunnels. */
+async function hostsLeftOut(reader: Reader, tunnels: readonly Tunnel[]): Promise<string[]> {
+  const statement = `select distinct host from port_bindings join ports on id = port_id
+    where failure is not null and network_id in`;
+  const networkIds = tunnels.map((tunnel) => tunnel.network_id);
+  return (await runForKeys<{ host: string }>(reader, statement, networkIds)).map((row) => row.host);
+}
+
+export async function reviewHosts(net: NetworkContext, changed: readonly string[]): Promise<void> {
   const { db, fleet } = net;
-  const real = names.filter((name) => fleet.directory.byName(name)?.simulated === false);
+  const real = changed.filter((name) => fleet.directory.byName(name)?.simulated === false);
   const tunnels = await db.read((reader) => tunnelsOf(reader, real));
   if (tunnels.length > 0) await db.write((tx) => settleTunnels(net, tx, tunnels));
+  const names = [...new Set([...changed, ...(await db.read((reader) => hostsLeftOut(reader, tunnels)))])];
   await db.write((tx) => bindAgain(net, tx, names));
   await db.write((tx) => net.hooks.hostsChanged.run(tx, names));
 }

@@ -4,7 +4,7 @@ import { check } from './tasks.js';
 
 export class TimedOut extends Error {}
 
-/** A Placement client on kept-alive connections. */
+/** A client on kept-alive connections. */
 export class Client {
   constructor(url, { token, timeout }) {
     this.url = url.replace(/\/$/, '');
