@@ -83,7 +83,8 @@ export class Entry {
 
   isTrue(): boolean {
     if (this.isMissing) return false;
-    return this.text({ pattern: '^(true|false)$', description: 'true or false' }) === 'true';
+    const rule = { pattern: '^([Tt]rue|TRUE|[Ff]alse|FALSE)$', description: 'true or false' };
+    return this.text(rule).toLowerCase() === 'true';
   }
 
   /** The absolute path of a file that can be read. A relative one starts at the plan's directory. */
@@ -105,8 +106,7 @@ export class Entry {
 
   #mapping(): Map<unknown, unknown> {
     const value = this.#present();
-    if (!(value instanceof Map))
-      throw this.fault(value === '' ? 'is empty' : 'must be lines of `key: value`');
-    return value;
+    if (value instanceof Map) return value;
+    throw this.fault(value === '' ? 'is empty' : 'must be lines of `key: value`');
   }
 }

@@ -14,11 +14,17 @@ function oneLine(error: unknown): string {
   return printable.trim().slice(0, LONGEST_ERROR);
 }
 
-function changeOf({ port, vlans, wanted }: Trunk, from: Allowed): PortChange {
+function portsOf(items: readonly { port: string }[]): string[] {
+  return items.map((item) => item.port);
+}
+
+function changeOf({ port, vlans, wanted }: Trunk, from: Allowed): PortChange | undefined {
+  if (from === 'all') return undefined;
   const those = (state: VlanState): number[] => {
     return [...vlans.keys()].filter((vlan) => vlans.get(vlan) === state).sort((a, b) => a - b);
   };
-  return { port, from, add: those('adding'), remove: those('removing').filter((vlan) => !wanted.has(vlan)) };
+  const [add, remove] = [those('adding'), those('removing').filter((vlan) => !wanted.has(vlan))];
+  return add.length + remove.length > 0 ? { port, from, add, remove } : undefined;
 }
 
 /** Something that was pushed and is still to do. */
@@ -51,26 +57,27 @@ export class SwitchKeeper {
 
   /** Does what can be done, and throws if anything is left. Calls must not overlap. */
   async sync(signal: AbortSignal): Promise<void> {
-    const due = await this.#net.db.read((reader) => this.#duePorts(reader));
-    if (due.length === 0) return;
     const refused = new Map<string, string>();
     try {
-      await this.#pushApart(due, refused, signal);
+      // Vacated ports go first, as a host's new port may be its old one in another spelling.
+      const due = await this.#dueTrunks();
+      for (const standing of ['vacated', 'planned']) {
+        const ports = portsOf(due.filter((trunk) => trunk.standing === standing));
+        if (ports.length > 0) await this.#pushApart(ports, refused, signal);
+      }
     } catch (error) {
       signal.throwIfAborted();
-      const left = await this.#net.db.read((reader) => this.#duePorts(reader));
-      await this.#recordError(left, oneLine(error));
+      await this.#recordError(portsOf(await this.#dueTrunks()), oneLine(error));
       throw new Error(`Switch ${this.#name}: ${oneLine(error)}`);
     }
     const reasons = [...refused].map(([port, reason]) => `port ${port}: ${reason}`);
     if (reasons.length > 0) throw new Error(`Switch ${this.#name}, ${reasons.join('; ')}`);
   }
 
-  async #duePorts(reader: Reader): Promise<string[]> {
-    const trunks = await trunksOf(reader, this.#plan, this.#name);
-    return trunks
-      .filter((trunk) => trunk.standing !== 'unlisted' && !(this.#seen.has(trunk.port) && isSettled(trunk)))
-      .map((trunk) => trunk.port);
+  async #dueTrunks(): Promise<Trunk[]> {
+    const trunks = await this.#net.db.read((reader) => trunksOf(reader, this.#plan, this.#name));
+    const isDone = (trunk: Trunk): boolean => this.#seen.has(trunk.port) && isSettled(trunk);
+    return trunks.filter((trunk) => trunk.standing !== 'unlisted' && !isDone(trunk));
   }
 
   async #trunks(reader: Reader, ports: readonly string[]): Promise<Trunk[]> {
@@ -109,8 +116,7 @@ export class SwitchKeeper {
     if (refusal) this.#net.log.warn({ ...outcome, reason: oneLine(refusal) }, 'A switch refused a command');
     else this.#net.log.info(outcome, 'Sent changes to a switch');
 
-    const changed = changes.map((change) => change.port);
-    const ignored = firstIgnored(changes, await this.#survey(changed, signal));
+    const ignored = firstIgnored(changes, await this.#survey(portsOf(changes), signal));
     if (ignored) throw refusal ?? new SwitchRefusal(ignored);
   }
 
@@ -132,7 +138,7 @@ export class SwitchKeeper {
       return (await this.#trunks(tx, ports)).map((trunk) => changeOf(trunk, allowedOn(trunk.port)));
     });
     for (const port of ports) this.#seen.add(port);
-    return changes.filter(({ add, remove }) => add.length + remove.length > 0);
+    return changes.filter((change) => change !== undefined);
   }
 
   #recordError(ports: readonly string[], error: string): Promise<void> {

@@ -5,10 +5,15 @@ export type Allowed = ReadonlySet<number> | 'all';
 
 export interface PortChange {
   readonly port: string;
-  /** What `read` has just found. */
-  readonly from: Allowed;
+  /** What `read` has just found. A port with no list is never changed. */
+  readonly from: ReadonlySet<number>;
   readonly add: readonly number[];
   readonly remove: readonly number[];
+}
+
+/** Some switches take an empty list to mean all VLANs, so each driver must treat this case apart. */
+export function removesAll({ from, remove }: PortChange): boolean {
+  return [...from].every((vlan) => remove.includes(vlan));
 }
 
 /** The switch answered, and would not do it. Any other error means that it could not be reached. */

@@ -1,5 +1,5 @@
 import type { TextRule } from '../entry.ts';
-import { type Allowed, type DriverFactory, type PortChange, SwitchRefusal } from './driver.ts';
+import { type Allowed, type DriverFactory, type PortChange, removesAll, SwitchRefusal } from './driver.ts';
 import { readTimeout, runProgram } from './program.ts';
 
 /** An empty `trunks` lets every VLAN through. This reserved id, which no network has, keeps a list from that. */
@@ -26,15 +26,15 @@ function allowedBy([name, modeColumn, tag, trunks]: PortRow): Allowed {
   return valuesOf(trunks).length === 0 ? 'all' : new Set(valuesOf(trunks));
 }
 
-function commandsFor({ port, from, add, remove }: PortChange): string[] {
-  const before = from === 'all' ? [] : [...from];
-  const after = [...before.filter((vlan) => !remove.includes(vlan)), ...add];
-  const trunks = (vlans: readonly number[]): string => `trunks=[${vlans.join(',')}]`;
-  return [
-    // If the operator has changed the list since it was read, nothing is written.
-    ...['--', 'wait-until', 'Port', port, trunks(before)],
-    ...['--', 'set', 'Port', port, trunks(after.length > 0 ? after : [NO_VLAN])],
-  ];
+function commandsFor(change: PortChange): string[] {
+  const { port, from, remove } = change;
+  const add = change.add.length === 0 && removesAll(change) ? [NO_VLAN] : change.add;
+  const edit = (verb: string, vlans: readonly number[]): string[] => {
+    return vlans.length > 0 ? ['--', verb, 'Port', port, 'trunks', vlans.join(',')] : [];
+  };
+  // If the operator has changed the list since it was read, nothing is written.
+  const guard = ['--', 'wait-until', 'Port', port, `trunks=[${[...from].join(',')}]`];
+  return [...guard, ...edit('add', add), ...edit('remove', remove)];
 }
 
 /** Open vSwitch as the switch. A batch of changes is one transaction of its database. */

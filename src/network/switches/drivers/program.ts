@@ -15,6 +15,8 @@ interface Options {
   readonly timeoutSeconds: number;
   readonly signal: AbortSignal;
   readonly input?: string;
+  /** For input that itself ends the program. */
+  readonly keepsInputOpen?: boolean;
 }
 
 export function readTimeout(entry: Entry): number {
@@ -23,30 +25,29 @@ export function readTimeout(entry: Entry): number {
 
 /** Runs a program to its end, whatever its status. It throws if the program cannot start, or takes too long. */
 export function runProgram(program: string, args: readonly string[], options: Options): Promise<Ending> {
-  const { timeoutSeconds, signal, input } = options;
-  const limits = { timeout: timeoutSeconds * 1000, maxBuffer: LARGEST_OUTPUT_BYTES };
+  const { timeoutSeconds, signal, input = '', keepsInputOpen } = options;
+  const limits = {
+    timeout: timeoutSeconds * 1000,
+    maxBuffer: LARGEST_OUTPUT_BYTES,
+    killSignal: 'SIGKILL',
+  } as const;
   // Berth's own environment may hold passwords.
   const env = { PATH: process.env.PATH, LC_ALL: 'C' };
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
-    const child = execFile(
-      program,
-      args,
-      { ...limits, env, killSignal: 'SIGKILL' },
-      (error, stdout, stderr) => {
-        signal.removeEventListener('abort', kill);
-        const status = error ? error.code : 0;
-        if (signal.aborted) reject(signal.reason);
-        else if (typeof status === 'number') resolve({ status, stdout, stderr });
-        else if (status === 'ENOENT')
-          reject(new Error(`${program} is not installed beside the control plane`));
-        else if (error?.killed) reject(new Error(`${program} had no answer within ${timeoutSeconds} s`));
-        else reject(new Error(`${program} failed: ${status ?? error?.signal}`));
-      },
-    );
+    const child = execFile(program, args, { ...limits, env }, (error, stdout, stderr) => {
+      signal.removeEventListener('abort', kill);
+      const status = error ? error.code : 0;
+      if (signal.aborted) reject(signal.reason);
+      else if (typeof status === 'number') resolve({ status, stdout, stderr });
+      else if (status === 'ENOENT') reject(new Error(`${program} is not installed beside the control plane`));
+      else if (error?.killed) reject(new Error(`${program} had no answer within ${timeoutSeconds} s`));
+      else reject(new Error(`${program} failed: ${status ?? error?.signal}`));
+    });
     const kill = (): boolean => child.kill('SIGKILL');
     signal.addEventListener('abort', kill);
     // A program that ends without reading its input says why through its status.
-    child.stdin?.on('error', () => undefined).end(input);
+    child.stdin?.on('error', () => undefined).write(input);
+    if (!keepsInputOpen) child.stdin?.end();
   });
 }
