@@ -41,6 +41,8 @@ const BODIES = {
   'PUT /networking/v2.0/security-groups/:id': { security_group: { name: 'taken' } },
   'PUT /networking/v2.0/subnets/:id': { subnet: { name: 'taken' } },
   'PUT /networking/v2.0/ports/:id': { port: { name: 'taken' } },
+  'POST /networking/v2.0/ports/:id/bindings': { binding: { host: 'h1' } },
+  'PUT /networking/v2.0/ports/:id/bindings/:host': { binding: {} },
   'PUT /networking/v2.0/subnetpools/:id': { subnetpool: { name: 'taken' } },
   'PUT /networking/v2.0/routers/:id': { router: { name: 'taken' } },
   'PUT /networking/v2.0/routers/:id/add_router_interface': { subnet_id: randomUUID() },
@@ -121,6 +123,8 @@ async function furnish(admin) {
     networks: networkId,
     subnets: port.fixed_ips[0].subnet_id,
     ports: port.id,
+    bindings: 'h1',
+    agents: (await admin.network.ok('GET', '/agents')).agents[0].id,
     subnetpools: (await make(owner.network, '/subnetpools', 'subnetpool', { name: 'own', prefixes })).id,
     routers: (await make(owner.network, '/routers', 'router', {})).id,
     floatingips: (
@@ -193,8 +197,9 @@ test("every route refuses another project's object, and leaves it as it was", as
   const reads = naming.filter(({ method }) => method === 'GET');
   const look = (client) =>
     Promise.all(reads.map(async (route) => ({ key: route.key, ...(await call(client, route)) })));
+  const timeless = (body) => (body?.agent ? { ...body.agent, heartbeat_timestamp: null } : body);
   const contents = (replies) =>
-    replies.filter(({ status }) => status < 300).map(({ key, body }) => ({ key, body }));
+    replies.filter(({ status }) => status < 300).map(({ key, body }) => ({ key, body: timeless(body) }));
   const [forAdmin, forOwner] = [contents(await look(cloud.admin.root)), contents(await look(owner.root))];
   // The objects are really there, so a 404 below is a refusal and not a wrong id.
   expect(forAdmin.length).toBeGreaterThan(40);
@@ -249,7 +254,9 @@ test("a reader changes none of its project's servers, images or networks", async
   const writes = routes.filter(
     ({ method, path }) =>
       !['GET', 'HEAD'].includes(method) &&
-      /\/(servers|networks|subnets|ports)\b|v2\/images(?!.*(import|stage|locations))/.test(path),
+      /\/(servers|networks|subnets|ports|subnetpools|routers|floatingips|security-groups)\b|v2\/images(?!.*(import|stage|locations))/.test(
+        path,
+      ),
   );
   expect(writes.length).toBeGreaterThan(25);
   expect(await offenders(auditor.root, writes, [403])).toEqual([]);

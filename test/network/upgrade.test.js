@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
+import { fleetMigrations, openFleet } from '../../src/fleet/index.ts';
 import { networkMigrations } from '../../src/network/index.ts';
+import { openPlacement, placementMigrations } from '../../src/placement/index.ts';
 import { eventually } from '../support/cloud.js';
 import { startModule } from '../support/module.js';
 import { storageForTest } from '../support/storage.js';
-import { reach } from './agent.js';
+import { connectAgent, reach } from './agent.js';
 import { addressesOf, serveNetwork } from './support.js';
 
 /** What an agent reports that has no data plane. */
@@ -76,7 +78,13 @@ async function serve(options) {
 test('a port from before the data plane keeps its address, status and openness', async () => {
   const storage = await storageForTest();
   const first = { ...networkMigrations, migrations: networkMigrations.migrations.slice(0, 1) };
-  const old = await startModule([first], () => ({}), storage);
+  const enrolHost = async (platform) => {
+    const fleet = await openFleet(platform, await openPlacement(platform));
+    await connectAgent(platform, fleet, OLDER_HOST.name, OLDER_HOST.networks);
+    fleet.agents.close();
+    return {};
+  };
+  const old = await startModule([placementMigrations, fleetMigrations, first], enrolHost, storage);
   await old.db.write(async (tx) => {
     for (const [table, row] of Object.entries(FIRST_ROWS))
       await tx.kysely.insertInto(table).values(row).execute();
