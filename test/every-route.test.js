@@ -50,6 +50,8 @@ const BODIES = {
   'PUT /networking/v2.0/routers/:id/add_extraroutes': { router: { routes: [] } },
   'PUT /networking/v2.0/routers/:id/remove_extraroutes': { router: { routes: [] } },
   'PUT /networking/v2.0/floatingips/:id': { floatingip: { description: 'taken' } },
+  'PUT /networking/v2.0/subnetpools/:id/add_prefixes': { prefixes: ['10.9.0.0/16'] },
+  'PUT /networking/v2.0/subnetpools/:id/remove_prefixes': { prefixes: ['10.8.0.0/24'] },
   'POST /berth/v1/agent/join': { secret: 's'.repeat(64), host: SIMULATED_HOST },
   addSecurityGroup: { addSecurityGroup: { name: 'default' } },
   removeSecurityGroup: { removeSecurityGroup: { name: 'default' } },

@@ -18,7 +18,7 @@ async function take(project, pool, fields = {}) {
   return reply.body.subnet?.cidr ?? outcome(reply);
 }
 
-test('a pool merges its prefixes, and only grows', async () => {
+test('a pool merges its prefixes, and an update only adds to them', async () => {
   const project = cloud.newProject();
   const pool = await makePool(project, {
     prefixes: ['10.0.1.0/24', '10.9.0.7/24', '10.0.0.0/24', '10.0.0.0/25'],
@@ -44,6 +44,29 @@ test('a pool merges its prefixes, and only grows', async () => {
   expect(await project.list('subnetpools', 'default_prefixlen=24')).toMatchObject([
     { prefixes: ['10.0.0.0/22', '10.9.0.0/24'], name: 'pool', revision_number: 2 },
   ]);
+});
+
+test('prefixes are added, and removed unless a subnet uses them', async () => {
+  const project = cloud.newProject();
+  const pool = await makePool(project, { default_prefixlen: 24 });
+  await take(project, pool, { cidr: '10.0.1.0/24' });
+  const scattered = Array.from({ length: 1000 }, (_, index) => `10.${8 + (index >> 8)}.${index % 256}.0/25`);
+  const steps = [
+    ['add', ['10.0.4.0/22', '10.0.0.0/24'], ['10.0.0.0/21']],
+    ['remove', ['10.0.2.0/23', '10.0.6.0/23', '10.7.0.0/16'], ['10.0.0.0/23', '10.0.4.0/23']],
+    ['remove', ['10.0.0.0/24', '10.0.1.128/25'], '400 IllegalSubnetPoolPrefixUpdate'],
+    ['remove', ['::/0'], '400 PrefixVersionMismatch'],
+    ['add', ['fd00::/48'], '400 PrefixVersionMismatch'],
+    ['add', [], '400 HTTPBadRequest'],
+    ['add', scattered, '400 HTTPBadRequest'],
+    ['remove', ['10.0.0.0/24', '10.0.4.0/22'], ['10.0.1.0/24']],
+  ];
+  for (const [action, prefixes, expected] of steps) {
+    const reply = await project.put(`/subnetpools/${pool.id}/${action}_prefixes`, { prefixes });
+    expect(reply.body.prefixes ?? outcome(reply), `${action} ${prefixes[0]}`).toEqual(expected);
+  }
+  expect(await take(project, pool)).toBe('409 SubnetAllocationError');
+  expect((await project.show('subnetpool', pool)).revision_number).toBe(4);
 });
 
 test.each([

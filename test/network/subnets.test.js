@@ -108,3 +108,11 @@ test('a subnet is deleted only when no port has an address in it', async () => {
   await project.ok('PUT', `/ports/${port.id}`, { port: { fixed_ips: [] } });
   expect(outcome(await project.delete(`/subnets/${network.subnet.id}`))).toBe('204');
 });
+
+test('each change of a subnet is a new revision of its network', async () => {
+  const project = cloud.newProject();
+  const network = await project.networkWith('10.0.0.0/24');
+  await project.ok('PUT', `/subnets/${network.subnet.id}`, { subnet: { name: 'renamed' } });
+  await project.ok('DELETE', `/subnets/${network.subnet.id}`);
+  expect((await project.show('network', network)).revision_number).toBe(network.revision_number + 3);
+});

@@ -12,6 +12,7 @@ import {
 } from '../ip.ts';
 import type { Viewer } from '../resource/standard.ts';
 import { addressIn, type LayoutRequest, parseSubnetBlock, SPECIAL_BLOCKS } from '../subnets/layout.ts';
+import { prefixBlocksOf } from './space.ts';
 import * as store from './store.ts';
 
 /** What a request for a subnet says about its addresses. */
@@ -104,8 +105,8 @@ export async function allocateBlock(
 
   const subnets = await store.allocationsOf(tx, pool.id);
   const taken = subnets.map(({ cidr, project_id: projectId }) => ({ ...parseBlock(cidr), projectId }));
-  const prefixes = store.prefixesOf(pool).map((cidr) => parseBlock(cidr));
-  const free = subtract(prefixes, [...taken, ...SPECIAL_BLOCKS.filter((each) => each.version === version)]);
+  const special = SPECIAL_BLOCKS.filter((each) => each.version === version);
+  const free = subtract(prefixBlocksOf(pool), [...taken, ...special]);
   const block = named ?? bestFit(version, free, length);
   if (!block || subtract([block], free).length > 0) {
     const wanted = named ? `${formatBlock(named)} is not` : `no /${length} is`;

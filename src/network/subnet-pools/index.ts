@@ -9,6 +9,7 @@ export function subnetPools(net: NetworkContext): Feature {
     extensions: [
       ['subnet_allocation', 'Subnet Allocation', 'A subnet can take its CIDR from a subnet pool.'],
       ['default-subnetpools', 'Default Subnetpools', 'Each IP version can have a default subnet pool.'],
+      ['subnetpool-prefix-ops', 'Subnet Pool Prefix Operations', 'A pool gains and loses prefixes.'],
     ],
   };
 }

@@ -4,6 +4,7 @@ import {
   nullable,
   optional,
   type Route,
+  route,
   strict,
   Type,
   unsupportedField,
@@ -20,13 +21,14 @@ import {
 } from '../resource/fields.ts';
 import { asFlag, asInteger, standardAttributes } from '../resource/list-query.ts';
 import { Collection } from '../resource/routes.ts';
+import { MAX_PREFIXES } from './space.ts';
 import { prefixesOf, type SubnetPoolRow } from './store.ts';
 import type { SubnetPoolChanges, SubnetPoolRequest, SubnetPools } from './subnet-pools.ts';
 
 const MAX_INTEGER = 2 ** 31 - 1;
 
 const name = Type.String({ minLength: 1, maxLength: 255 });
-const prefixes = Type.Array(ipText, { maxItems: 1000 });
+const prefixes = Type.Array(ipText, { maxItems: MAX_PREFIXES });
 
 const writableFields = {
   ...labelFields,
@@ -85,6 +87,21 @@ function view(pool: SubnetPoolRow): Record<string, unknown> {
   };
 }
 
+function prefixRoute(
+  action: 'add_prefixes' | 'remove_prefixes',
+  change: (caller: Caller, id: string, prefixes: readonly string[]) => Promise<string[]>,
+): Route {
+  return route({
+    method: 'PUT',
+    path: `/v2.0/subnetpools/:id/${action}` as const,
+    access: policy.subnetPool.write,
+    body: strict({ prefixes: Type.Array(ipText, { minItems: 1, maxItems: MAX_PREFIXES }) }),
+    handle: async ({ caller, params, body }) => ({
+      prefixes: await change(caller, params.id, body.prefixes),
+    }),
+  });
+}
+
 export function subnetPoolRoutes(pools: SubnetPools): Route[] {
   const collection = new Collection({
     name: 'subnetpool',
@@ -108,5 +125,7 @@ export function subnetPoolRoutes(pools: SubnetPools): Route[] {
     collection.create(createSchema, readRequest, (caller, requests) => pools.create(caller, requests)),
     collection.update(updateSchema, (caller, id, fields) => pools.update(caller, id, readChanges(fields))),
     collection.delete((caller, id) => pools.delete(caller, id)),
+    prefixRoute('add_prefixes', (caller, id, added) => pools.addPrefixes(caller, id, added)),
+    prefixRoute('remove_prefixes', (caller, id, removed) => pools.removePrefixes(caller, id, removed)),
   ];
 }

@@ -1,6 +1,16 @@
-import { badRequest } from '../../platform/index.ts';
-import { ADDRESS_BITS, blocksOf, formatBlock, type IpVersion, parseBlock, subtract } from '../ip.ts';
-import { prefixesOf, type SubnetPoolRow } from './store.ts';
+import { type ApiError, badRequest, invalidField } from '../../platform/index.ts';
+import {
+  ADDRESS_BITS,
+  type Block,
+  blocksOf,
+  blocksOverlap,
+  formatBlock,
+  type IpVersion,
+  parseBlock,
+  type Range,
+  subtract,
+} from '../ip.ts';
+import { type Allocation, prefixesOf, type SubnetPoolRow } from './store.ts';
 
 /** The addresses of a pool, and the sizes in which it gives them out. */
 export type Space = Pick<
@@ -15,6 +25,8 @@ export interface SpaceRequest {
   readonly maxLength: number | undefined;
 }
 
+export const MAX_PREFIXES = 1000;
+
 const USUAL_MIN_LENGTH = { 4: 8, 6: 64 } as const;
 
 function checkAtMost(name: string, length: number, boundName: string, bound: number): void {
@@ -23,28 +35,59 @@ function checkAtMost(name: string, length: number, boundName: string, bound: num
   throw badRequest(message, 'IllegalSubnetPoolPrefixBounds');
 }
 
-function readPrefixes(
-  texts: readonly string[],
-  old: Space | undefined,
-): { version: IpVersion; cidrs: string[] } {
+function illegalUpdate(reason: string): ApiError {
+  return badRequest(`Illegal update to prefixes: ${reason}.`, 'IllegalSubnetPoolPrefixUpdate');
+}
+
+export function prefixBlocksOf(space: Space): Block[] {
+  return prefixesOf(space).map((cidr) => parseBlock(cidr));
+}
+
+function readBlocks(texts: readonly string[], version: IpVersion): Block[] {
   const blocks = texts.map((text) => parseBlock(text, 'prefixes'));
-  const oldBlocks = (old ? prefixesOf(old) : []).map((cidr) => parseBlock(cidr));
-  const version = old?.ip_version ?? blocks[0]?.version;
-  if (version === undefined) throw badRequest('Empty subnet pool prefix list.', 'EmptySubnetPoolPrefixList');
-  if (blocks.some((block) => block.version !== version)) {
-    throw badRequest('Cannot mix IPv4 and IPv6 prefixes in a subnet pool.', 'PrefixVersionMismatch');
+  if (blocks.every((block) => block.version === version)) return blocks;
+  throw badRequest('Cannot mix IPv4 and IPv6 prefixes in a subnet pool.', 'PrefixVersionMismatch');
+}
+
+function prefixesColumn(version: IpVersion, ranges: readonly Range[]): string {
+  const blocks = blocksOf(version, ranges);
+  if (blocks.length > MAX_PREFIXES) {
+    throw invalidField('prefixes', `The pool would have more than ${MAX_PREFIXES} of them.`);
   }
-  const [lost] = blocksOf(version, subtract(oldBlocks, blocks));
-  if (lost) {
-    const message = `Illegal update to prefixes: a pool only grows, and they leave out ${formatBlock(lost)}.`;
-    throw badRequest(message, 'IllegalSubnetPoolPrefixUpdate');
+  return JSON.stringify(blocks.map(formatBlock));
+}
+
+function versionOf([first]: readonly string[]): IpVersion {
+  if (first === undefined) throw badRequest('Empty subnet pool prefix list.', 'EmptySubnetPoolPrefixList');
+  return parseBlock(first, 'prefixes').version;
+}
+
+export function withPrefixes(space: Space, added: readonly string[]): Space['prefixes'] {
+  const version = space.ip_version;
+  return prefixesColumn(version, [...prefixBlocksOf(space), ...readBlocks(added, version)]);
+}
+
+export function withoutPrefixes(
+  space: Space,
+  removed: readonly string[],
+  subnets: readonly Allocation[],
+): Space['prefixes'] {
+  const holes = readBlocks(removed, space.ip_version);
+  for (const { cidr } of subnets) {
+    const block = parseBlock(cidr);
+    if (holes.some((hole) => blocksOverlap(hole, block))) throw illegalUpdate(`a subnet uses ${cidr}`);
   }
-  return { version, cidrs: blocksOf(version, blocks).map(formatBlock) };
+  return prefixesColumn(space.ip_version, subtract(prefixBlocksOf(space), holes));
 }
 
 /** Checks a request and merges its prefixes. What it leaves out stays as it is in `old`, or gets a default. */
 export function settleSpace(request: SpaceRequest, old?: Space): Space {
-  const { version, cidrs } = readPrefixes(request.prefixes ?? (old ? prefixesOf(old) : []), old);
+  const texts = request.prefixes ?? (old ? prefixesOf(old) : []);
+  const version = old?.ip_version ?? versionOf(texts);
+  const blocks = readBlocks(texts, version);
+  const [lost] = blocksOf(version, subtract(old ? prefixBlocksOf(old) : [], blocks));
+  if (lost) throw illegalUpdate(`they leave out ${formatBlock(lost)}, which only remove_prefixes can remove`);
+
   const min = request.minLength ?? old?.min_prefixlen ?? USUAL_MIN_LENGTH[version];
   const max = request.maxLength ?? old?.max_prefixlen ?? ADDRESS_BITS[version];
   const usual = request.defaultLength ?? old?.default_prefixlen ?? min;
@@ -54,7 +97,7 @@ export function settleSpace(request: SpaceRequest, old?: Space): Space {
   checkAtMost('default_prefixlen', usual, 'max_prefixlen', max);
   return {
     ip_version: version,
-    prefixes: JSON.stringify(cidrs),
+    prefixes: prefixesColumn(version, blocks),
     min_prefixlen: min,
     default_prefixlen: usual,
     max_prefixlen: max,

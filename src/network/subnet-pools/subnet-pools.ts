@@ -18,7 +18,7 @@ import {
   viewerOf,
 } from '../resource/standard.ts';
 import type { Listing } from '../resource/store.ts';
-import { type SpaceRequest, settleSpace } from './space.ts';
+import { type SpaceRequest, settleSpace, withoutPrefixes, withPrefixes } from './space.ts';
 import * as store from './store.ts';
 
 /** What is undefined stays as it is. */
@@ -36,8 +36,8 @@ const DEFAULTS_LOCK = 'defaults';
 
 async function checkNoDefault(tx: Transaction, version: IpVersion): Promise<void> {
   const other = await store.findDefaultPool(tx, 'operator', version);
-  if (other)
-    throw badRequest(`Subnet pool ${other.id} is already the default for IPv${version}.`, 'InvalidInput');
+  if (!other) return;
+  throw badRequest(`Subnet pool ${other.id} is already the default for IPv${version}.`, 'InvalidInput');
 }
 
 async function lockForWrite(
@@ -113,6 +113,21 @@ export class SubnetPools {
     });
   }
 
+  addPrefixes(caller: Caller, id: string, added: readonly string[]): Promise<string[]> {
+    return this.#net.db.write(async (tx) => {
+      const pool = await lockForWrite(tx, caller, id);
+      return this.#savePrefixes(tx, pool, withPrefixes(pool, added));
+    });
+  }
+
+  /** Addresses that the pool does not have are passed over. */
+  removePrefixes(caller: Caller, id: string, removed: readonly string[]): Promise<string[]> {
+    return this.#net.db.write(async (tx) => {
+      const pool = await lockForWrite(tx, caller, id);
+      return this.#savePrefixes(tx, pool, withoutPrefixes(pool, removed, await store.allocationsOf(tx, id)));
+    });
+  }
+
   delete(caller: Caller, id: string): Promise<void> {
     return this.#net.db.write(async (tx) => {
       await lockForWrite(tx, caller, id);
@@ -122,5 +137,10 @@ export class SubnetPools {
       }
       await store.deleteSubnetPool(tx, id);
     });
+  }
+
+  async #savePrefixes(tx: Transaction, pool: store.SubnetPoolRow, prefixes: string): Promise<string[]> {
+    if (prefixes !== pool.prefixes) await store.updateSubnetPool(tx, this.#net.clock, pool.id, { prefixes });
+    return store.prefixesOf({ prefixes });
   }
 }

@@ -10,6 +10,7 @@ import { reserveQuota } from '../quotas/limits.ts';
 import { newStandardColumns, ownerOf, type StandardRequest, viewerOf } from '../resource/standard.ts';
 import { allocateBlock, type BlockRequest, lockPoolsFor } from '../subnet-pools/allocation.ts';
 import type { SubnetPoolRow } from '../subnet-pools/store.ts';
+import { subnetsChanged } from './changed.ts';
 import { checkIpv6Modes, isAutomatic } from './ipv6-modes.ts';
 import { checkMtuCarries, parseSubnetBlock, settleLayout } from './layout.ts';
 import { insertSubnet, layoutColumns, type SubnetRow, subnetsOn } from './store.ts';
@@ -72,7 +73,7 @@ async function addSubnet(
   await insertSubnet(tx, subnet);
   if (isAutomatic(subnet)) await addAutomaticAddresses(net, tx, subnet);
   else await resetFreeAddresses(tx, subnet);
-  net.announce(tx, { networks: [network.id] });
+  await subnetsChanged(net, tx, network.id);
   return subnet;
 }
 

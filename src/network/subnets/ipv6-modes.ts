@@ -21,10 +21,8 @@ export function automaticAddress(subnet: SubnetRow, mac: string): string {
 function faultOf(subnet: SubnetRow): string | undefined {
   const { ipv6_address_mode: addressMode, ipv6_ra_mode: raMode } = subnet;
   if (addressMode === null && raMode === null) return undefined;
-  if (subnet.ip_version === 4)
-    return 'ipv6_ra_mode and ipv6_address_mode are not valid when ip_version is 4.';
-  if (subnet.enable_dhcp === 0)
-    return 'A subnet with an ipv6_ra_mode or ipv6_address_mode needs enable_dhcp.';
+  if (subnet.ip_version === 4) return 'An IPv4 subnet has no ipv6_ra_mode or ipv6_address_mode.';
+  if (subnet.enable_dhcp === 0) return 'An ipv6_ra_mode or ipv6_address_mode needs enable_dhcp.';
   if (addressMode !== null && raMode !== null && addressMode !== raMode) {
     return `ipv6_ra_mode '${raMode}' and ipv6_address_mode '${addressMode}' must be the same, if both are set.`;
   }

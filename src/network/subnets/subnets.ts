@@ -9,6 +9,7 @@ import { formatAddress, parseAddress, parseBlock } from '../ip.ts';
 import { getNetwork } from '../networks/store.ts';
 import { type Labels, ownerOf, viewerOf } from '../resource/standard.ts';
 import type { Listing } from '../resource/store.ts';
+import { subnetsChanged } from './changed.ts';
 import { createSubnets, type SubnetRequest } from './create.ts';
 import { checkIpv6Modes, isAutomatic } from './ipv6-modes.ts';
 import { type LayoutRequest, settleLayout } from './layout.ts';
@@ -93,7 +94,7 @@ export class Subnets {
       const after = await store.getSubnet(tx, 'operator', id);
       checkIpv6Modes(after);
       if (after.allocation_pools !== before.allocation_pools) await resetFreeAddresses(tx, after);
-      this.#net.announce(tx, { networks: [after.network_id] });
+      await subnetsChanged(this.#net, tx, after.network_id);
       return after;
     });
   }
@@ -108,7 +109,7 @@ export class Subnets {
       if (isAutomatic(subnet)) await removeAutomaticAddresses(this.#net, tx, subnet);
       await new FreeRanges(tx, id).reset([]);
       await store.deleteSubnet(tx, id);
-      this.#net.announce(tx, { networks: [subnet.network_id] });
+      await subnetsChanged(this.#net, tx, subnet.network_id);
     });
   }
 }

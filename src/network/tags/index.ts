@@ -9,6 +9,7 @@ export function tags(net: NetworkContext): Feature {
     routes: TAGGABLES.flatMap((kind) => tagRoutes(kind, new Tags(net, kind))),
     extensions: [
       ['standard-attr-tag', 'Tag support for resources', 'Resources have tags, and lists filter by them.'],
+      ['tag-creation', 'Tag creation extension', 'One request adds several tags.'],
       // Older clients look for the same routes under these names.
       ['tag', 'Tag support', 'Networks have tags.'],
       ['tag-ext', 'Tag support for more resources', 'Subnets, subnet pools, ports and routers have tags.'],
