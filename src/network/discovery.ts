@@ -3,7 +3,7 @@ import { notFound, type Route, route } from '../platform/index.ts';
 import type { Extension } from './feature.ts';
 import { fieldsQuery, selectFields } from './resource/routes.ts';
 
-const COLLECTIONS = ['network', 'subnet', 'port'];
+const COLLECTIONS = ['network', 'subnet', 'subnetpool', 'port'];
 
 const CORE_EXTENSIONS: readonly Extension[] = [
   ['binding', 'Port Binding', 'An admin sees and sets the host of a port.'],

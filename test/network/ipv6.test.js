@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { eventually } from '../support/cloud.js';
+import { join, leave, makeRouter } from './l3.js';
 import { addressesOf, outcome, useNetwork } from './support.js';
 
 const cloud = useNetwork();
@@ -116,4 +118,45 @@ test("an automatic address needs no leave from a shared network's owner", async 
   expect(addressesOf(changed.port)).toEqual(['10.0.0.2', ...addressesOf(port)]);
   await cloud.admin.ok('DELETE', `/ports/${port.id}`);
   await cloud.admin.ok('DELETE', `/networks/${network.id}`);
+});
+
+test('a router has only the addresses that it was given, and they hold their subnet', async () => {
+  const { project, network, automatic } = await dualStack();
+  const router = await makeRouter(project);
+  await join(project, router, { subnet_id: network.subnet.id });
+  await join(project, router, { subnet_id: automatic.id });
+  await project.subnet(network, 'fd01::/64', SLAAC);
+  const ports = await project.list('ports', `device_id=${router.id}`);
+  expect(ports.flatMap(addressesOf).sort()).toEqual(['10.0.0.1', 'fd00::1']);
+
+  expect(outcome(await project.delete(`/subnets/${automatic.id}`))).toBe('409 SubnetInUse');
+  await leave(project, router, { subnet_id: automatic.id });
+  expect(outcome(await project.delete(`/subnets/${automatic.id}`))).toBe('204');
+});
+
+test("a server's host hears of a subnet that comes, changes and goes", async () => {
+  const project = cloud.newProject();
+  const network = await project.networkWith('10.0.0.0/24');
+  const port = await project.port(network, { mac_address: MAC });
+  await cloud.boot(project, [{ portId: port.id }]);
+  const known = () => {
+    const { ports, segments } = cloud.agents.sim1.state;
+    const wanted = ports.get(port.id);
+    return {
+      addresses: wanted?.addresses.map(({ address }) => address),
+      ipv6: segments.get(wanted?.segmentId)?.subnets.filter(({ ipVersion }) => ipVersion === 6),
+    };
+  };
+  const withoutIpv6 = { addresses: ['10.0.0.2'], ipv6: [] };
+  await eventually(known).toEqual(withoutIpv6);
+
+  const { id } = await project.subnet(network, 'fd00::/64', SLAAC);
+  await eventually(known).toMatchObject({
+    addresses: ['10.0.0.2', FROM_MAC],
+    ipv6: [{ addressMode: 'slaac' }],
+  });
+  await project.ok('PUT', `/subnets/${id}`, { subnet: { dns_nameservers: ['fd00::53'] } });
+  await eventually(known).toMatchObject({ ipv6: [{ dnsServers: ['fd00::53'] }] });
+  await project.ok('DELETE', `/subnets/${id}`);
+  await eventually(known).toEqual(withoutIpv6);
 });

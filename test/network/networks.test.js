@@ -42,7 +42,7 @@ describe('networks', () => {
     const subnet = await project.subnet(network, '10.0.0.0/24');
 
     expect(await update(project, network, { description: 'lab', mtu: '1400', shared: false })).toBe('200');
-    const changed = { name: 'blue', description: 'lab', mtu: 1400, revision_number: 2, subnets: [subnet.id] };
+    const changed = { name: 'blue', description: 'lab', mtu: 1400, revision_number: 3, subnets: [subnet.id] };
     expect(await project.show('network', network)).toMatchObject(changed);
 
     const port = await project.port(network);

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { join, leave, makeRouter } from './l3.js';
 import { addressesOf, outcome, useNetwork } from './support.js';
 
 const cloud = useNetwork();
@@ -115,4 +116,20 @@ test('each change of a subnet is a new revision of its network', async () => {
   await project.ok('PUT', `/subnets/${network.subnet.id}`, { subnet: { name: 'renamed' } });
   await project.ok('DELETE', `/subnets/${network.subnet.id}`);
   expect((await project.show('network', network)).revision_number).toBe(network.revision_number + 3);
+});
+
+test('the gateway stays as it is while a router holds it', async () => {
+  const project = cloud.newProject();
+  const subnet = await project.subnet(await project.network(), 'fd00::/64', {
+    allocation_pools: [pool('fd00::10', 'fd00::20')],
+  });
+  const router = await makeRouter(project);
+  const setGateway = async (gateway_ip) =>
+    outcome(await project.put(`/subnets/${subnet.id}`, { subnet: { gateway_ip } }));
+  await join(project, router, { subnet_id: subnet.id });
+  expect(await setGateway('fd00::2')).toBe('409 GatewayIpInUse');
+  expect(await setGateway(null)).toBe('409 GatewayIpInUse');
+  expect(await setGateway('FD00:0::1')).toBe('200');
+  await leave(project, router, { subnet_id: subnet.id });
+  expect(await setGateway('fd00::2')).toBe('200');
 });

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { makeFloatingIp, makeOutside, makeRouter } from './l3.js';
 import { outcome, useNetwork } from './support.js';
 
 const cloud = useNetwork({ hosts: {} });
@@ -12,6 +13,9 @@ const MAKERS = {
   subnet: async (project) => (await project.networkWith('10.0.0.0/24')).subnet,
   port: async (project) => project.port(await project.network()),
   subnetpool: (project) => make(project, 'subnetpool', { name: 'pool', prefixes: ['10.0.0.0/16'] }),
+  security_group: (project) => make(project, 'security_group', { name: 'web' }),
+  router: makeRouter,
+  floatingip: async (project) => makeFloatingIp(project, await makeOutside(cloud)),
 };
 
 test.each(Object.keys(MAKERS))(
