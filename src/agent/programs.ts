@@ -21,7 +21,7 @@ const PACKAGES = {
   unshare: 'util-linux',
   sleep: 'coreutils',
   dnsmasq: 'dnsmasq-base',
-  dhcp_release: 'dnsmasq-utils',
+  sysctl: 'procps',
   conntrack: 'conntrack',
   setpriv: 'util-linux',
 } as const;

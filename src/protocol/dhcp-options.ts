@@ -98,7 +98,7 @@ const NAMED: Readonly<Record<4 | 6, OptionTable>> = {
 
 /** The options that carry the exchange itself: its messages, leases, identities and relays. */
 const RESERVED = {
-  4: [50, 51, 52, 53, 54, 55, 56, 57, 61, 80, 81, 82, 118],
+  4: [50, 51, 52, 53, 54, 55, 56, 57, 61, 80, 81, 82, 91, 92, 118],
   6: [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 14, 15, 16, 18, 19, 20, 25, 26, 39],
 };
 const HIGHEST_CODE = { 4: 255, 6: 65535 };

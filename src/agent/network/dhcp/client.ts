@@ -1,0 +1,126 @@
+import { isIPv4 } from 'node:net';
+import ipaddr from 'ipaddr.js';
+import {
+  dhcpOptionFault,
+  findDhcpOption,
+  type HostPort,
+  type HostSegment,
+  type HostSubnet,
+} from '../../../protocol/index.ts';
+import { checkedAddress, checkedCidr, checkedMac, checkedMtu } from '../spaces/checked.ts';
+import { addressesOf, type PortAddress } from '../spaces/ports.ts';
+import { EVERYWHERE } from '../spaces/routes.ts';
+import { addressList, dnsmasqValue } from './values.ts';
+
+const LEASE_TIME = '12h';
+const CODE = { router: 3, dns: 6, mtu: 26, routes: 121, microsoftRoutes: 249, dns6: 23 };
+const ON_LINK = '0.0.0.0';
+/** dnsmasq would read the rest of a longer line as a line of its own. */
+const MAX_LINE_LENGTH = 1000;
+const MAX_OPTION_BYTES = 255;
+
+/** What dnsmasq is told of one port. */
+export interface Client {
+  readonly macAddress: string;
+  /** An address in each subnet that the port is served in, with the subnet's `dhcp-range`. */
+  readonly ranges: readonly { readonly address: string; readonly line: string }[];
+  readonly lines: readonly string[];
+}
+
+/** Values by option number, in dnsmasq's spelling. An empty one is not sent. */
+type Options = Map<number, string>;
+
+/** Gives nothing for a port that DHCP has nothing to say to. Throws if something in it cannot be served. */
+export function clientOf(port: HostPort, segment: HostSegment, serverAddress: string): Client | undefined {
+  const addresses = addressesOf(port, segment).filter(({ subnet }) => subnet.dhcp);
+  // DHCPv4 gives an interface one address.
+  const ipv4 = addresses.find(({ subnet }) => subnet.ipVersion === 4);
+  const ipv6 = addresses.filter(
+    ({ subnet }) => isStateful(subnet) || subnet.addressMode === 'dhcpv6-stateless',
+  );
+  const served = [...(ipv4 ? [ipv4] : []), ...ipv6];
+  if (served.length === 0) return undefined;
+
+  const macAddress = checkedMac(port.macAddress);
+  const tag = macAddress.replaceAll(':', '');
+  const leased = served.filter(({ subnet }) => subnet.ipVersion === 4 || isStateful(subnet));
+  const host = [macAddress, `set:${tag}`, ...leased.map(({ address }) => addressList([address]))];
+  const linesOf = (options: Options, prefix: string): string[] =>
+    [...options].flatMap(([code, value]) =>
+      value ? [`dhcp-option=tag:${tag},${prefix}${code},${value}`] : [],
+    );
+  const lines = [
+    `dhcp-host=${host.join(',')}`,
+    ...(ipv4 ? linesOf(ipv4Options(port, ipv4.subnet, segment.mtu, serverAddress), '') : []),
+    ...(ipv6.length > 0 ? linesOf(ipv6Options(port, ipv6), 'option6:') : []),
+  ];
+  if (lines.some((line) => line.length > MAX_LINE_LENGTH)) {
+    throw new Error('The port has more addresses, or a longer option, than dnsmasq takes.');
+  }
+  return { macAddress, ranges: served.map(rangeOf), lines };
+}
+
+/** As in Neutron, a subnet that names no mode at all is served like an IPv4 one. */
+function isStateful({ ipVersion, addressMode, advertisementMode }: HostSubnet): boolean {
+  return ipVersion === 6 && (addressMode === 'dhcpv6-stateful' || (!addressMode && !advertisementMode));
+}
+
+function rangeOf({ address, subnet }: PortAddress): Client['ranges'][number] {
+  const cidr = checkedCidr(subnet.cidr);
+  // dnsmasq takes no IPv6 range wider than a /64, so it gets the one around the address.
+  const isWide = subnet.ipVersion === 6 && cidr.length < 64;
+  const base = isWide ? ipaddr.IPv6.networkAddressFromCIDR(`${address}/64`).toString() : cidr.address;
+  const size =
+    subnet.ipVersion === 4 ? ipaddr.IPv4.subnetMaskFromPrefixLength(cidr.length) : Math.max(cidr.length, 64);
+  return { address: base, line: `dhcp-range=${base},static,${size},${LEASE_TIME}` };
+}
+
+function ownOptions(port: HostPort, ipVersion: 4 | 6): Options {
+  const options: Options = new Map();
+  for (const option of port.dhcpOptions) {
+    if (option.ipVersion !== ipVersion) continue;
+    const fault = dhcpOptionFault(option);
+    const known = findDhcpOption(ipVersion, option.name);
+    if (fault || !known) throw new Error(fault);
+    // The field for the next server holds only IPv4.
+    if (known.kind === 'nextServer' && !isIPv4(option.value)) continue;
+    const isWithheld = option.value.trim() === '';
+    options.set(known.code, isWithheld ? '' : dnsmasqValue(known.kind, option.value, ipVersion));
+  }
+  return options;
+}
+
+function ipv4Options(port: HostPort, subnet: HostSubnet, mtu: number, serverAddress: string): Options {
+  const own = ownOptions(port, 4);
+  const routers = own.get(CODE.router) ?? addressList(subnet.gateway ? [subnet.gateway] : []);
+  const routes = own.get(CODE.routes) ?? classlessRoutes(subnet, routers.split(',')[0], serverAddress);
+  return new Map([
+    [CODE.router, routers],
+    [CODE.dns, addressList(subnet.dnsServers)],
+    [CODE.mtu, `${checkedMtu(mtu)}s`],
+    [CODE.routes, routes],
+    [CODE.microsoftRoutes, routes],
+    ...own,
+  ]);
+}
+
+/** The route to the server lets a client renew. One that takes these routes ignores the router option. */
+function classlessRoutes(subnet: HostSubnet, gateway: string | undefined, serverAddress: string): string {
+  const routes = [{ destination: `${serverAddress}/32`, nextHop: ON_LINK }, ...subnet.routes];
+  if (gateway && !routes.some(({ destination }) => destination === EVERYWHERE[4])) {
+    routes.push({ destination: EVERYWHERE[4], nextHop: gateway });
+  }
+  const bytes = routes.reduce(
+    (sum, route) => sum + 5 + Math.ceil(checkedCidr(route.destination).length / 8),
+    0,
+  );
+  if (bytes > MAX_OPTION_BYTES) throw new Error('The subnet has more routes than DHCP can carry.');
+  return routes
+    .map((route) => `${checkedCidr(route.destination).text},${checkedAddress(route.nextHop)}`)
+    .join(',');
+}
+
+function ipv6Options(port: HostPort, addresses: readonly PortAddress[]): Options {
+  const dnsServers = new Set(addresses.flatMap(({ subnet }) => subnet.dnsServers));
+  return new Map([[CODE.dns6, addressList([...dnsServers])], ...ownOptions(port, 6)]);
+}
