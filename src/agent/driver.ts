@@ -35,6 +35,8 @@ export interface Driver {
   create(spec: GuestSpec, signal: AbortSignal): Promise<void>;
   /** Plugs the NICs and powers on. Does nothing to a running guest. */
   start(spec: GuestSpec, signal: AbortSignal): Promise<void>;
+  /** Used in place of `start` when the host has restarted. It waits for nothing from the control plane. */
+  resume?(spec: GuestSpec): Promise<void>;
   /** Asks the guest to shut down, cuts its power after `graceMs`, and leaves it `off`. */
   stop(spec: GuestSpec, graceMs: number, signal: AbortSignal): Promise<void>;
   /** Removes the guest and all that was made for it, whatever state it is in. */

@@ -26,7 +26,10 @@ const PACKAGES = {
   setpriv: 'util-linux',
 } as const;
 
-type Program = keyof typeof PACKAGES;
+/** Needed only on a host that has Open vSwitch bridges. */
+export const OVS_PACKAGES = { 'ovs-vsctl': 'openvswitch-switch', ethtool: 'ethtool' } as const;
+
+type Program = keyof typeof PACKAGES | keyof typeof OVS_PACKAGES;
 
 export const QEMU = 'qemu-system-x86_64';
 
@@ -66,9 +69,9 @@ function isExecutable(file: string): boolean {
   }
 }
 
-export function requirePrograms(): void {
+export function requirePrograms(packages: Readonly<Record<string, string>> = PACKAGES): void {
   const directories = environment().PATH.split(':');
-  const missing = Object.entries(PACKAGES)
+  const missing = Object.entries(packages)
     .filter(([program]) => !directories.some((directory) => isExecutable(path.join(directory, program))))
     .map(([program, debianPackage]) => `${program} (package ${debianPackage})`);
   if (missing.length > 0) throw new AgentSetupError(`Not found on PATH: ${missing.join(', ')}.`);

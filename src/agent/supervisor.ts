@@ -203,7 +203,7 @@ export class Supervisor {
 
   async #resume(spec: GuestSpec): Promise<void> {
     try {
-      await this.#driver.start(spec, NEVER_ABORTED);
+      await (this.#driver.resume?.(spec) ?? this.#driver.start(spec, NEVER_ABORTED));
     } catch (error) {
       this.#log.error({ guestId: spec.id, reason: reasonOf(error) }, 'Cannot bring a guest back');
     }

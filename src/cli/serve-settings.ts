@@ -6,7 +6,7 @@ import type { ControlPlaneOptions } from './control-plane/control-plane.ts';
 import type { Auth } from './control-plane/modules.ts';
 import { LONGEST_DELAY_MS, type Simulate } from './control-plane/simulation.ts';
 import { NETWORK_SETTINGS } from './network-settings.ts';
-import { commaList, httpUrl, LOG_LEVEL, nonEmpty, oneOf, type Settings } from './settings.ts';
+import { commaList, httpUrl, LOG_LEVEL, nonEmpty, oneOf, onOrOff, type Settings } from './settings.ts';
 
 const DEFAULT_LISTEN = { host: '127.0.0.1', port: 8770 };
 const DEFAULT_DATA_DIR = '.berth';
@@ -81,7 +81,7 @@ export const SERVE_SETTINGS = {
   ...NETWORK_SETTINGS,
   demo: {
     help: 'add three simulated hosts, and a flavor, image and network named demo',
-    parse: (text: string): boolean => ['true', '1'].includes(oneOf(['true', 'false', '1', '0'])(text)),
+    parse: onOrOff,
   },
   'log-level': LOG_LEVEL,
 };

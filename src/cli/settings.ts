@@ -37,6 +37,10 @@ export function oneOf<const Choice extends string>(choices: readonly Choice[]): 
   };
 }
 
+export function onOrOff(text: string): boolean {
+  return ['true', '1'].includes(oneOf(['true', 'false', '1', '0'])(text));
+}
+
 export function commaList(text: string): string[] {
   return nonEmpty(text)
     .split(',')

@@ -6,6 +6,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { CONSOLE_BYTES } from '../../src/agent/qemu/machine/console-log.ts';
 import { imageOf, nicOf, specOf } from '../agent/qemu/specs.js';
 import { eventually, killChild, Lab, processStatus } from './lab/lab.js';
+import { changesFor } from './lab/network-state.js';
 import { RemoteDriver } from './lab/remote-driver.js';
 
 const PRINT_X = [0xba, 0xf8, 0x03, 0xb0, 0x78, 0xee]; // mov dx, 0x3f8; mov al, 'x'; out dx, al
@@ -16,7 +17,13 @@ const TENANT = { segment: { type: 'vxlan', id: 7 } };
 
 const lab = new Lab();
 const stateDir = lab.path('state');
-const options = { stateDir, imageDir: lab.dir, bridges: { physnet1: 'br-phys' }, accelerator: 'tcg' };
+const options = {
+  stateDir,
+  imageDir: lab.dir,
+  bridges: { physnet1: 'br-phys' },
+  accelerator: 'tcg',
+  wiringTimeoutMs: 1000,
+};
 const specs = [];
 let driver;
 let linksAtFirst;
@@ -46,6 +53,7 @@ async function created(overrides) {
     ...overrides,
   });
   specs.push(spec);
+  await driver.change(changesFor(spec.nics));
   await driver.call('create', spec);
   return spec;
 }
@@ -56,6 +64,7 @@ async function started(overrides) {
   return spec;
 }
 
+const taps = () => lab.host.linkNames().filter((name) => name.startsWith('tap'));
 const guestFile = (spec, name) => path.join(stateDir, 'guests', spec.id, name);
 
 beforeAll(async () => {
@@ -68,6 +77,8 @@ beforeAll(async () => {
 afterEach(async () => {
   for (const spec of specs.splice(0)) await driver.call('destroy', spec);
   expect(lab.host.qemuPids()).toEqual([]);
+  expect(taps()).toEqual([]);
+  await driver.change({}, 0);
   expect(lab.host.linkNames()).toEqual(linksAtFirst);
   expect(readdirSync(path.join(stateDir, 'guests'))).toEqual([]);
 });
@@ -88,6 +99,11 @@ describe('opening', () => {
   test.each([
     [{ bridges: { physnet1: 'br-none' } }, 'There is no bridge "br-none" for physical network "physnet1".'],
     [{ bridges: { physnet1: 'mgmt' } }, 'There is no bridge "mgmt" for physical network "physnet1".'],
+    [
+      { ovsBridges: { physnet1: 'br-ex' } },
+      'Physical network "physnet1" has both a Linux and an Open vSwitch bridge.',
+    ],
+    [{ tunnelAddress: '198.51.100.1' }, 'The tunnel address 198.51.100.1 is not an address of this host.'],
     [{ user: 'no-such-user' }, 'There is no user "no-such-user" to run QEMU as.'],
     [{ user: 'root' }, 'QEMU may not run as "root", whose user or group is root.'],
   ])('refuses %j', async (overrides, message) => {
@@ -96,7 +112,7 @@ describe('opening', () => {
 
   test('auto picks KVM exactly where it can be demanded', async () => {
     const host = await describeWith({ accelerator: 'auto' });
-    expect(host.networks).toEqual({ physical: ['physnet1'], overlay: 'local' });
+    expect(host.networks).toMatchObject({ physical: ['physnet1'], overlay: 'local' });
     const demanded = describeWith({ accelerator: 'kvm' });
     if (host.hypervisor.accelerator === 'kvm') expect((await demanded).hypervisor).toEqual(host.hypervisor);
     else await expect(demanded).rejects.toThrow(/^AgentSetupError: KVM does not work on this host: .+$/);
@@ -130,11 +146,11 @@ describe('a failed start', () => {
       { nics: [nicOf([], { segment: { type: 'flat', physicalNetwork: 'other' } })] },
       'no bridge for physical',
     ],
-  ])('says why and leaves no interface (%#)', async (overrides, reason) => {
+  ])('says why and leaves no tap (%#)', async (overrides, reason) => {
     const spec = await created(overrides);
     await expect(driver.call('start', spec)).rejects.toThrow(reason);
     expect(await driver.call('state', spec.id)).toBe('off');
-    expect(lab.host.linkNames()).toEqual(linksAtFirst);
+    expect(taps()).toEqual([]);
   });
 
   test.each([
@@ -150,6 +166,46 @@ describe('a failed start', () => {
     await driver.call('destroy', spec);
     expect(lab.host.ip(`-details link show ${name}`)).toBe(before);
     lab.host.ip(`link delete ${name}`);
+  });
+});
+
+describe('a port that the host has not been told about', () => {
+  async function unannounced() {
+    const spec = await created();
+    await driver.change({}, 0);
+    return spec;
+  }
+
+  test('fails a start in the end', async () => {
+    await expect(driver.call('start', await unannounced())).rejects.toThrow(
+      'has not told the host about port',
+    );
+  });
+
+  test('holds a start up until it arrives, and is reported before the start and the stop end', async () => {
+    const spec = await unannounced();
+    const heard = () =>
+      spec.nics.map(({ portId }) => driver.reports.findLast((report) => report.portId === portId)?.wired);
+    const starting = driver.call('start', spec);
+    await driver.change(changesFor(spec.nics));
+    await starting;
+    expect(heard()).toEqual([true, true]);
+    await driver.call('stop', spec, 0);
+    expect(heard()).toEqual([false, false]);
+  });
+
+  test('does not keep a guest down after a restart of the host, and is wired when it arrives', async () => {
+    const spec = await unannounced();
+    await driver.call('resume', spec);
+    expect(await driver.call('state', spec.id)).toBe('running');
+    const states = () =>
+      lab.host
+        .links()
+        .filter((link) => link.ifname.startsWith('tap'))
+        .map((link) => link.flags.includes('UP'));
+    expect(states()).toEqual([false, false]);
+    await driver.change(changesFor(spec.nics));
+    expect(states()).toEqual([true, true]);
   });
 });
 
@@ -191,6 +247,9 @@ describe('a running guest', () => {
     process.kill(lab.host.qemuPids()[0], 'SIGKILL');
     await eventually(() => expect(driver.changes).toContain(spec.id));
     expect(await driver.call('state', spec.id)).toBe('off');
+    await eventually(() =>
+      expect(driver.reports).toContainEqual({ portId: spec.nics[0].portId, wired: false }),
+    );
 
     const bystander = lab.host.spawn(['sleep', '600']);
     const record = JSON.parse(readFileSync(guestFile(spec, 'process.json'), 'utf8'));
@@ -208,7 +267,7 @@ describe('a running guest', () => {
     expect(await driver.call('state', spec.id)).toBe('running');
     await driver.call('stop', spec, 300);
     expect(await driver.call('state', spec.id)).toBe('off');
-    expect(lab.host.linkNames()).toEqual(linksAtFirst);
+    expect(taps()).toEqual([]);
   });
 
   test('whose QEMU is frozen can still be stopped', async () => {

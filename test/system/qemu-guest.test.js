@@ -5,6 +5,7 @@ import path from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { addressOf, imageOf, nicOf, specOf } from '../agent/qemu/specs.js';
 import { eventually, Lab, processStatus } from './lab/lab.js';
+import { bridgeName, changesFor } from './lab/network-state.js';
 import { RemoteDriver } from './lab/remote-driver.js';
 
 const WEB = '192.0.2.10';
@@ -25,7 +26,8 @@ async function startDriver() {
 const inWeb = (command) => lab.ssh(WEB, command);
 const qemuOf = (spec) =>
   lab.host.qemuPids().find((pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(spec.id));
-const privateBridge = () => lab.host.links().find((link) => link.ifname.startsWith('brb'));
+const privateBridge = () =>
+  lab.host.links().find((link) => link.ifname === bridgeName(peer.nics[0].networkId));
 
 beforeAll(async () => {
   lab.wire();
@@ -47,6 +49,7 @@ beforeAll(async () => {
   });
   peer = specOf({ image, nics: [nicOf([addressOf('10.0.0.11')], tenant)] });
   await startDriver();
+  await driver.change(changesFor([...web.nics, ...peer.nics]), 0);
 });
 
 afterAll(() => lab.close());
@@ -164,6 +167,7 @@ test('destroy leaves only the cached image', async () => {
   for (const spec of [web, peer, web]) await driver.call('destroy', spec);
   expect(await driver.call('state', web.id)).toBe('absent');
   expect(lab.host.qemuPids()).toEqual([]);
+  await driver.change({}, 0);
   expect(lab.host.linkNames()).toEqual(linksAtFirst);
   expect(readdirSync(path.join(stateDir, 'guests'))).toEqual([]);
 });

@@ -1,155 +1,142 @@
-import { type FileHandle, open } from 'node:fs/promises';
-import type { Nic } from '../../protocol/index.ts';
-import { AgentSetupError } from '../driver.ts';
+import { EventEmitter, once } from 'node:events';
+import { type FileHandle, mkdir } from 'node:fs/promises';
+import path from 'node:path';
+import type { Logger } from 'pino';
 import {
-  attachTap,
-  disableIpv6,
-  dropIncoming,
-  ipLink,
-  type Link,
-  listLinks,
-  OWN_GROUP,
-  shortId,
-} from './links.ts';
+  applyNetworkUpdate,
+  emptyNetworkState,
+  type NetworkReach,
+  type NetworkState,
+  type NetworkUpdate,
+  type Nic,
+  type PortReport,
+} from '../../protocol/index.ts';
+import type { NetworkDriver } from '../driver.ts';
+import { DataPlane, faultEveryPort } from './data-plane.ts';
+import { inspectNetwork } from './inspect.ts';
+import { changedReports } from './reports.ts';
+import { Rounds } from './rounds.ts';
+import { copyOf, type Desired, desire, SavedState } from './saved-state.ts';
+import { openServices } from './services.ts';
+import type { NetworkSettings } from './settings.ts';
+import { makeTap, removeTaps } from './taps.ts';
 
-const TUN_DEVICE = '/dev/net/tun';
+/** A real host's network. It changes nothing until it knows a state, and leaves all in place when it closes. */
+export class HostNetwork implements NetworkDriver {
+  readonly reach: NetworkReach;
+  readonly #dataPlane: DataPlane;
+  readonly #saved: SavedState;
+  readonly #log: Logger;
+  readonly #rounds = new Rounds((thorough) => this.#round(thorough));
+  readonly #events = new EventEmitter().setMaxListeners(0);
+  /** Updates gather here between rounds. */
+  #latest: NetworkState = emptyNetworkState();
+  #hasNews = false;
+  #desired: Desired | undefined;
+  #reports = new Map<string, PortReport>();
 
-const tapName = (nic: Nic): string => `tap${shortId(nic.portId)}`;
-/** It names the guest, as a port may have passed to a new guest before the old one is destroyed. */
-const tapAlias = (guestId: string, nic: Nic): string => `berth guest ${guestId} port ${nic.portId}`;
-const privateBridgeName = (nic: Nic): string => `brb${shortId(nic.networkId)}`;
-const bridgeAlias = (nic: Nic): string => `berth network ${nic.networkId}`;
-
-/** A crash may have come before the alias was set. */
-function isOwn(link: Link | undefined, alias: string): boolean {
-  return link?.group === OWN_GROUP && (link.ifalias ?? alias) === alias;
-}
-
-function isBridge(link: Link | undefined): link is Link {
-  return link?.linkinfo?.info_kind === 'bridge';
-}
-
-function stranger(name: string): Error {
-  return new Error(`Interface ${name} already exists on the host and belongs to something else.`);
-}
-
-/** Connects guests to the operator's bridges, and to private bridges that it makes. */
-export class HostNetwork {
-  readonly #bridges: ReadonlyMap<string, string>;
-  /** Changes go one at a time, so that a bridge is not removed just as a tap joins it. */
-  #queue: Promise<unknown> = Promise.resolve();
-
-  static async open(bridges: Readonly<Record<string, string>>): Promise<HostNetwork> {
-    const links = await listLinks();
-    for (const [physicalNetwork, bridge] of Object.entries(bridges)) {
-      if (isBridge(links.get(bridge))) continue;
-      throw new AgentSetupError(`There is no bridge "${bridge}" for physical network "${physicalNetwork}".`);
-    }
-    await requireTaps();
-    return new HostNetwork(new Map(Object.entries(bridges)));
+  /** Checks the host, and restores the state that is saved in `dir`. */
+  static async open(settings: NetworkSettings, dir: string, log: Logger): Promise<HostNetwork> {
+    const reach = await inspectNetwork(settings);
+    await mkdir(dir, { recursive: true, mode: 0o700 });
+    const services = openServices({ dir: path.join(dir, 'services'), log });
+    const saved = new SavedState(dir, log);
+    const network = new HostNetwork(reach, new DataPlane(settings, services, log), saved, log);
+    network.#desired = await saved.load();
+    if (network.#desired) network.#latest = copyOf(network.#desired.state);
+    await network.repair();
+    return network;
   }
 
-  private constructor(bridges: ReadonlyMap<string, string>) {
-    this.#bridges = bridges;
+  private constructor(reach: NetworkReach, dataPlane: DataPlane, saved: SavedState, log: Logger) {
+    this.reach = reach;
+    this.#dataPlane = dataPlane;
+    this.#saved = saved;
+    this.#log = log;
   }
 
-  get physicalNetworks(): string[] {
-    return [...this.#bridges.keys()];
+  update(update: NetworkUpdate): void {
+    applyNetworkUpdate(this.#latest, update);
+    this.#hasNews = true;
+    void this.reconcile();
   }
 
-  /** Makes the NIC's tap and joins it to its bridge. The tap lasts while any process has it open. */
+  reports(): PortReport[] {
+    return [...this.#reports.values()];
+  }
+
+  watch(listener: (reports: PortReport[]) => void): void {
+    this.#events.on('reports', listener);
+  }
+
+  /** Resolves once the updates and taps so far have been dealt with, for better or worse. */
+  reconcile(): Promise<void> {
+    return this.#rounds.request();
+  }
+
+  /** Also looks for what others have changed. A timer calls it. */
+  repair(): Promise<void> {
+    return this.#rounds.request(true);
+  }
+
+  /** Makes the NIC's tap, which carries nothing until a round has wired it. */
   plug(guestId: string, nic: Nic): Promise<FileHandle> {
-    return this.#inTurn(async () => {
-      const links = await listLinks();
-      const name = tapName(nic);
-      if (links.has(name)) throw stranger(name);
-      const bridge = await this.#bridgeFor(nic, links);
-      const tap = await open(TUN_DEVICE, 'r+');
-      try {
-        await attachTap(tap.fd, name);
-        await disableIpv6(name);
-        await dropIncoming(name, 'bridgeControl');
-        // A bridge takes the lowest address among its ports, so the tap's is high. It must not be the guest's.
-        const address = (nic.macAddress.startsWith('fe') ? 'fa' : 'fe') + nic.macAddress.slice(2);
-        const settings = ['group', OWN_GROUP, 'alias', tapAlias(guestId, nic), 'address', address];
-        await ipLink('set', 'dev', name, ...settings, 'mtu', String(bridge.mtu));
-        await ipLink('set', 'dev', name, 'master', bridge.name, 'up');
-        return tap;
-      } catch (error) {
-        await tap.close();
-        throw error;
-      }
-    });
+    return makeTap(guestId, nic);
   }
 
-  /** Call once QEMU is gone. Removes any tap that outlived it, and the private bridges left empty. */
-  unplug(guestId: string, nics: readonly Nic[]): Promise<void> {
-    return this.#inTurn(async () => {
-      if (nics.length === 0) return;
-      const links = await listLinks();
-      const remove = async (name: string): Promise<void> => {
-        await ipLink('delete', 'dev', name).catch(async (error) => {
-          if ((await listLinks()).has(name)) throw error;
-        });
-        links.delete(name);
-      };
-      for (const nic of nics) {
-        if (isOwn(links.get(tapName(nic)), tapAlias(guestId, nic))) await remove(tapName(nic));
-        const bridge = privateBridgeName(nic);
-        const inUse = [...links.values()].some((link) => link.master === bridge);
-        if (isOwn(links.get(bridge), bridgeAlias(nic)) && !inUse) await remove(bridge);
-      }
-    });
+  /** Call once QEMU is gone. */
+  async unplug(guestId: string, nics: readonly Nic[]): Promise<void> {
+    if (nics.length === 0) return;
+    await removeTaps(guestId, nics);
+    await this.reconcile();
   }
 
-  /** The bridge to join, and the MTU that a tap on it must have. */
-  async #bridgeFor(nic: Nic, links: Map<string, Link>): Promise<{ name: string; mtu: number }> {
-    if (nic.segment.type === 'vxlan') return { name: await ensurePrivateBridge(nic, links), mtu: nic.mtu };
-    const { physicalNetwork } = nic.segment;
-    const bridge = links.get(this.#bridges.get(physicalNetwork) ?? '');
-    if (!isBridge(bridge))
-      throw new Error(`The host has no bridge for physical network "${physicalNetwork}".`);
-    if (bridge.mtu < nic.mtu) {
-      throw new Error(
-        `The network's MTU is ${nic.mtu}, but bridge ${bridge.ifname} carries only ${bridge.mtu}.`,
-      );
+  /** Call once the NICs are plugged. Throws the reason if one is not wired in time. */
+  async untilWired(nics: readonly Nic[], timeoutMs: number, signal: AbortSignal): Promise<void> {
+    const timeout = AbortSignal.timeout(timeoutMs);
+    const either = AbortSignal.any([signal, timeout]);
+    await this.reconcile();
+    for (;;) {
+      signal.throwIfAborted();
+      const [problem] = nics.flatMap(({ portId }) => this.#problemOf(portId) ?? []);
+      if (problem === undefined) return;
+      if (timeout.aborted) throw new Error(problem);
+      await once(this.#events, 'round', { signal: either }).catch(() => undefined);
     }
-    // A tap with a smaller MTU would lower the bridge's. The guest is told the network's own.
-    return { name: bridge.ifname, mtu: bridge.mtu };
   }
 
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#queue.then(work);
-    this.#queue = result.catch(() => {});
-    return result;
+  close(): Promise<void> {
+    return this.#rounds.close();
   }
-}
 
-async function ensurePrivateBridge(nic: Nic, links: Map<string, Link>): Promise<string> {
-  const name = privateBridgeName(nic);
-  const existing = links.get(name);
-  if (existing && !isOwn(existing, bridgeAlias(nic))) throw stranger(name);
-  if (existing?.flags.includes('UP')) return name;
-  if (!existing)
-    await ipLink('add', 'name', name, 'group', OWN_GROUP, 'type', 'bridge', 'mcast_snooping', '0');
-  // Linux answers for all of its addresses on any interface, even on one that has none.
-  await dropIncoming(name, 'everything');
-  await disableIpv6(name);
-  await ipLink('set', 'dev', name, 'alias', bridgeAlias(nic), 'up');
-  return name;
-}
+  #problemOf(portId: string): string | undefined {
+    const port = this.#desired?.state.ports.get(portId);
+    if (!port) return `The control plane has not told the host about port ${portId}.`;
+    const report = this.#reports.get(portId);
+    // A guest may start with a port that is meant to carry nothing.
+    if (report?.wired || !port.enabled) return undefined;
+    return `Port ${portId} is not wired: ${report?.fault ?? 'its services are not ready.'}`;
+  }
 
-/** Makes a tap that is gone again at once, to learn now what would otherwise fail the first boot. */
-async function requireTaps(): Promise<void> {
-  const name = `berth${process.pid}`;
-  let tap: FileHandle | undefined;
-  try {
-    tap = await open(TUN_DEVICE, 'r+');
-    await attachTap(tap.fd, name);
-    await dropIncoming(name, 'everything');
-  } catch (error) {
-    throw new AgentSetupError(`Cannot make and filter tap interfaces: ${(error as Error).message}`);
-  } finally {
-    await tap?.close();
+  async #round(thorough: boolean): Promise<boolean> {
+    const reports = await this.#converge(thorough).catch((error) => faultEveryPort(this.#latest, error));
+    const before = this.#reports;
+    this.#reports = new Map(reports.map((report) => [report.portId, report]));
+    const changes = changedReports(before, this.#reports);
+    for (const { portId, fault } of changes)
+      if (fault) this.#log.warn({ portId, fault }, 'A port is not wired');
+    if (changes.length > 0) this.#events.emit('reports', changes);
+    this.#events.emit('round');
+    return reports.every(({ fault }) => fault === undefined);
+  }
+
+  async #converge(thorough: boolean): Promise<PortReport[]> {
+    if (this.#hasNews) {
+      this.#desired = desire(this.#latest, this.#desired);
+      this.#hasNews = false;
+      // Saved first, so that the next agent never undoes what this one did.
+      await this.#saved.save(this.#desired);
+    }
+    return this.#desired ? this.#dataPlane.converge(this.#desired, thorough) : [];
   }
 }

@@ -1,4 +1,4 @@
-import { writeFile } from 'node:fs/promises';
+import { type FileHandle, open, writeFile } from 'node:fs/promises';
 import { unlessMissing } from '../files.ts';
 import { FIRST_INHERITED_FD, run } from '../programs.ts';
 
@@ -12,13 +12,22 @@ export function shortId(id: string): string {
 
 /** A network interface, as `ip -json -details link` shows it. */
 export interface Link {
+  readonly ifindex: number;
   readonly ifname: string;
   readonly flags: readonly string[];
   readonly mtu: number;
   readonly group: string;
   readonly ifalias?: string;
   readonly master?: string;
-  readonly linkinfo?: { readonly info_kind?: string };
+  /** The interface that it is built on, or its other end. */
+  readonly link?: string;
+  readonly linkinfo?: { readonly info_kind?: string; readonly info_data?: Readonly<Record<string, unknown>> };
+}
+
+export type Links = ReadonlyMap<string, Link>;
+
+export function isBridge(link: Link | undefined): link is Link {
+  return link?.linkinfo?.info_kind === 'bridge';
 }
 
 export async function listLinks(): Promise<Map<string, Link>> {
@@ -28,6 +37,11 @@ export async function listLinks(): Promise<Map<string, Link>> {
 
 export async function ipLink(...args: string[]): Promise<void> {
   await run('ip', ['link', ...args]);
+}
+
+/** Runs many commands in one process, and stops at the first that fails. They must hold only checked values. */
+export async function runBatch(program: 'ip' | 'tc' | 'bridge', commands: readonly string[]): Promise<void> {
+  if (commands.length > 0) await run(program, ['-batch', '-'], { input: `${commands.join('\n')}\n` });
 }
 
 /** Without this the host gives the interface a link-local address, and speaks on it. */
@@ -49,11 +63,19 @@ const FILTERS = {
   ],
 } as const;
 
-export async function dropIncoming(name: string, frames: keyof typeof FILTERS): Promise<void> {
+export type Frames = keyof typeof FILTERS;
+
+/** The commands for `tc`. */
+export function dropCommands(name: string, frames: Frames): string[] {
   const program = [FILTERS[frames].length, ...FILTERS[frames]].join(',');
-  const place = ['dev', name, 'ingress', 'pref', '1', 'handle', '1'];
-  await run('tc', ['qdisc', 'replace', 'dev', name, 'ingress']);
-  await run('tc', ['filter', 'replace', ...place, 'bpf', 'direct-action', 'bytecode', program]);
+  return [
+    `qdisc replace dev ${name} ingress`,
+    `filter replace dev ${name} ingress pref 1 handle 1 bpf direct-action bytecode "${program}"`,
+  ];
+}
+
+export function dropIncoming(name: string, frames: Frames): Promise<void> {
+  return runBatch('tc', dropCommands(name, frames));
 }
 
 const TUNSETIFF = 0x400454ca;
@@ -67,7 +89,14 @@ const ATTACH_TAP = `
   ioctl($tun, ${TUNSETIFF}, $request) or die "cannot make tap $ARGV[0]: $!\\n";
 `;
 
-/** Turns an open /dev/net/tun into a new tap, which lasts until the last copy of the descriptor closes. */
-export async function attachTap(fd: number, name: string): Promise<void> {
-  await run('perl', ['-e', ATTACH_TAP, '--', name], { fds: [fd] });
+/** Makes a tap, which lasts until the last copy of the descriptor closes. */
+export async function openTap(name: string): Promise<FileHandle> {
+  const tap = await open('/dev/net/tun', 'r+');
+  try {
+    await run('perl', ['-e', ATTACH_TAP, '--', name], { fds: [tap.fd] });
+    return tap;
+  } catch (error) {
+    await tap.close();
+    throw error;
+  }
 }

@@ -3,6 +3,7 @@ import path from 'node:path';
 import type { Logger } from 'pino';
 import { AgentSetupError, type Driver, type ImageSource } from '../driver.ts';
 import { HostNetwork } from '../network/host-network.ts';
+import type { NetworkSettings } from '../network/settings.ts';
 import { requirePrograms } from '../programs.ts';
 import { ImageCache } from './disks/image-cache.ts';
 import { inspectImage } from './disks/inspect-image.ts';
@@ -12,11 +13,12 @@ import { inspectQemu } from './host/report.ts';
 import { QemuDriver } from './qemu-driver.ts';
 
 export interface QemuOptions {
-  /** The driver keeps `guests` and `images` in it. */
+  /** The driver keeps `guests`, `images` and `network` in it. */
   readonly stateDir: string;
   readonly images: ImageSource;
-  /** The operator's existing bridge for each physical network. */
-  readonly bridges: Readonly<Record<string, string>>;
+  readonly network: NetworkSettings;
+  /** How long a start waits for its ports. A minute by default. */
+  readonly wiringTimeoutMs?: number;
   readonly accelerator: 'auto' | 'kvm' | 'tcg';
   /** The account that QEMU runs as. Without it, each guest gets a uid of its own. */
   readonly user: string | undefined;
@@ -33,8 +35,7 @@ export async function openQemuDriver(options: QemuOptions): Promise<Driver> {
   if (process.getuid?.() !== 0) {
     throw new AgentSetupError('The agent must run as root, to make taps and to start QEMU as another user.');
   }
-  const { log } = options;
-  const network = await HostNetwork.open(options.bridges);
+  const { log, wiringTimeoutMs = 60_000 } = options;
   const qemu = await inspectQemu();
 
   const guestsDir = path.resolve(options.stateDir, 'guests');
@@ -46,5 +47,6 @@ export async function openQemuDriver(options: QemuOptions): Promise<Driver> {
     (file, image, signal) => inspectImage(file, image.format, accounts(image.id), signal),
   );
   await images.sweep(Date.now());
-  return new QemuDriver({ guestsDir, qemu, accelerator, accounts, images, network, log });
+  const network = await HostNetwork.open(options.network, path.resolve(options.stateDir, 'network'), log);
+  return new QemuDriver({ guestsDir, qemu, accelerator, accounts, images, network, wiringTimeoutMs, log });
 }

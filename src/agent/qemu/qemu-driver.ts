@@ -27,6 +27,7 @@ export interface QemuHost {
   readonly accounts: Accounts;
   readonly images: ImageCache;
   readonly network: HostNetwork;
+  readonly wiringTimeoutMs: number;
   readonly log: Logger;
 }
 
@@ -37,6 +38,7 @@ interface Definition {
 
 export class QemuDriver implements Driver {
   readonly bootId = hostBootId();
+  readonly network: HostNetwork;
   readonly #host: QemuHost;
   readonly #machines = new Map<string, Machine>();
   readonly #listeners: ((guestId: string) => void)[] = [];
@@ -44,6 +46,7 @@ export class QemuDriver implements Driver {
 
   constructor(host: QemuHost) {
     this.#host = host;
+    this.network = host.network;
     this.#timers = [
       this.#repeat(CONSOLE_INTERVAL_MS, () => this.#tendLogs()),
       this.#repeat(SWEEP_INTERVAL_MS, () => host.images.sweep(Date.now())),
@@ -55,7 +58,7 @@ export class QemuDriver implements Driver {
     return {
       ...(await measureHost(guestsDir)),
       hypervisor: { type: 'QEMU', version: qemu.version, accelerator },
-      networks: { physical: network.physicalNetworks, overlay: 'local' },
+      networks: network.reach,
     };
   }
 
@@ -72,19 +75,13 @@ export class QemuDriver implements Driver {
     await syncToDisk(guestsDir);
   }
 
-  async start(spec: GuestSpec, signal: AbortSignal): Promise<void> {
-    const definition = await this.#definition(spec.id);
-    if (!definition) throw new Error('The guest has no disks on this host.');
-    const machine = this.#machine(spec.id);
-    if ((await machine.power()) === 'running') return;
-    await this.#powerOff(spec);
-    try {
-      await this.#spawn(spec, definition, signal);
-      await machine.powerOn();
-    } catch (error) {
-      await this.#powerOff(spec);
-      throw error;
-    }
+  start(spec: GuestSpec, signal: AbortSignal): Promise<void> {
+    return this.#boot(spec, () => this.network.untilWired(spec.nics, this.#host.wiringTimeoutMs, signal));
+  }
+
+  /** A port that cannot be wired yet carries nothing until it can, which is better than a guest that stays down. */
+  resume(spec: GuestSpec): Promise<void> {
+    return this.#boot(spec, () => this.network.reconcile());
   }
 
   async stop(spec: GuestSpec, graceMs: number, signal: AbortSignal): Promise<void> {
@@ -115,10 +112,26 @@ export class QemuDriver implements Driver {
   async close(): Promise<void> {
     for (const timer of this.#timers) clearInterval(timer);
     await Promise.all([...this.#machines.values()].map((machine) => machine.release()));
+    await this.network.close();
+  }
+
+  async #boot(spec: GuestSpec, wire: () => Promise<void>): Promise<void> {
+    const definition = await this.#definition(spec.id);
+    if (!definition) throw new Error('The guest has no disks on this host.');
+    const machine = this.#machine(spec.id);
+    if ((await machine.power()) === 'running') return;
+    await this.#powerOff(spec);
+    try {
+      await this.#spawn(spec, definition, wire);
+      await machine.powerOn();
+    } catch (error) {
+      await this.#powerOff(spec);
+      throw error;
+    }
   }
 
   /** Opens all that QEMU will use, and hands it over. */
-  async #spawn(spec: GuestSpec, definition: Definition, signal: AbortSignal): Promise<void> {
+  async #spawn(spec: GuestSpec, definition: Definition, wire: () => Promise<void>): Promise<void> {
     const { accelerator, accounts, network } = this.#host;
     const dir = this.#dir(spec.id);
     const opened: { readonly fd: number; close(): Promise<void> }[] = [];
@@ -133,7 +146,7 @@ export class QemuDriver implements Driver {
       }
       const taps: number[] = [];
       for (const nic of spec.nics) taps.push(inherit(await network.plug(spec.id, nic)));
-      signal.throwIfAborted();
+      await wire();
       const args = guestArguments(spec, definition.machineType, accelerator, { monitor, disks, taps });
       const fds = opened.map((resource) => resource.fd);
       await this.#machine(spec.id).spawn(args, accountFor(accelerator, accounts(spec.id)), fds);
@@ -144,7 +157,7 @@ export class QemuDriver implements Driver {
 
   async #powerOff(spec: GuestSpec): Promise<void> {
     await this.#machine(spec.id).terminate();
-    await this.#host.network.unplug(spec.id, spec.nics);
+    await this.network.unplug(spec.id, spec.nics);
   }
 
   async #tendLogs(): Promise<void> {
@@ -168,6 +181,8 @@ export class QemuDriver implements Driver {
     let machine = this.#machines.get(guestId);
     if (!machine) {
       machine = new Machine(this.#dir(guestId), this.#host.log.child({ guestId }), () => {
+        // A QEMU that ends takes its taps with it.
+        void this.network.reconcile();
         for (const listener of this.#listeners) listener(guestId);
       });
       this.#machines.set(guestId, machine);

@@ -1,13 +1,23 @@
+import { isIP } from 'node:net';
 import path from 'node:path';
 import { Command } from 'commander';
 import { AgentSetupError, openQemuDriver, runAgent } from '../../agent/index.ts';
 import { StartupError } from '../../platform/index.ts';
 import { openLog, stopSignal } from '../process.ts';
-import { addSettings, commaList, httpUrl, LOG_LEVEL, nonEmpty, oneOf, readSettings } from '../settings.ts';
+import {
+  addSettings,
+  commaList,
+  httpUrl,
+  LOG_LEVEL,
+  nonEmpty,
+  oneOf,
+  onOrOff,
+  readSettings,
+} from '../settings.ts';
 
 const DEFAULT_STATE_DIR = '/var/lib/berth-agent';
 
-function parseBridges(text: string): Record<string, string> {
+function parseBridges(text: string): Map<string, string> {
   const bridges = new Map<string, string>();
   for (const mapping of commaList(text)) {
     const [, network, bridge] = /^([^=]{1,64})=(\w[\w.-]{0,14})$/.exec(mapping) ?? [];
@@ -15,7 +25,12 @@ function parseBridges(text: string): Record<string, string> {
     if (bridges.has(network)) throw new Error(`${network} is mapped twice`);
     bridges.set(network, bridge);
   }
-  return Object.fromEntries(bridges);
+  return bridges;
+}
+
+function parseAddress(text: string): string {
+  if (isIP(text) === 0 || text.includes('%')) throw new Error(`'${text}' is not an IP address`);
+  return text;
 }
 
 const SETTINGS = {
@@ -32,10 +47,22 @@ const SETTINGS = {
   },
   bridge: {
     placeholder: 'PHYSNET=BRIDGE',
-    help: 'a bridge that reaches a physical network; repeatable',
+    help: 'a Linux bridge that reaches a physical network; repeatable',
     list: true,
     parse: parseBridges,
   },
+  'ovs-bridge': {
+    placeholder: 'PHYSNET=BRIDGE',
+    help: 'an Open vSwitch bridge that reaches a physical network; repeatable',
+    list: true,
+    parse: parseBridges,
+  },
+  'tunnel-address': {
+    placeholder: 'IP',
+    help: "this host's address for VXLAN to and from other hosts",
+    parse: parseAddress,
+  },
+  gateway: { help: 'run routers on this host', parse: onOrOff },
   accelerator: {
     placeholder: 'KIND',
     help: 'auto, kvm or tcg (default: auto)',
@@ -47,10 +74,16 @@ const SETTINGS = {
 
 async function agent(command: Command): Promise<void> {
   const settings = await readSettings(command, SETTINGS);
-  const { server, bridge: bridges = {}, accelerator = 'auto' } = settings;
+  const { server, accelerator = 'auto' } = settings;
   if (server === undefined) throw new StartupError('Name the control plane with --server URL.');
   const stateDir = path.resolve(settings['state-dir'] ?? DEFAULT_STATE_DIR);
   const log = openLog(settings['log-level']);
+  const network = {
+    bridges: settings.bridge ?? new Map(),
+    ovsBridges: settings['ovs-bridge'] ?? new Map(),
+    tunnelAddress: settings['tunnel-address'],
+    gateway: settings.gateway ?? false,
+  };
 
   try {
     await runAgent(
@@ -60,7 +93,7 @@ async function agent(command: Command): Promise<void> {
         stateDir,
         log,
         openDriver: (images) =>
-          openQemuDriver({ stateDir, images, bridges, accelerator, user: settings['qemu-user'], log }),
+          openQemuDriver({ stateDir, images, network, accelerator, user: settings['qemu-user'], log }),
         onWelcome: (hostName) => console.log(`Connected to ${server} as ${hostName}`),
       },
       stopSignal(),

@@ -6,16 +6,26 @@ import { openQemuDriver } from '../../../dist/agent/qemu/index.js';
 
 let driver;
 
-async function open({ imageDir, ...options }) {
+const mapOf = (object) => new Map(Object.entries(object));
+
+async function open({ imageDir, bridges = {}, ovsBridges = {}, tunnelAddress, gateway = false, ...options }) {
   const images = async (imageId) => createReadStream(path.join(imageDir, imageId));
-  driver = await openQemuDriver({ ...options, images, log: pino() });
+  const network = { bridges: mapOf(bridges), ovsBridges: mapOf(ovsBridges), tunnelAddress, gateway };
+  driver = await openQemuDriver({ ...options, network, images, log: pino() });
   driver.watch((guestId) => process.send({ changed: guestId }));
+  driver.network.watch((reports) => process.send({ reports }));
+}
+
+function call(method, args, signal) {
+  if (method === 'open') return open(...args);
+  const [, ofNetwork] = method.split('network.');
+  return ofNetwork ? driver.network[ofNetwork](...args) : driver[method](...args, signal);
 }
 
 process.on('message', async ({ id, method, args, abortAfterMs }) => {
   const signal = abortAfterMs ? AbortSignal.timeout(abortAfterMs) : new AbortController().signal;
   try {
-    process.send({ id, result: await (method === 'open' ? open(...args) : driver[method](...args, signal)) });
+    process.send({ id, result: await call(method, args, signal) });
   } catch (error) {
     process.send({ id, failure: `${error.constructor.name}: ${error.message}` });
   }

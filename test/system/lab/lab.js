@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { vi } from 'vitest';
+import { endServices } from './services.js';
 
 /** Keeps the caller's OS_*, BERTH_* and proxy settings away from the programs under test. */
 const BARE_ENVIRONMENT = { PATH: process.env.PATH, LC_ALL: 'C.UTF-8' };
@@ -159,6 +160,8 @@ export class Lab {
 
   close() {
     for (const namespace of this.#namespaces) namespace.remove();
+    // Every agent's state directory is in the lab's.
+    endServices(this.dir);
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
   }
 

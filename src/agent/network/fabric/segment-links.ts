@@ -1,0 +1,103 @@
+import { createHash } from 'node:crypto';
+import type { HostSegment, Segment } from '../../../protocol/index.ts';
+import { checkedAddress, checkedNumber } from '../checked.ts';
+import { isBridge, type Link, OWN_GROUP } from '../links.ts';
+import { type LinkRole, linkName } from '../names.ts';
+import type { NetworkSettings } from '../settings.ts';
+import type { Plan } from './plan.ts';
+
+export const VXLAN_PORT = 4789;
+
+/** They send bridged packets through the `inet` table, which has connection tracking. */
+const NETFILTER = 'nf_call_iptables 1 nf_call_ip6tables 1';
+
+export const checkedVni = (id: number): number => checkedNumber('VXLAN id', id, 0, 2 ** 24 - 1);
+export const checkedVlan = (id: number): number => checkedNumber('VLAN id', id, 1, 4094);
+const mtuOf = ({ mtu }: HostSegment): number => checkedNumber('MTU', mtu, 68, 65535);
+const aliasOf = (id: string): string => `berth segment ${id}`;
+const detailsOf = (link: Link | undefined): Readonly<Record<string, unknown>> =>
+  link?.linkinfo?.info_data ?? {};
+
+/** The interfaces by which a segment's bridge reaches other hosts. */
+export function uplinkRoles(segment: Segment, settings: NetworkSettings): LinkRole[] {
+  if (segment.type === 'vxlan') return settings.tunnelAddress === undefined ? [] : ['tunnel'];
+  const isKernelVlan = segment.type === 'vlan' && !settings.ovsBridges.has(segment.physicalNetwork);
+  return isKernelVlan ? ['vlan'] : ['inner', 'outer'];
+}
+
+export function planBridge(plan: Plan, id: string, segment: HostSegment): void {
+  const name = linkName('bridge', id);
+  const link = plan.existing(name, isBridge);
+  const { nf_call_iptables, nf_call_ip6tables } = detailsOf(link);
+  if (!link) plan.add(name, `type bridge mcast_snooping 0 ${NETFILTER}`);
+  else if (!nf_call_iptables || !nf_call_ip6tables)
+    plan.shaping.push(`link set dev ${name} type bridge ${NETFILTER}`);
+  // Linux answers for all of its addresses on any interface, even on one that has none.
+  plan.bringUp(link, { name, mtu: mtuOf(segment), drop: 'everything' }, aliasOf(id));
+}
+
+export function planUplink(plan: Plan, id: string, wanted: HostSegment, settings: NetworkSettings): void {
+  const { segment } = wanted;
+  const mtu = mtuOf(wanted);
+  const join = (role: LinkRole, link: Link | undefined): void => {
+    const [name, master] = [linkName(role, id), linkName('bridge', id)];
+    plan.bringUp(link, { name, mtu, master, drop: 'bridgeControl' }, aliasOf(id));
+  };
+  if (segment.type === 'vxlan') {
+    const { tunnelAddress } = settings;
+    if (tunnelAddress !== undefined)
+      join('tunnel', planTunnel(plan, id, checkedVni(segment.id), tunnelAddress));
+  } else if (settings.ovsBridges.has(segment.physicalNetwork)) {
+    join('inner', planVeth(plan, id, { mtu }));
+  } else {
+    const bridge = operatorBridge(plan, segment.physicalNetwork, mtu, settings);
+    if (segment.type === 'vlan') join('vlan', planVlan(plan, id, checkedVlan(segment.id), bridge.ifname));
+    // A port with a smaller MTU would lower the operator's bridge's.
+    else join('inner', planVeth(plan, id, { mtu: bridge.mtu, master: bridge.ifname }));
+  }
+}
+
+function operatorBridge(plan: Plan, physicalNetwork: string, mtu: number, settings: NetworkSettings): Link {
+  const bridge = plan.links.get(settings.bridges.get(physicalNetwork) ?? '');
+  if (!isBridge(bridge)) throw new Error(`The host has no bridge for physical network "${physicalNetwork}".`);
+  if (bridge.mtu < mtu) {
+    throw new Error(`The network's MTU is ${mtu}, but bridge ${bridge.ifname} carries only ${bridge.mtu}.`);
+  }
+  return bridge;
+}
+
+function planTunnel(plan: Plan, id: string, vni: number, address: string): Link | undefined {
+  const name = linkName('tunnel', id);
+  const local = checkedAddress(address).text;
+  const link = plan.existing(name, (found) => {
+    const details = detailsOf(found);
+    return details.id === vni && (details.local ?? details.local6) === local;
+  });
+  if (!link) plan.add(name, `type vxlan id ${vni} local ${local} dstport ${VXLAN_PORT}`);
+  return link;
+}
+
+function planVlan(plan: Plan, id: string, vlan: number, parent: string): Link | undefined {
+  const name = linkName('vlan', id);
+  const link = plan.existing(name, (found) => found.link === parent && detailsOf(found).id === vlan);
+  if (!link) plan.add(name, `link ${parent} type vlan id ${vlan}`);
+  return link;
+}
+
+/** Brings up the outer end, and returns the inner one. */
+function planVeth(plan: Plan, id: string, outside: { mtu: number; master?: string }): Link | undefined {
+  const [innerName, name] = [linkName('inner', id), linkName('outer', id)];
+  const outer = plan.existing(name, () => true);
+  // An end that is still on a Linux bridge cannot go to Open vSwitch.
+  const mustLeave = outside.master === undefined && isBridge(plan.links.get(outer?.master ?? ''));
+  const inner = plan.existing(innerName, () => !mustLeave);
+  if (!inner) {
+    // A bridge takes the lowest address among its ports, so this one is high.
+    const address = `fe:ff${createHash('sha256').update(id).digest('hex').slice(0, 8).replace(/../g, ':$&')}`;
+    plan.add(innerName, `type veth peer name ${name} group ${OWN_GROUP} address ${address}`);
+  }
+  // Open vSwitch in user space only copies frames, so the host sees them too. The firewall drops all but ARP.
+  if (!inner || !outer?.flags.includes('NOARP')) plan.shaping.push(`link set dev ${name} arp off`);
+  plan.bringUp(inner && outer, { name, ...outside }, aliasOf(id));
+  return inner;
+}

@@ -1,0 +1,80 @@
+import type { HostSegment } from '../../../protocol/index.ts';
+import { run } from '../../programs.ts';
+import { type Block, checkedAddress } from '../checked.ts';
+import type { Faults } from '../faults.ts';
+import { type Links, runBatch } from '../links.ts';
+import { linkName } from '../names.ts';
+
+/** Frames for unknown and group addresses go to every peer that is listed under this one. */
+const FLOOD = '00:00:00:00:00:00';
+
+interface Entry {
+  readonly mac: string;
+  readonly ifname: string;
+  readonly dst?: string;
+}
+
+/** The other hosts of a segment that this host's tunnel address can reach. */
+export function peersOf(segment: HostSegment, local: Block): string[] {
+  const others = segment.peers.map(checkedAddress).filter(({ text }) => text !== local.text);
+  return [
+    ...new Set(others.filter(({ version }) => version === local.version).map(({ text }) => text)),
+  ].sort();
+}
+
+function corrections(name: string, peers: readonly string[], entries: readonly Entry[]): string[] {
+  const remote = entries.filter((entry) => entry.ifname === name && entry.dst !== undefined);
+  const flooded = new Set(remote.filter(({ mac }) => mac === FLOOD).map(({ dst }) => dst));
+  // What was learned from a host that has left would keep sending frames there.
+  const stale = remote.filter(({ dst = '' }) => !peers.includes(dst));
+  return [
+    ...peers
+      .filter((peer) => !flooded.has(peer))
+      .map((peer) => `fdb append ${FLOOD} dev ${name} dst ${peer}`),
+    ...stale.map(({ mac, dst }) => `fdb delete ${mac} dev ${name} dst ${dst} self`),
+  ];
+}
+
+/** Keeps each VXLAN device's forwarding table to the peers of its segment. */
+export class Tunnels {
+  readonly #local: Block;
+  /** The device and the peers that each segment was last given, as the tables can be long to list. */
+  #applied = new Map<string, string>();
+
+  constructor(address: string) {
+    this.#local = checkedAddress(address);
+  }
+
+  async sync(
+    segments: ReadonlyMap<string, HostSegment>,
+    links: Links,
+    faults: Faults,
+    thorough: boolean,
+  ): Promise<void> {
+    const previous = this.#applied;
+    this.#applied = new Map();
+    let listing: Promise<Entry[]> | undefined;
+    for (const [id, segment] of segments) {
+      if (segment.segment.type !== 'vxlan' || faults.has(id)) continue;
+      try {
+        const name = linkName('tunnel', id);
+        const peers = peersOf(segment, this.#local);
+        const summary = [links.get(name)?.ifindex, ...peers].join();
+        if (thorough || previous.get(id) !== summary) {
+          listing ??= run('bridge', ['-json', 'fdb', 'show']).then(JSON.parse);
+          await runBatch('bridge', corrections(name, peers, await listing));
+        }
+        this.#applied.set(id, summary);
+        this.#requireOneVersion(segment);
+      } catch (error) {
+        faults.note(id, error);
+      }
+    }
+  }
+
+  #requireOneVersion({ peers }: HostSegment): void {
+    const odd = peers.find((peer) => checkedAddress(peer).version !== this.#local.version);
+    if (odd)
+      throw new Error(`Tunnel address ${this.#local.text} cannot reach ${odd}, of another IP version.`);
+  }
+}

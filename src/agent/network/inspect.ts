@@ -1,0 +1,101 @@
+import { existsSync } from 'node:fs';
+import type { FileHandle } from 'node:fs/promises';
+import { emptyNetworkState, type Fabric, type NetworkReach } from '../../protocol/index.ts';
+import { AgentSetupError } from '../driver.ts';
+import { OVS_PACKAGES, requirePrograms, run } from '../programs.ts';
+import { reasonOf } from '../supervisor.ts';
+import { checkedAddress } from './checked.ts';
+import { listOvs } from './fabric/ovsdb.ts';
+import { Faults } from './faults.ts';
+import { renderRuleset } from './firewall/ruleset.ts';
+import { replacement } from './firewall/tables.ts';
+import { dropIncoming, ipLink, isBridge, listLinks, openTap } from './links.ts';
+import { desire } from './saved-state.ts';
+import type { NetworkSettings } from './settings.ts';
+
+async function orRefuse<Result>(problem: string, work: Promise<Result>): Promise<Result> {
+  return work.catch((error) => {
+    throw new AgentSetupError(`${problem}: ${reasonOf(error)}`);
+  });
+}
+
+function requireBridges(
+  mappings: ReadonlyMap<string, string>,
+  kind: string,
+  exists: (name: string) => boolean,
+): void {
+  for (const [physicalNetwork, bridge] of mappings) {
+    if (exists(bridge)) continue;
+    throw new AgentSetupError(`There is no ${kind} "${bridge}" for physical network "${physicalNetwork}".`);
+  }
+}
+
+/** Makes interfaces that are gone again at once, to learn now what would otherwise fail the first boot. */
+async function probeKernel(): Promise<{ hasVlans: boolean }> {
+  const name = `berth${process.pid}`;
+  let tap: FileHandle | undefined;
+  try {
+    tap = await openTap(name);
+    await dropIncoming(name, 'everything');
+    const vlan = ipLink('add', 'link', name, 'name', `${name}.1`, 'type', 'vlan', 'id', '1');
+    return {
+      hasVlans: await vlan.then(
+        () => true,
+        () => false,
+      ),
+    };
+  } finally {
+    await tap?.close();
+  }
+}
+
+async function requireFirewall(): Promise<void> {
+  if (!existsSync('/proc/sys/net/bridge')) {
+    throw new AgentSetupError('Security groups need the kernel module br_netfilter. Load it with modprobe.');
+  }
+  const faults = { segments: new Faults(), ports: new Faults() };
+  const input = replacement(renderRuleset(desire(emptyNetworkState(), undefined), undefined, faults));
+  await orRefuse('Cannot use nftables', run('nft', ['--check', '--file', '-'], { input }));
+}
+
+/** Returns the address in its canonical form. */
+async function requireOwnAddress(text: string): Promise<string> {
+  const address = checkedAddress(text).text;
+  const links: { addr_info: { local?: string }[] }[] = JSON.parse(await run('ip', ['-json', 'address']));
+  if (links.some((link) => link.addr_info.some(({ local }) => local === address))) return address;
+  throw new AgentSetupError(`The tunnel address ${address} is not an address of this host.`);
+}
+
+async function linuxFabric({ bridges }: NetworkSettings): Promise<Fabric> {
+  const links = await listLinks();
+  requireBridges(bridges, 'bridge', (name) => isBridge(links.get(name)));
+  const { hasVlans } = await orRefuse('Cannot make and filter tap interfaces', probeKernel());
+  const segmentTypes = hasVlans ? ['flat', 'vlan', 'vxlan'] : ['flat', 'vxlan'];
+  return { kind: 'bridge', mappings: Object.fromEntries(bridges), segmentTypes };
+}
+
+async function ovsFabric({ ovsBridges }: NetworkSettings): Promise<Fabric> {
+  requirePrograms(OVS_PACKAGES);
+  const { bridges } = await orRefuse('Cannot reach Open vSwitch', listOvs());
+  requireBridges(ovsBridges, 'Open vSwitch bridge', (name) => bridges.has(name));
+  const [first = ''] = ovsBridges.values();
+  const details = { datapath_type: bridges.get(first)?.datapathType ?? 'system' };
+  return { kind: 'ovs', mappings: Object.fromEntries(ovsBridges), segmentTypes: ['flat', 'vlan'], details };
+}
+
+/** Tells what the host can carry. Throws `AgentSetupError` if it cannot do what the settings ask. */
+export async function inspectNetwork(settings: NetworkSettings): Promise<NetworkReach> {
+  const { bridges, ovsBridges, gateway } = settings;
+  const twice = [...ovsBridges.keys()].find((name) => bridges.has(name));
+  if (twice !== undefined) {
+    throw new AgentSetupError(`Physical network "${twice}" has both a Linux and an Open vSwitch bridge.`);
+  }
+  const fabrics = [await linuxFabric(settings), ...(ovsBridges.size > 0 ? [await ovsFabric(settings)] : [])];
+  const tunnelAddress = settings.tunnelAddress && (await requireOwnAddress(settings.tunnelAddress));
+  await requireFirewall();
+  return {
+    physical: [...bridges.keys(), ...ovsBridges.keys()],
+    overlay: tunnelAddress ? 'shared' : 'local',
+    dataPlane: { fabrics, tunnelAddress, gateway },
+  };
+}
