@@ -206,12 +206,21 @@ describe('VXLAN', () => {
     expect(await reportOfAnn()).toMatchObject({ wired: false, fault: 'The switch is away.' });
   });
 
+  test.each([
+    [{ mtu: 1500 }, 'The tunnel needs an MTU of 1550, but mgmt carries only 1500.'],
+    [{ peers: ['2001:db8::2'] }, `Tunnel address ${EAST} cannot reach 2001:db8::2, of another IP version.`],
+  ])('says why it cannot carry %j', async (overrides, fault) => {
+    await wire(east, ann, { ...vxlan(7), ...overrides });
+    expect(await reportOfAnn()).toMatchObject({ wired: false, fault });
+  });
+
   test('runs over IPv6', async () => {
     const peers = ['2001:db8::1', '2001:db8::2'];
     for (const [index, [host, guest]] of [
       [east, ann],
       [west, bob],
     ].entries()) {
+      host.machine.ip('link set mgmt mtu 1520');
       host.machine.ip(`address add ${peers[index]}/64 dev mgmt nodad`);
       await start(host, { tunnelAddress: peers[index] });
       await wire(host, guest, vxlan(7, peers));

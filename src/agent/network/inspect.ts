@@ -9,7 +9,7 @@ import { listOvs } from './fabric/ovsdb.ts';
 import { Faults } from './faults.ts';
 import { renderRuleset } from './firewall/ruleset.ts';
 import { replacement } from './firewall/tables.ts';
-import { dropIncoming, ipLink, isBridge, listLinks, openTap } from './links.ts';
+import { dropIncoming, ipLink, isBridge, linkWithAddress, listLinks, openTap } from './links.ts';
 import { desire } from './saved-state.ts';
 import type { NetworkSettings } from './settings.ts';
 
@@ -61,8 +61,7 @@ async function requireFirewall(): Promise<void> {
 /** Returns the address in its canonical form. */
 async function requireOwnAddress(text: string): Promise<string> {
   const address = checkedAddress(text).text;
-  const links: { addr_info: { local?: string }[] }[] = JSON.parse(await run('ip', ['-json', 'address']));
-  if (links.some((link) => link.addr_info.some(({ local }) => local === address))) return address;
+  if (await linkWithAddress(address)) return address;
   throw new AgentSetupError(`The tunnel address ${address} is not an address of this host.`);
 }
 

@@ -35,6 +35,14 @@ export async function listLinks(): Promise<Map<string, Link>> {
   return new Map(links.map((link) => [link.ifname, link]));
 }
 
+/** The address must be in its canonical form. */
+export async function linkWithAddress(address: string): Promise<Link | undefined> {
+  const links: (Link & { addr_info: { local?: string }[] })[] = JSON.parse(
+    await run('ip', ['-json', 'address']),
+  );
+  return links.find((link) => link.addr_info.some(({ local }) => local === address));
+}
+
 export async function ipLink(...args: string[]): Promise<void> {
   await run('ip', ['link', ...args]);
 }

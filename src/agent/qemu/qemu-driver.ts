@@ -181,13 +181,16 @@ export class QemuDriver implements Driver {
     let machine = this.#machines.get(guestId);
     if (!machine) {
       machine = new Machine(this.#dir(guestId), this.#host.log.child({ guestId }), () => {
-        // A QEMU that ends takes its taps with it.
-        void this.network.reconcile();
+        this.#noticeLostTaps(guestId).catch((err) => this.#host.log.warn({ err }, 'Cannot watch QEMU end'));
         for (const listener of this.#listeners) listener(guestId);
       });
       this.#machines.set(guestId, machine);
     }
     return machine;
+  }
+
+  async #noticeLostTaps(guestId: string): Promise<void> {
+    if (await this.#machines.get(guestId)?.endsSoon()) await this.network.reconcile();
   }
 
   #definition(guestId: string): Promise<Definition | undefined> {

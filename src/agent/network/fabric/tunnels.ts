@@ -2,11 +2,13 @@ import type { HostSegment } from '../../../protocol/index.ts';
 import { run } from '../../programs.ts';
 import { type Block, checkedAddress } from '../checked.ts';
 import type { Faults } from '../faults.ts';
-import { type Links, runBatch } from '../links.ts';
+import { type Link, type Links, linkWithAddress, runBatch } from '../links.ts';
 import { linkName } from '../names.ts';
 
 /** Frames for unknown and group addresses go to every peer that is listed under this one. */
 const FLOOD = '00:00:00:00:00:00';
+
+const OVERHEAD_BYTES = { 4: 50, 6: 70 } as const;
 
 interface Entry {
   readonly mac: string;
@@ -35,6 +37,20 @@ function corrections(name: string, peers: readonly string[], entries: readonly E
   ];
 }
 
+/** Packets that are too large for the tunnel would vanish without a word. */
+function requireReach(segment: HostSegment, local: Block, underlay: Link | undefined): void {
+  const odd = segment.peers.find((peer) => checkedAddress(peer).version !== local.version);
+  if (odd) throw new Error(`Tunnel address ${local.text} cannot reach ${odd}, of another IP version.`);
+  if (peersOf(segment, local).length === 0) return;
+  if (!underlay) throw new Error(`The host no longer has its tunnel address, ${local.text}.`);
+  const needed = segment.mtu + OVERHEAD_BYTES[local.version];
+  if (underlay.mtu < needed) {
+    throw new Error(
+      `The tunnel needs an MTU of ${needed}, but ${underlay.ifname} carries only ${underlay.mtu}.`,
+    );
+  }
+}
+
 /** Keeps each VXLAN device's forwarding table to the peers of its segment. */
 export class Tunnels {
   readonly #local: Block;
@@ -53,28 +69,23 @@ export class Tunnels {
   ): Promise<void> {
     const previous = this.#applied;
     this.#applied = new Map();
-    let listing: Promise<Entry[]> | undefined;
+    let entries: Promise<Entry[]> | undefined;
+    let underlay: Promise<Link | undefined> | undefined;
     for (const [id, segment] of segments) {
       if (segment.segment.type !== 'vxlan' || faults.has(id)) continue;
       try {
         const name = linkName('tunnel', id);
-        const peers = peersOf(segment, this.#local);
-        const summary = [links.get(name)?.ifindex, ...peers].join();
+        const summary = [links.get(name)?.ifindex, segment.mtu, ...segment.peers].join();
         if (thorough || previous.get(id) !== summary) {
-          listing ??= run('bridge', ['-json', 'fdb', 'show']).then(JSON.parse);
-          await runBatch('bridge', corrections(name, peers, await listing));
+          entries ??= run('bridge', ['-json', 'fdb', 'show']).then(JSON.parse);
+          await runBatch('bridge', corrections(name, peersOf(segment, this.#local), await entries));
+          underlay ??= linkWithAddress(this.#local.text);
+          requireReach(segment, this.#local, await underlay);
         }
         this.#applied.set(id, summary);
-        this.#requireOneVersion(segment);
       } catch (error) {
         faults.note(id, error);
       }
     }
-  }
-
-  #requireOneVersion({ peers }: HostSegment): void {
-    const odd = peers.find((peer) => checkedAddress(peer).version !== this.#local.version);
-    if (odd)
-      throw new Error(`Tunnel address ${this.#local.text} cannot reach ${odd}, of another IP version.`);
   }
 }

@@ -90,11 +90,16 @@ export class Machine {
       return POWER_BY_STATUS.get(status) ?? 'running';
     } catch (error) {
       // The monitor broke or is silent. A QEMU that is not on its way out still holds the guest.
-      const identity = await this.#process();
-      if (!identity || (await endsWithin(identity, QUIT_TIMEOUT_MS))) return 'off';
+      if (await this.endsSoon()) return 'off';
       this.#log.warn({ err: error }, 'QEMU runs, but its monitor does not answer');
       return 'running';
     }
+  }
+
+  /** Whether QEMU is gone, or goes within moments. Its monitor closes before it lets go of its taps. */
+  async endsSoon(): Promise<boolean> {
+    const identity = await this.#process();
+    return !identity || endsWithin(identity, QUIT_TIMEOUT_MS);
   }
 
   /** Presses the power button, and returns when the guest has shut down or its time is up. */
