@@ -10,6 +10,8 @@ import { Scope } from './scope.ts';
 
 const POOL_SIZE = 16;
 const CONNECT_TIMEOUT_MS = 10_000;
+/** A burst of requests for one lock goes through one by one, and its last waits for all the others. */
+const POOL_WAIT_MS = 120_000;
 const MAX_ATTEMPTS = 10;
 const DEADLOCK = '40P01';
 const INVALID_PATTERN = '2201B';
@@ -101,6 +103,13 @@ function numericTypes(): pg.CustomTypesConfig {
   return types;
 }
 
+/** The pool has one time limit, for its queue and for new connections alike. This keeps the second short. */
+class PooledClient extends pg.Client {
+  constructor(settings?: pg.ClientConfig) {
+    super({ ...settings, connectionTimeoutMillis: CONNECT_TIMEOUT_MS });
+  }
+}
+
 export async function openPostgres(url: string, log: Logger): Promise<Database> {
   const settings = { connectionString: url, connectionTimeoutMillis: CONNECT_TIMEOUT_MS, keepAlive: true };
   const processLock = new PostgresProcessLock(settings, log);
@@ -110,7 +119,13 @@ export async function openPostgres(url: string, log: Logger): Promise<Database> 
     // The URL stays out of the message, because it may hold a password.
     throw new StartupError(`Cannot open the PostgreSQL database: ${messageOf(error)}`);
   }
-  const pool = new pg.Pool({ ...settings, max: POOL_SIZE, types: numericTypes() });
+  const pool = new pg.Pool({
+    ...settings,
+    max: POOL_SIZE,
+    connectionTimeoutMillis: POOL_WAIT_MS,
+    Client: PooledClient,
+    types: numericTypes(),
+  });
   // A lost connection also fails the query on it. Unheard, these events would end the process.
   pool.on('error', () => undefined);
   pool.on('connect', (client) => client.on('error', () => undefined));
