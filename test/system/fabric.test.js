@@ -232,12 +232,13 @@ describe('VXLAN', () => {
 });
 
 describe('Open vSwitch', () => {
-  const vlan = (id) => segmentOf(BLUE, { type: 'vlan', physicalNetwork: 'trunk', id });
+  const vlan = (id) => segmentOf(BLUE, { type: 'vlan', physicalNetwork: 'trunk', id }, { mtu: 1450 });
 
   test('carries a VLAN, under the security groups, and no other', async () => {
     await wire(east, ann, vlan(10));
     await outsider.reaches(ANN, 80);
     await outsider.isKeptFrom(ANN, 22);
+    expect(link('br-ex').mtu).toBe(1500);
     await wire(east, ann, vlan(11), RED);
     await ann.isKeptFrom(OUTSIDER, 80);
   });

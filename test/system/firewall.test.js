@@ -280,6 +280,15 @@ describe('the tables', () => {
     expect(await listing()).toEqual(amended);
   });
 
+  test('are rewritten in place by a new agent, which clears out what is left over', async () => {
+    const tables = () => lab.host.run(['nft', '--handle', 'list', 'chains']);
+    const before = await tables();
+    await lab.host.run(['nft', 'add chain inet berth leftover; add rule inet berth leaving jump leftover']);
+    await driver.kill();
+    await startDriver();
+    expect(await tables()).toBe(before);
+  });
+
   test("are repaired, and the operator's are left alone", async () => {
     await lab.host.run(['nft', 'add table inet operator']);
     await driver.call('network.repair');

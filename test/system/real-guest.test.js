@@ -2,7 +2,9 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { OWN_GROUP } from '../../src/agent/network/links.ts';
 import { eventually, killChild, Lab, processStatus } from './lab/lab.js';
+import { endServices } from './lab/services.js';
 
 const LISTEN = '198.51.100.1:8770';
 const BERTH = [process.execPath, path.resolve('bin/berth.js')];
@@ -83,6 +85,7 @@ test('a server boots to ACTIVE with exactly one ACTIVE port', async () => {
     openstack('flavor create small --vcpus 1 --ram 128 --disk 1'),
     openstack('keypair create lab --public-key', lab.makeKey()),
     openstack(`network create lan ${provider}`),
+    openstack('security group rule create default --protocol tcp --dst-port 22'),
   ]);
   await openstack(`subnet create lan --network lan --subnet-range 192.0.2.0/24 ${pool}`);
   writeFileSync(lab.path('user-data'), '#!/bin/sh\necho "user data ran on $(hostname)" > /tmp/proof\n');
@@ -148,7 +151,11 @@ test('stop, start and reboot act on the real guest', async () => {
 test('the guest comes back after a reboot of its host', async () => {
   await killChild(agent);
   process.kill(lab.host.qemuPids()[0], 'SIGKILL');
-  await eventually(() => expect(lab.host.linkNames()).toEqual(linksAtFirst));
+  await eventually(() => expect(lab.host.qemuPids()).toEqual([]));
+  endServices(stateDir);
+  await lab.host.run(['nft', 'flush', 'ruleset']);
+  lab.host.ip(`link delete group ${OWN_GROUP}`);
+  expect(lab.host.linkNames()).toEqual(linksAtFirst);
   await startAgent();
   await expectNewBoot();
 });
@@ -166,12 +173,12 @@ test('delete leaves no process, interface, disk or port', async () => {
   await openstack('subnet create private --network private --subnet-range 10.0.0.0/24');
   await openstack('server create inner --image tiny --flavor small --network private');
   await eventually(() => expect(lab.host.qemuPids()).toHaveLength(2));
-  expect(lab.host.linkNames().filter((name) => name.startsWith('brb'))).toHaveLength(1);
+  expect(lab.host.linkNames().filter((name) => name.startsWith('brb'))).toHaveLength(2);
 
   await openstack('server delete web inner');
   await eventually(async () => expect(await json('server list')).toEqual([]));
   expect(await json('port list')).toEqual([]);
   expect(lab.host.qemuPids()).toEqual([]);
-  expect(lab.host.linkNames()).toEqual(linksAtFirst);
+  await eventually(() => expect(lab.host.linkNames()).toEqual(linksAtFirst));
   expect(readdirSync(path.join(stateDir, 'guests'))).toEqual([]);
 });

@@ -33,8 +33,6 @@ export class DataPlane {
   readonly #log: Logger;
   readonly #firewall = new Firewall();
   readonly #fabric: Fabric;
-  /** The last sync of the services, if it found no fault. */
-  #served: { state: NetworkState; bridges: string; reports: PortReport[] } | undefined;
 
   constructor(settings: NetworkSettings, services: readonly NetworkService[], log: Logger) {
     this.#settings = settings;
@@ -60,11 +58,7 @@ export class DataPlane {
     await this.#fabric.prune(['bridge'], state.segments, editor, linkFaults);
     for (const [name, fault] of linkFaults) this.#log.warn({ name, fault }, 'Cannot change an interface');
 
-    const indexes = [...bridges.values()].map((name) => editor.links.get(name)?.ifindex).join();
-    const isServed = !thorough && this.#served?.state === state && this.#served.bridges === indexes;
-    const serviceReports = (isServed && this.#served?.reports) || (await this.#serve(state, bridges));
-    const isSound = serviceReports.every(({ fault }) => fault === undefined);
-    this.#served = isSound ? { state, bridges: indexes, reports: serviceReports } : undefined;
+    const serviceReports = await this.#serve(state, bridges);
     return portReports(state, { segmentFaults, portFaults, linkFaults, joinedTaps, serviceReports });
   }
 

@@ -48,11 +48,11 @@ export function planUplink(plan: Plan, id: string, wanted: HostSegment, settings
     if (tunnelAddress !== undefined)
       join('tunnel', planTunnel(plan, id, checkedVni(segment.id), tunnelAddress));
   } else if (settings.ovsBridges.has(segment.physicalNetwork)) {
-    join('inner', planVeth(plan, id, { mtu }));
+    const bridge = plan.links.get(settings.ovsBridges.get(segment.physicalNetwork) ?? '');
+    join('inner', planVeth(plan, id, { mtu: Math.max(mtu, bridge?.mtu ?? 0) }));
   } else {
     const bridge = operatorBridge(plan, segment.physicalNetwork, mtu, settings);
     if (segment.type === 'vlan') join('vlan', planVlan(plan, id, checkedVlan(segment.id), bridge.ifname));
-    // A port with a smaller MTU would lower the operator's bridge's.
     else join('inner', planVeth(plan, id, { mtu: bridge.mtu, master: bridge.ifname }));
   }
 }
@@ -84,7 +84,7 @@ function planVlan(plan: Plan, id: string, vlan: number, parent: string): Link | 
   return link;
 }
 
-/** Brings up the outer end, and returns the inner one. */
+/** Brings up the outer end, and returns the inner one. An outer end with a small MTU would lower its bridge's. */
 function planVeth(plan: Plan, id: string, outside: { mtu: number; master?: string }): Link | undefined {
   const [innerName, name] = [linkName('inner', id), linkName('outer', id)];
   const outer = plan.existing(name, () => true);

@@ -1,9 +1,9 @@
 export type Family = 'bridge' | 'inet';
 
-/** A chain, a set or a map in one of Berth's two tables. */
+/** A chain or a set in one of Berth's two tables. */
 export interface NftObject {
   readonly family: Family;
-  readonly kind: 'chain' | 'set' | 'map';
+  readonly kind: 'chain' | 'set';
   readonly name: string;
   readonly lines: readonly string[];
 }
@@ -35,6 +35,16 @@ function definition({ family, kind, name, lines }: NftObject): string {
   return [`table ${family} ${TABLE} {`, `${kind} ${name} {`, ...lines, '}', '}'].join('\n');
 }
 
+/** The objects that `nft list` shows. Their lines match no ruleset's, so an amendment writes all of them anew. */
+export function objectsIn(listing: string): Ruleset {
+  return listing.split(/^(?=table )/m).flatMap((table) => {
+    const family = table.split(' ', 2)[1] as Family;
+    return [...table.matchAll(/^\t(chain|set) (\w+) \{/gm)].map(([, kind, name = '']) => {
+      return { family, kind: kind as NftObject['kind'], name, lines: ['unknown'] };
+    });
+  });
+}
+
 /** One transaction that replaces the tables, whatever they hold. */
 export function replacement(ruleset: Ruleset): string {
   const resets = FAMILIES.flatMap((family) => [
@@ -50,7 +60,9 @@ export function amendment(from: Ruleset, to: Ruleset): string {
   const after = new Set(to.map(pathOf));
   const changed = to.filter((object) => before.get(pathOf(object)) !== definition(object));
   const gone = from.filter((object) => !after.has(pathOf(object))).reverse();
+  if (changed.length + gone.length === 0) return '';
   const commands = [
+    ...FAMILIES.map((family) => `flush ${pathOf(chain(family, SENTINEL, []))}`),
     ...[...changed, ...gone].map(pathOf).flatMap((path) => (before.has(path) ? [`flush ${path}`] : [])),
     ...changed.map(definition),
     ...gone.map((object) => `delete ${pathOf(object)}`),
