@@ -2,6 +2,8 @@
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 
+export { checkedMac } from '../checked.ts';
+
 /** Spells it in one way, so that addresses compare as text. */
 export function checkedAddress(address: string): string {
   if (isIP(address) === 0 || address.includes('%')) {
@@ -14,13 +16,6 @@ export function checkedCidr(cidr: string): { address: string; length: number; te
   const [parsed, length] = ipaddr.parseCIDR(cidr);
   const address = checkedAddress(parsed.toString());
   return { address, length, text: `${address}/${length}` };
-}
-
-export function checkedMac(macAddress: string): string {
-  if (!/^[0-9a-f]{2}(:[0-9a-f]{2}){5}$/i.test(macAddress)) {
-    throw new Error(`${JSON.stringify(macAddress)} is not a MAC address.`);
-  }
-  return macAddress.toLowerCase();
 }
 
 export function checkedMtu(mtu: number): number {
