@@ -121,6 +121,7 @@ async function furnish(admin) {
     members: admin.projectId,
     extensions: 'binding',
     'security-groups': group.id,
+    'os-security-groups': group.id,
     'security-group-rules': group.security_group_rules[0].id,
     networks: networkId,
     subnets: port.fixed_ips[0].subnet_id,

@@ -26,10 +26,12 @@ export interface ServerPort {
   readonly groupNames: readonly string[];
 }
 
-/** A security group that a port of a server is in. */
-export type ServerGroup = GroupRow & {
+export type SecurityGroup = GroupRow & {
   readonly rules: readonly (RuleRow & { readonly remoteGroup: GroupRow | undefined })[];
 };
+
+export type GroupSelection =
+  { readonly serverId: string } | { readonly projectId: string } | { readonly id: string };
 
 export interface GroupChange {
   readonly serverId: string;
@@ -65,7 +67,8 @@ export interface ServerPorts {
   ): Promise<void>;
   /** Puts all of the server's ports in a security group, or takes them out of it. */
   changeGroup(tx: Transaction, change: GroupChange): Promise<void>;
-  groupsOf(reader: Reader, serverId: string): Promise<ServerGroup[]>;
+  /** The groups that a server's ports are in, those of a project, or one. The caller authorises. */
+  findGroups(reader: Reader, selection: GroupSelection): Promise<SecurityGroup[]>;
   /** A test of hosts: why one cannot bind all of the server's ports, or nothing if it can. */
   hostCheck(tx: Transaction, serverId: string): Promise<(host: BindingHost) => string | undefined>;
   /** Binds every port of the server to the host, in place of any earlier binding. They read DOWN. */

@@ -91,3 +91,40 @@ test("a server's groups are listed in Nova's format, with their ingress rules", 
     { ip_protocol: 'tcp', from_port: 5432, to_port: 5432, group: { name: 'web' }, parent_group_id: group.id },
   ]);
 });
+
+test("Nova's early microversions show a project's own groups", async () => {
+  const other = await cloud.admin.addTenant('other');
+  const own = await makeGroup(other, 'own');
+  const early = other.computeAt('2.35');
+  const { security_groups: groups } = await early.ok('GET', '/os-security-groups');
+  expect(groups.map((group) => group.name)).toEqual(['default', 'own']);
+  expect(await early.ok('GET', `/os-security-groups/${own.id}`)).toEqual({ security_group: groups[1] });
+  expect(await early.ok('GET', '/os-security-groups?name=own')).toEqual({ security_groups: [groups[1]] });
+  expect((await early.get(`/os-security-groups/${web.id}`)).status).toBe(404);
+  expect((await other.computeAt('2.36').get('/os-security-groups')).status).toBe(404);
+});
+
+test("a server's addresses show its floating IP for as long as it has one", async () => {
+  const make = async (name, fields) =>
+    (await member.network.ok('POST', `/${name}s`, { [name]: fields }))[name];
+  const outside = await cloud.admin.makeNetwork({ 'router:external': true }, '203.0.113.0/24');
+  const inside = await member.makeNetwork({ name: 'inside' }, '10.0.0.0/24');
+  const { id } = await member.boot({ networks: [{ uuid: inside }] });
+  const [port] = await member.ports(`?device_id=${id}`);
+  const [{ subnet_id, ip_address }] = port.fixed_ips;
+  const router = await make('router', { external_gateway_info: { network_id: outside } });
+  await member.network.ok('PUT', `/routers/${router.id}/add_router_interface`, { subnet_id });
+  const floating = await make('floatingip', { floating_network_id: outside, port_id: port.id });
+
+  const common = { version: 4, 'OS-EXT-IPS-MAC:mac_addr': port.mac_address };
+  const fixed = { ...common, addr: ip_address, 'OS-EXT-IPS:type': 'fixed' };
+  expect((await member.show(id)).addresses).toEqual({
+    inside: [fixed, { ...common, addr: floating.floating_ip_address, 'OS-EXT-IPS:type': 'floating' }],
+  });
+  await member.network.ok('DELETE', `/floatingips/${floating.id}`);
+  expect((await member.show(id)).addresses).toEqual({ inside: [fixed] });
+
+  const [ofRouter] = await member.ports(`?device_id=${router.id}&network_id=${inside}`);
+  const secure = await member.network.put(`/ports/${ofRouter.id}`, { port: { port_security_enabled: true } });
+  expect([secure.status, secure.body.NeutronError.type]).toEqual([409, 'ServicePortInUse']);
+});

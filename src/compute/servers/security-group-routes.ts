@@ -1,12 +1,22 @@
 import { policy } from '../../identity/index.ts';
-import type { GroupChange, ServerGroup } from '../../network/index.ts';
-import { type Route, route, strict, Type } from '../../platform/index.ts';
+import type { GroupChange, SecurityGroup } from '../../network/index.ts';
+import {
+  allows,
+  authorize,
+  notFound,
+  optional,
+  projectOf,
+  type Route,
+  route,
+  strict,
+  Type,
+} from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { changeSecurityGroup } from './actions.ts';
 import { checkServer } from './lookup.ts';
 import { findServer } from './store.ts';
 
-type Rule = ServerGroup['rules'][number];
+type Rule = SecurityGroup['rules'][number];
 
 const GROUP = strict({
   name: Type.String({ maxLength: 255, pattern: '\\S', description: "a security group's name or id" }),
@@ -34,9 +44,46 @@ function ruleView(rule: Rule): object {
 }
 
 /** Nova's format knows only ingress rules. */
-function groupView({ id, name, description, project_id: projectId, rules }: ServerGroup): object {
+function groupView({ id, name, description, project_id: projectId, rules }: SecurityGroup): object {
   const ingress = rules.filter((rule) => rule.direction === 'ingress');
   return { id, name, description, tenant_id: projectId, rules: ingress.map(ruleView) };
+}
+
+function listView(groups: readonly SecurityGroup[]): object {
+  return { security_groups: groups.toSorted((a, b) => a.name.localeCompare(b.name)).map(groupView) };
+}
+
+/** `openstack server add security group` finds the group through these. */
+function proxyRoutes({ db, ports }: Compute): Route[] {
+  const proxy = {
+    method: 'GET',
+    access: policy.securityGroup.read,
+    until: '2.35',
+  } as const;
+  return [
+    route({
+      ...proxy,
+      path: '/v2.1/os-security-groups',
+      query: strict({ name: optional(Type.String()) }),
+      async handle({ caller, query }) {
+        const owner = { projectId: projectOf(caller) };
+        authorize(caller, proxy.access, owner);
+        const groups = await db.read((reader) => ports.findGroups(reader, owner));
+        return listView(groups.filter(({ name }) => query.name === undefined || name === query.name));
+      },
+    }),
+    route({
+      ...proxy,
+      path: '/v2.1/os-security-groups/:id',
+      async handle({ caller, params: { id } }) {
+        const [group] = await db.read((reader) => ports.findGroups(reader, { id }));
+        if (!group || !allows(caller, proxy.access, { projectId: group.project_id })) {
+          throw notFound(`Security group ${id} not found.`);
+        }
+        return { security_group: groupView(group) };
+      },
+    }),
+  ];
 }
 
 function actionRoute(compute: Compute, action: GroupChange['action']): Route {
@@ -57,6 +104,7 @@ function actionRoute(compute: Compute, action: GroupChange['action']): Route {
 
 export function securityGroupRoutes(compute: Compute): Route[] {
   return [
+    ...proxyRoutes(compute),
     actionRoute(compute, 'add'),
     actionRoute(compute, 'remove'),
     route({
@@ -66,9 +114,9 @@ export function securityGroupRoutes(compute: Compute): Route[] {
       async handle({ caller, params }) {
         const groups = await compute.db.read(async (reader) => {
           checkServer(caller, policy.server.read, params.id, await findServer(reader, params.id));
-          return compute.ports.groupsOf(reader, params.id);
+          return compute.ports.findGroups(reader, { serverId: params.id });
         });
-        return { security_groups: groups.toSorted((a, b) => a.name.localeCompare(b.name)).map(groupView) };
+        return listView(groups);
       },
     }),
   ];

@@ -47,6 +47,10 @@ export function groupsById(reader: Reader, ids: readonly string[]): Promise<Grou
   return runForKeys(reader, 'select * from security_groups where id in', ids);
 }
 
+export function groupsOfProject(reader: Reader, projectId: string): Promise<GroupRow[]> {
+  return visibleGroups(reader, { projectId }).execute();
+}
+
 export async function groupIdsNamed(reader: Reader, projectId: string, name: string): Promise<string[]> {
   const statement = 'select id from security_groups where project_id = ? and name = ?';
   return (await reader.run<{ id: string }>(statement, [projectId, name])).map((row) => row.id);

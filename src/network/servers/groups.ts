@@ -12,8 +12,8 @@ import { updatePorts } from '../ports/store.ts';
 import { DEFAULT_NAME, defaultGroupId } from '../security-groups/defaults.ts';
 import { withRules } from '../security-groups/groups.ts';
 import { groupIdsOfPorts, replaceGroups } from '../security-groups/members.ts';
-import { groupIdsNamed, groupsById } from '../security-groups/store.ts';
-import type { GroupChange, ServerGroup } from '../server-ports.ts';
+import { type GroupRow, groupIdsNamed, groupsById, groupsOfProject } from '../security-groups/store.ts';
+import type { GroupChange, GroupSelection, SecurityGroup } from '../server-ports.ts';
 import { heldPorts } from './store.ts';
 
 // Security groups as Nova's API sees them: found by name or id, and applied to all of a server's ports.
@@ -91,9 +91,15 @@ export async function changeGroup(net: NetworkContext, tx: Transaction, change: 
   }
 }
 
-export async function groupsOf(reader: Reader, serverId: string): Promise<ServerGroup[]> {
-  const ids = new Set((await membersOf(reader, serverId)).flatMap((port) => port.groupIds));
-  const groups = await withRules(reader, await groupsById(reader, [...ids]));
+async function selectGroups(reader: Reader, selection: GroupSelection): Promise<GroupRow[]> {
+  if ('projectId' in selection) return groupsOfProject(reader, selection.projectId);
+  if ('id' in selection) return groupsById(reader, [selection.id]);
+  const ports = await membersOf(reader, selection.serverId);
+  return groupsById(reader, [...new Set(ports.flatMap((port) => port.groupIds))]);
+}
+
+export async function findGroups(reader: Reader, selection: GroupSelection): Promise<SecurityGroup[]> {
+  const groups = await withRules(reader, await selectGroups(reader, selection));
   const remoteIds = groups.flatMap((group) => group.rules.flatMap((rule) => rule.remote_group_id ?? []));
   const remotes = new Map((await groupsById(reader, [...new Set(remoteIds)])).map((row) => [row.id, row]));
   return groups.map((group) => ({

@@ -11,7 +11,7 @@ import type { BindingHost, ServerPorts } from '../server-ports.ts';
 import { layoutOf, type SubnetRow } from '../subnets/store.ts';
 import type { PortStatus } from '../wiring/port-status.ts';
 import { Attacher } from './attach.ts';
-import { changeGroup, groupsOf } from './groups.ts';
+import { changeGroup, findGroups } from './groups.ts';
 import * as store from './store.ts';
 
 function idsOf(ports: readonly { id: string }[]): string[] {
@@ -78,7 +78,7 @@ export function createServerPorts(net: NetworkContext, status: PortStatus): Serv
     attach: (tx, caller, owners, nics, groups = []) =>
       new Attacher(net, tx, caller, owners, groups).attach(nics),
     changeGroup: (tx, change) => changeGroup(net, tx, change),
-    groupsOf,
+    findGroups,
     async hostCheck(tx, serverId) {
       const binder = await binderFor(tx, await store.heldPorts(tx, serverId));
       return (host) => firstFailure(binder(host));
