@@ -77,6 +77,7 @@ export const policy = defineRules({
     read: READER_OR_SERVICE,
     write: MEMBER,
     setSnat: ADMIN,
+    setDistributed: ADMIN,
     setGatewayAddress: ADMIN,
     readHost: ADMIN,
   },

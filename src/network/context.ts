@@ -1,5 +1,6 @@
 import type { Fleet } from '../fleet/index.ts';
 import type { Hook, Platform, Transaction } from '../platform/index.ts';
+import type { BindingRow } from './bindings/store.ts';
 import type { SegmentRanges } from './segments/ranges.ts';
 import type { SegmentRow } from './segments/store.ts';
 
@@ -29,6 +30,8 @@ export interface NetworkHooks {
   readonly networkDeleting: Hook<string>;
   /** It may run at the end of a boot, so its handlers take no lock. */
   readonly carrying: Hook<Carrying>;
+  /** These bindings have come or gone. Its handlers take no lock either. */
+  readonly rebound: Hook<readonly BindingRow[]>;
   /** The hosts of these names have connected, been changed or been deleted. It holds only `network` locks. */
   readonly hostsChanged: Hook<readonly string[]>;
 }

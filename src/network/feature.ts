@@ -6,4 +6,6 @@ export type Extension = readonly [alias: string, name: string, description: stri
 export interface Feature {
   readonly routes: readonly Route[];
   readonly extensions: readonly Extension[];
+  /** Ends its work in the background. */
+  stop?(): Promise<void>;
 }

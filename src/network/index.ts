@@ -58,6 +58,7 @@ export function createNetwork(platform: Platform, fleet: Fleet, settings: Networ
       portsDeleting: new Hook(),
       networkDeleting: new Hook(),
       carrying: new Hook(),
+      rebound: new Hook(),
       hostsChanged: new Hook(),
     },
     announce: (tx, subjects) => wiring.announce(tx, subjects),
@@ -81,6 +82,9 @@ export function createNetwork(platform: Platform, fleet: Fleet, settings: Networ
       await trunks.start();
       await wiring.start();
     },
-    stop: () => wiring.stop(),
+    async stop() {
+      await wiring.stop();
+      for (const feature of features) await feature.stop?.();
+    },
   };
 }

@@ -77,6 +77,11 @@ export interface HostPort {
   readonly addresses: readonly { readonly subnetId: string; readonly address: string }[];
   /** False for a binding that is only prepared, as on the target of a move. */
   readonly active: boolean;
+  /**
+   * Only on an interface of a distributed router that lives on another host. This host then runs a replica, which
+   * routes its own guests' traffic between the router's subnets, and sends from this MAC.
+   */
+  readonly replicaMacAddress?: string;
   /** False while the port, or its network, is administratively down. It then carries nothing. */
   readonly enabled: boolean;
   /** Why the port has no connectivity whatever this host does, as when its VLAN is not on the switch yet. */

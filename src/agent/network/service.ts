@@ -5,7 +5,7 @@ import type { NetworkState, PortReport } from '../../protocol/index.ts';
  * The first letters of the interfaces by which services join a segment's bridge. A service makes and removes its
  * own, in `OWN_GROUP`. The firewall trusts what comes from them.
  */
-export const LEG_PREFIX = { dhcp: 'bdh', router: 'brt' } as const;
+export const LEG_PREFIX = { dhcp: 'bdh', router: 'brt', replica: 'bdr' } as const;
 
 export interface ServiceOptions {
   /** For this service alone. It may not exist yet. */

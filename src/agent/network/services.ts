@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { DhcpService } from './dhcp/dhcp-service.ts';
+import { ReplicaService } from './replica/replica-service.ts';
 import { RouterService } from './router/router-service.ts';
 import type { NetworkService, ServiceOptions } from './service.ts';
 
@@ -8,5 +9,6 @@ export function openServices({ dir, log }: ServiceOptions): NetworkService[] {
   return [
     new DhcpService({ dir: path.join(dir, 'dhcp'), log }),
     new RouterService({ dir: path.join(dir, 'routers'), log }),
+    new ReplicaService({ dir: path.join(dir, 'replicas'), log }),
   ];
 }

@@ -38,6 +38,7 @@ export async function swapBindings(
   const displaced = removed.filter((binding) => binding.active).map((binding) => binding.port_id);
   if (displaced.length > 0) await store.forgetWiring(tx, displaced);
   await settleCarriers(net, tx, removed, added);
+  await net.hooks.rebound.run(tx, [...removed, ...added]);
   net.announce(tx, { ports: [...removed, ...added].map((binding) => binding.port_id) });
 }
 

@@ -5,7 +5,9 @@ import { type BindingRow, bindingsOf } from '../bindings/store.ts';
 import type { NetworkContext } from '../context.ts';
 import { floatingIpsBy } from '../floating-ips/store.ts';
 import type { PortColumns } from '../ports/store.ts';
+import { isInterface } from './links.ts';
 import { lockGatewayHosts, lockRouters } from './locks.ts';
+import { distributedRoutersOn, replicaBindings } from './replicas.ts';
 import * as store from './store.ts';
 
 interface Decision extends store.Placement {
@@ -88,13 +90,23 @@ export async function placeRouter(net: NetworkContext, tx: Transaction, id: stri
   if (!router) return;
   const ports = await store.portsOfRouters(tx, [id]);
   const portIds = ports.map((port) => port.id);
-  const { bindings, ...placement } = await decide(net, tx, router, ports);
+  const { bindings: atHome, ...placement } = await decide(net, tx, router, ports);
+  const bound = new Set(atHome.map((binding) => binding.port_id));
+  const replicated = router.distributed
+    ? ports.filter((port) => isInterface(port) && bound.has(port.id))
+    : [];
+  const bindings = [...atHome, ...(await replicaBindings(net, tx, replicated, placement.host))];
   const before = await bindingsOf(tx, portIds);
   await swapBindings(net, tx, missingFrom(bindings, before), missingFrom(before, bindings));
   if (placement.host !== router.host || placement.placement_failure !== router.placement_failure) {
     await store.savePlacement(tx, id, placement);
   }
   net.announce(tx, { routers: [id] });
+}
+
+async function placeRouters(net: NetworkContext, tx: Transaction, ids: readonly string[]): Promise<void> {
+  await lockRouters(tx, ids);
+  for (const id of new Set(ids)) await placeRouter(net, tx, id);
 }
 
 /** Places again the routers that a change of these hosts may have helped or stranded. */
@@ -111,7 +123,20 @@ export async function followHosts(
   const gateways = new Set(gatewayHosts(net).map((host) => host.name));
   const doubtful = used.filter((name) => names.includes(name) || !gateways.has(name));
   const helped = names.some((name) => gateways.has(name)) ? waiting : [];
-  const ids = [...new Set([...(await store.routersOn(tx, doubtful)), ...helped].map((router) => router.id))];
-  await lockRouters(tx, ids);
-  for (const id of ids) await placeRouter(net, tx, id);
+  const affected = [
+    ...(await store.routersOn(tx, doubtful)),
+    ...helped,
+    ...(await store.distributedRouters(tx)),
+  ];
+  await placeRouters(
+    net,
+    tx,
+    affected.map((router) => router.id),
+  );
+}
+
+/** Gives replicas to the hosts that have gained guests on these segments, and takes them from those that have none. */
+export async function followGuests(net: NetworkContext, segmentIds: readonly string[]): Promise<void> {
+  const ids = await net.db.read((reader) => distributedRoutersOn(reader, segmentIds));
+  if (ids.length > 0) await net.db.write((tx) => placeRouters(net, tx, ids));
 }

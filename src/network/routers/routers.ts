@@ -25,6 +25,7 @@ export type Router = store.RouterRow & { readonly gateway: Link | undefined };
 /** What is undefined stays as it is, or takes its default. */
 export interface RouterChanges extends Labels {
   readonly adminStateUp?: boolean | undefined;
+  readonly distributed?: boolean | undefined;
   /** Null is no gateway. */
   readonly gateway?: GatewayRequest | null | undefined;
   readonly routes?: RouteEdit | undefined;
@@ -44,7 +45,8 @@ async function load(reader: Reader, caller: Caller, id: string): Promise<Router>
   return { ...row, gateway: (await linksOf(reader, id)).find(isGateway) };
 }
 
-function authorizeGateway(caller: Caller, { gateway }: RouterChanges): void {
+function authorizeFields(caller: Caller, { gateway, distributed }: RouterChanges): void {
+  if (distributed !== undefined) authorize(caller, policy.router.setDistributed);
   if (gateway?.snat !== undefined) authorize(caller, policy.router.setSnat);
   if (gateway?.fixedIps) authorize(caller, policy.router.setGatewayAddress);
 }
@@ -75,7 +77,7 @@ export class Routers {
   create(caller: Caller, requests: readonly RouterRequest[]): Promise<Router[]> {
     for (const request of requests) {
       authorize(caller, policy.router.write, request);
-      authorizeGateway(caller, request);
+      authorizeFields(caller, request);
     }
     return this.#net.db.write(async (tx) => {
       await reserveQuota(tx, 'router', requests);
@@ -89,8 +91,8 @@ export class Routers {
 
   update(caller: Caller, id: string, changes: RouterChanges): Promise<Router> {
     const net = this.#net;
-    const { name, description, adminStateUp, gateway } = changes;
-    authorizeGateway(caller, changes);
+    const { name, description, adminStateUp, distributed, gateway } = changes;
+    authorizeFields(caller, changes);
     return net.db.write(async (tx) => {
       const router = await lockForWrite(tx, caller, id, joinedBy(changes));
       if (gateway !== undefined) await setGateway(net, tx, caller, id, gateway);
@@ -100,6 +102,7 @@ export class Routers {
         name,
         description,
         admin_state_up: adminStateUp === undefined ? undefined : flag(adminStateUp),
+        distributed: distributed === undefined ? undefined : flag(distributed),
         enable_snat: gateway ? flag(gateway.snat ?? true) : undefined,
         routes: JSON.stringify(routes),
       });
@@ -129,6 +132,7 @@ export class Routers {
       ...newStandardColumns(this.#net.clock, request),
       admin_state_up: flag(request.adminStateUp ?? true),
       enable_snat: flag(request.gateway?.snat ?? true),
+      distributed: flag(request.distributed ?? false),
       routes: '[]',
       host: null,
       placement_failure: null,

@@ -42,7 +42,7 @@ const writableFields = {
   ...labelFields,
   admin_state_up: optional(Type.Boolean()),
   external_gateway_info: optional(nullable(gatewaySchema)),
-  distributed: unsupportedField('distributed routers', [false]),
+  distributed: optional(nullable(Type.Boolean())),
   ha: unsupportedField('highly available routers', [false]),
 };
 
@@ -76,6 +76,7 @@ function readChanges(fields: Type.Static<typeof updateSchema>): RouterChanges {
   return {
     ...labelsOf(fields),
     adminStateUp: fields.admin_state_up,
+    distributed: fields.distributed ?? undefined,
     gateway: info === undefined ? undefined : readGateway(info),
     routes: routes && (() => routes),
   };
@@ -104,7 +105,11 @@ function gatewayView({ gateway, enable_snat: snat }: Router): object | null {
 }
 
 function view(router: Router, caller: Caller): Record<string, unknown> {
-  const placement = { 'berth:host': router.host, 'berth:placement_failure': router.placement_failure };
+  const placement = {
+    distributed: router.distributed === 1,
+    'berth:host': router.host,
+    'berth:placement_failure': router.placement_failure,
+  };
   return {
     ...standardView(router),
     status: 'ACTIVE',
@@ -159,6 +164,7 @@ export function routerRoutes(routers: Routers, interfaces: Interfaces): Route[] 
       ...standardAttributes,
       status: { constant: 'ACTIVE' },
       admin_state_up: { parse: asFlag },
+      distributed: { parse: asFlag, rule: policy.router.readHost },
       'berth:host': { column: 'host', rule: policy.router.readHost },
     },
   });

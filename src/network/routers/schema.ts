@@ -6,6 +6,7 @@ export interface RouterTables {
     admin_state_up: Flag;
     /** Means nothing while the router has no gateway. */
     enable_snat: Flag;
+    distributed: Flag;
     /** JSON of `Route[]`. */
     routes: string;
     /** Null while the router has no port, or no host can run it. */
@@ -33,12 +34,14 @@ export const routerMigration: Migration = {
       ${STANDARD_COLUMNS},
       admin_state_up integer not null,
       enable_snat integer not null,
+      distributed integer not null,
       routes text not null,
       host text,
       placement_failure text
     );
     create index routers_by_project on routers (project_id, id);
     create index routers_by_host on routers (host);
+    create index distributed_routers on routers (id) where distributed = 1;
     create index routers_with_failures on routers (id) where placement_failure is not null;
     create index router_ports_by_network on ports (network_id, router_id) where router_id is not null;
 

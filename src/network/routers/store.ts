@@ -49,6 +49,10 @@ export function routersWithFailures(reader: Reader): Promise<RouterRow[]> {
   return visibleRouters(reader, 'operator').where('placement_failure', 'is not', null).execute();
 }
 
+export function distributedRouters(reader: Reader): Promise<RouterRow[]> {
+  return visibleRouters(reader, 'operator').where('distributed', '=', 1).execute();
+}
+
 /** By host name. Hosts that have none are left out. */
 export async function routerCounts(reader: Reader): Promise<Map<string, number>> {
   const rows = await sql(reader)

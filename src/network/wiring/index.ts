@@ -1,8 +1,8 @@
 import type { Transaction } from '../../platform/index.ts';
+import { Backlog } from '../backlog.ts';
 import { NO_LIVE_AGENT } from '../bindings/bindings.ts';
 import type { NetworkContext, Subjects } from '../context.ts';
 import type { Switches } from '../switches/index.ts';
-import { Backlog } from './backlog.ts';
 import { reviewHosts, unreviewedHosts } from './host-review.ts';
 import { PortStatus } from './port-status.ts';
 import { Publisher } from './publisher.ts';

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { Fleet } from '../../fleet/index.ts';
 import type { GroupMember, HostPort, HostSegment, HostSubnet, PortSecurity } from '../../protocol/index.ts';
 import { segmentOf } from '../segments/store.ts';
@@ -12,9 +13,17 @@ function addressPairsOf(port: PortFacts): PortSecurity['addressPairs'] {
   return JSON.parse(port.address_pairs);
 }
 
-export function portItem(port: PortFacts, placing: Placing): HostPort {
+/** Locally administered, and different on each host. */
+function replicaMac(portId: string, host: string): string {
+  const hex = createHash('sha256').update(`${portId} ${host}`).digest('hex');
+  return `f6${hex.slice(0, 10).replace(/../g, ':$&')}`;
+}
+
+export function portItem(port: PortFacts, host: string, placing: Placing): HostPort {
+  const isReplica = placing.role === 'router' && !placing.active;
   return {
     ...placing,
+    ...(isReplica ? { replicaMacAddress: replicaMac(port.id, host) } : {}),
     macAddress: port.mac_address,
     addresses: port.addresses.map((row) => ({ subnetId: row.subnet_id, address: row.address })),
     enabled: port.admin_state_up === 1 && port.network_up === 1,

@@ -1,9 +1,9 @@
 import { groupBy, type Reader, runForKeys, type Transaction } from '../../platform/index.ts';
+import { Backlog } from '../backlog.ts';
 import type { NetworkContext } from '../context.ts';
 import type { PortColumns } from '../ports/store.ts';
 import { nextRevision } from '../resource/store.ts';
 import { sql } from '../schema.ts';
-import { Backlog } from './backlog.ts';
 
 /** Long enough for a boot to record its own ports, which then cost no second write. */
 const GATHER_MS = 100;

@@ -1,9 +1,9 @@
 import type { Host } from '../../fleet/index.ts';
 import type { NetworkUpdate } from '../../protocol/index.ts';
+import { Backlog, type Round } from '../backlog.ts';
 import type { NetworkContext, Subjects } from '../context.ts';
 import type { Switches } from '../switches/index.ts';
 import { Audience } from './audience.ts';
-import { Backlog, type Round } from './backlog.ts';
 import { HostView } from './host-view.ts';
 import type { DhcpPosts } from './outside.ts';
 import { type Findings, Survey } from './survey.ts';

@@ -156,7 +156,7 @@ export class Survey {
     for (const alike of groupBy(seats, (seat) => `${seat.view.host.name} ${seat.segmentId}`).values()) {
       const obstacle = (await segments.obstacle(alike[0].view.host, alike[0].segmentId)) ?? null;
       for (const { view, port, ...placing } of alike) {
-        const item = portItem(port, { ...placing, obstacle });
+        const item = portItem(port, view.host.name, { ...placing, obstacle });
         this.#portsOf(view).set(port.id, { item, routerId: port.router_id });
       }
     }

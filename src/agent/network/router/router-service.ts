@@ -1,4 +1,5 @@
 import type { HostRouter, NetworkState, PortReport } from '../../../protocol/index.ts';
+import { isReplica } from '../replica/plan.ts';
 import { LEG_PREFIX, type NetworkService, type ServiceOptions } from '../service.ts';
 import { SpaceKeeper } from '../spaces/keeper.ts';
 import type { SpacePlan } from '../spaces/plan.ts';
@@ -17,7 +18,8 @@ export class RouterService implements NetworkService {
   async sync(state: NetworkState, bridges: ReadonlyMap<string, string>): Promise<PortReport[]> {
     const planners = new Map<string, () => SpacePlan>();
     for (const [id, router] of state.routers) {
-      if (router.enabled) planners.set(id, () => routerPlan(router, layoutOf(router, state, bridges)));
+      if (!router.enabled || isReplica(router, state)) continue;
+      planners.set(id, () => routerPlan(router, layoutOf(router, state, bridges)));
     }
     const faults = await this.#keeper.sync(planners);
 

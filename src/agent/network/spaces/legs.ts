@@ -1,5 +1,5 @@
 import { ProgramError, run } from '../../programs.ts';
-import { disableIpv6, ipLink, type Link, OWN_GROUP } from '../links.ts';
+import { disableIpv6, ipLink, type Link, OWN_GROUP, runBatch } from '../links.ts';
 import { checkedAddress } from './checked.ts';
 import type { Leg } from './plan.ts';
 import { NAMESPACE_PATH, type Space } from './space.ts';
@@ -55,7 +55,8 @@ export async function syncLegs(
     await disableIpv6(leg.name);
     await ipLink('set', 'dev', leg.name, 'mtu', String(outerMtu(leg, links)), 'master', leg.bridge, 'up');
   }
-  const commands: string[] = [];
+  // In a namespace with no IPv4 address at all, Linux takes every neighbour for a broadcast address.
+  const commands = inner.get('lo')?.flags.includes('UP') ? [] : ['link set dev lo up'];
   for (const link of inner.values()) {
     const leg = legs.find(({ name }) => name === link.ifname);
     if (leg) commands.push(...changesOf(leg, link));
@@ -63,6 +64,10 @@ export async function syncLegs(
       await unlessGone(space.run('ip', ['link', 'delete', link.ifname]));
   }
   await runIpBatch(space, commands);
+  const pins = legs
+    .filter((leg) => leg.pinned)
+    .map((leg) => `fdb replace ${leg.macAddress} dev ${leg.name} master static`);
+  await runBatch('bridge', pins);
   return inner;
 }
 

@@ -24,6 +24,8 @@ export interface Leg {
   readonly mtu: number;
   /** Null leaves the choice to the kernel. */
   readonly macAddress: string | null;
+  /** Tells the bridge where the MAC is, so that it never floods the leg's frames. */
+  readonly pinned?: boolean;
   /** With their prefix lengths. */
   readonly addresses: readonly string[];
   /** The IPv4 addresses to tell the neighbours of when they arrive. */

@@ -1,4 +1,4 @@
-import { type Platform, sleep } from '../../platform/index.ts';
+import { type Platform, sleep } from '../platform/index.ts';
 
 /** Bounds how long one round keeps the database from everything else. */
 const ROUND_SIZE = 500;
