@@ -49,7 +49,7 @@ function blue(more) {
 
 test("a guest gets its address, its subnet's settings and its own options", async () => {
   const routes = [{ destination: '10.9.0.0/16', nextHop: '10.0.0.9' }];
-  const network = blue({ dnsServers: ['10.0.0.53', '10.0.0.54'], routes });
+  const network = blue({ dnsServers: ['10.0.0.53', '2001:db8::53', '10.0.0.54'], routes });
   const awkward = 'a,b "c" \\n #d tag:e';
   const options = { 'bootfile-name': 'pxelinux.0', 'server-ip-address': '10.0.0.7', 'time-offset': '-3600' };
   const guest = port('guest', network, ['10.0.0.5'], {
@@ -145,7 +145,7 @@ test('a client renews with its own host, and with the next one after a move', as
 });
 
 test('DHCPv6 gives addresses on a stateful subnet, and only settings on a stateless one', async () => {
-  const dnsServers = ['2001:db8::53'];
+  const dnsServers = ['10.0.0.53', '2001:db8::53'];
   const stateful = segment([subnet('2001:db8:1::/56', null, { addressMode: 'dhcpv6-stateful', dnsServers })]);
   const stateless = segment([
     subnet('2001:db8:2::/64', null, { addressMode: 'dhcpv6-stateless', dnsServers }),

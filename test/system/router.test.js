@@ -20,7 +20,7 @@ const ASK = `${SEND} $socket->recv(my $answer, 100); print $answer;`;
 
 const lab = new Lab();
 const host = new ServiceHost(lab);
-const slaac = { addressMode: 'slaac', advertisementMode: 'slaac' };
+const slaac = { addressMode: 'slaac', advertisementMode: 'slaac', dnsServers: ['10.0.0.53'] };
 const external = segment([subnet('192.0.2.0/24', '192.0.2.1'), subnet('2001:db8::/64', '2001:db8::1')], 1500);
 const blue = segment([subnet('10.0.0.0/24', '10.0.0.1'), subnet('2001:db8:b::/64', '2001:db8:b::1', slaac)]);
 const green = segment([subnet('10.0.1.0/24', '10.0.1.1')]);

@@ -52,6 +52,15 @@ describe('what dnsmasq is told of a port', () => {
     expect(host).toBe('dhcp-host=fa:16:3e:00:00:01,set:fa163e000001,10.0.1.5,[2001:db8:1::5]');
   });
 
+  test('the first 20 of the most addresses that the API allows', () => {
+    const addresses = Array.from(
+      { length: 64 },
+      (_, index) => `2001:db8:1111:2222:3333:4444:5555:${1000 + index}`,
+    );
+    const [host] = linesOf(Array(64).fill(subnet('2001:db8::/32', null)), addresses);
+    expect(host.match(/(?<=\[)[^\]]+/g)).toEqual(addresses.slice(0, 20));
+  });
+
   test.each([{ dhcp: false }, { addressMode: 'slaac' }, { advertisementMode: 'dhcpv6-stateful' }])(
     'nothing on a subnet with %o',
     (more) => expect(linesOf([subnet('2001:db8::/64', null, more)], ['2001:db8::5'])).toBeUndefined(),

@@ -10,7 +10,7 @@ import {
 import { checkedAddress, checkedCidr, checkedMac, checkedMtu } from '../spaces/checked.ts';
 import { addressesOf, type PortAddress } from '../spaces/ports.ts';
 import { EVERYWHERE } from '../spaces/routes.ts';
-import { addressList, dnsmasqValue } from './values.ts';
+import { addressList, dnsmasqValue, dnsServerList, MAX_ADDRESSES } from './values.ts';
 
 const LEASE_TIME = '12h';
 const CODE = { router: 3, dns: 6, mtu: 26, routes: 121, microsoftRoutes: 249, dns6: 23 };
@@ -44,18 +44,18 @@ export function clientOf(port: HostPort, segment: HostSegment, serverAddress: st
   const macAddress = checkedMac(port.macAddress);
   const tag = macAddress.replaceAll(':', '');
   const leased = served.filter(({ subnet }) => subnet.ipVersion === 4 || isStateful(subnet));
-  const host = [macAddress, `set:${tag}`, ...leased.map(({ address }) => addressList([address]))];
+  const offered = leased.slice(0, MAX_ADDRESSES).map(({ address }) => addressList([address]));
   const linesOf = (options: Options, prefix: string): string[] =>
     [...options].flatMap(([code, value]) =>
       value ? [`dhcp-option=tag:${tag},${prefix}${code},${value}`] : [],
     );
   const lines = [
-    `dhcp-host=${host.join(',')}`,
+    `dhcp-host=${[macAddress, `set:${tag}`, ...offered].join(',')}`,
     ...(ipv4 ? linesOf(ipv4Options(port, ipv4.subnet, segment.mtu, serverAddress), '') : []),
     ...(ipv6.length > 0 ? linesOf(ipv6Options(port, ipv6), 'option6:') : []),
   ];
   if (lines.some((line) => line.length > MAX_LINE_LENGTH)) {
-    throw new Error('The port has more addresses, or a longer option, than dnsmasq takes.');
+    throw new Error('The port has a longer option than dnsmasq takes.');
   }
   return { macAddress, ranges: served.map(rangeOf), lines };
 }
@@ -96,7 +96,7 @@ function ipv4Options(port: HostPort, subnet: HostSubnet, mtu: number, serverAddr
   const routes = own.get(CODE.routes) ?? classlessRoutes(subnet, routers.split(',')[0], serverAddress);
   return new Map([
     [CODE.router, routers],
-    [CODE.dns, addressList(subnet.dnsServers)],
+    [CODE.dns, dnsServerList([subnet])],
     [CODE.mtu, `${checkedMtu(mtu)}s`],
     [CODE.routes, routes],
     [CODE.microsoftRoutes, routes],
@@ -121,6 +121,6 @@ function classlessRoutes(subnet: HostSubnet, gateway: string | undefined, server
 }
 
 function ipv6Options(port: HostPort, addresses: readonly PortAddress[]): Options {
-  const dnsServers = new Set(addresses.flatMap(({ subnet }) => subnet.dnsServers));
-  return new Map([[CODE.dns6, addressList([...dnsServers])], ...ownOptions(port, 6)]);
+  const dnsServers = dnsServerList(addresses.map(({ subnet }) => subnet));
+  return new Map([[CODE.dns6, dnsServers], ...ownOptions(port, 6)]);
 }

@@ -1,6 +1,9 @@
 import { isIP } from 'node:net';
-import { type DhcpValueKind, dhcpValueItems } from '../../../protocol/index.ts';
+import { type DhcpValueKind, dhcpValueItems, type HostSubnet } from '../../../protocol/index.ts';
 import { checkedAddress } from '../spaces/checked.ts';
+
+/** As many IPv6 addresses as fit on a line of the configuration. */
+export const MAX_ADDRESSES = 20;
 
 /** Inside quotes dnsmasq gives no character a meaning, and takes digits for text too. */
 function quoted(text: string): string {
@@ -12,6 +15,14 @@ export function addressList(addresses: readonly string[]): string {
     .map(checkedAddress)
     .map((address) => (address.includes(':') ? `[${address}]` : address))
     .join(',');
+}
+
+/** A subnet may name servers of the other IP version, for the config drive. dnsmasq would not start with them. */
+export function dnsServerList(subnets: readonly HostSubnet[]): string {
+  const servers = subnets.flatMap(({ dnsServers, ipVersion }) => {
+    return dnsServers.filter((server) => server.includes(':') === (ipVersion === 6));
+  });
+  return addressList([...new Set(servers)].slice(0, MAX_ADDRESSES));
 }
 
 /** The last letter tells dnsmasq the width: one, two or four bytes. */

@@ -1,12 +1,10 @@
 import type { Ipv6Mode } from '../../../protocol/index.ts';
-import { addressList } from '../dhcp/values.ts';
+import { dnsServerList } from '../dhcp/values.ts';
 import { checkedCidr, checkedMtu } from '../spaces/checked.ts';
 import type { RouterInterface } from './layout.ts';
 
 const INTERVAL_SECONDS = 60;
 const ROUTER_LIFETIME_SECONDS = 1800;
-/** As many as fit on a line of the configuration. */
-const MAX_DNS_SERVERS = 20;
 
 /** dnsmasq's words for the flags: autonomous; autonomous and other; managed and other. */
 const RANGE_MODE: Readonly<Record<Ipv6Mode, string>> = {
@@ -23,12 +21,10 @@ export function advertisements(inside: readonly RouterInterface[]): string | nul
       // dnsmasq takes no range wider than a /64.
       const length = Math.max(checkedCidr(subnet.cidr).length, 64);
       const line = `dhcp-range=set:${name},${address},${RANGE_MODE[subnet.advertisementMode]},${length},24h`;
-      return [{ line, dnsServers: subnet.dnsServers }];
+      return [{ line, subnet }];
     });
     if (ranges.length === 0) return [];
-    const dnsServers = addressList(
-      [...new Set(ranges.flatMap((range) => range.dnsServers))].slice(0, MAX_DNS_SERVERS),
-    );
+    const dnsServers = dnsServerList(ranges.map((range) => range.subnet));
     return [
       `interface=${name}`,
       `ra-param=${name},mtu:${checkedMtu(segment.mtu)},${INTERVAL_SECONDS},${ROUTER_LIFETIME_SECONDS}`,
