@@ -3,11 +3,10 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { OWN_GROUP } from '../../src/agent/network/links.ts';
-import { eventually, killChild, Lab, processStatus } from './lab/lab.js';
+import { BERTH, becomesReady, eventually, killChild, Lab, processStatus } from './lab/lab.js';
 import { endServices } from './lab/services.js';
 
 const LISTEN = '198.51.100.1:8770';
-const BERTH = [process.execPath, path.resolve('bin/berth.js')];
 
 const lab = new Lab();
 const dataDir = lab.path('data');
@@ -17,13 +16,6 @@ let agent;
 let linksAtFirst;
 let address;
 let bootId;
-
-/** Waits until the check passes, but fails at once, with the program's own words, if it ends. */
-async function becomesReady(child, check) {
-  const hasEnded = () => child.exitCode !== null || child.signalCode !== null;
-  await eventually(() => hasEnded() || check());
-  expect(hasEnded(), child.output).toBe(false);
-}
 
 async function startControlPlane() {
   controlPlane = lab.office.spawn([...BERTH, 'serve', '--listen', LISTEN, '--data-dir', dataDir]);

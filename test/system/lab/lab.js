@@ -5,8 +5,20 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { vi } from 'vitest';
+import { expect, vi } from 'vitest';
 import { endServices } from './services.js';
+
+export const BERTH = [process.execPath, path.resolve('bin/berth.js')];
+
+const SSH_SETTINGS = [
+  'BatchMode=yes',
+  'ConnectTimeout=10',
+  'IdentitiesOnly=yes',
+  'LogLevel=error',
+  // The guest makes a new host key at each boot.
+  'StrictHostKeyChecking=no',
+  'UserKnownHostsFile=/dev/null',
+];
 
 /** Keeps the caller's OS_*, BERTH_* and proxy settings away from the programs under test. */
 const BARE_ENVIRONMENT = { PATH: process.env.PATH, LC_ALL: 'C.UTF-8' };
@@ -16,10 +28,18 @@ export function eventually(check) {
   return vi.waitFor(check, { timeout: 120_000, interval: 250 });
 }
 
-/** Kills a child process, and waits for its end. */
-export async function killChild(child) {
-  if (child.exitCode !== null || child.signalCode !== null) return;
-  child.kill('SIGKILL');
+const hasEnded = (child) => child.exitCode !== null || child.signalCode !== null;
+
+/** Waits until the check passes, but fails at once, with the program's own words, if it ends. */
+export async function becomesReady(child, check) {
+  await eventually(() => hasEnded(child) || check());
+  expect(hasEnded(child), child.output).toBe(false);
+}
+
+/** Signals a child process, and waits for its end. */
+export async function killChild(child, signal = 'SIGKILL') {
+  if (hasEnded(child)) return;
+  child.kill(signal);
   await once(child, 'exit');
 }
 
@@ -139,18 +159,14 @@ export class Lab {
     return this.path('key.pub');
   }
 
+  /** The words that log in to a guest. */
+  sshTo(address, ...settings) {
+    const options = [...settings, ...SSH_SETTINGS].map((setting) => `-o${setting}`);
+    return ['ssh', '-F', 'none', '-i', this.path('key'), ...options, `root@${address}`];
+  }
+
   ssh(address, command) {
-    const settings = [
-      'BatchMode=yes',
-      'ConnectTimeout=10',
-      'IdentitiesOnly=yes',
-      'LogLevel=error',
-      // The guest makes a new host key at each boot.
-      'StrictHostKeyChecking=no',
-      'UserKnownHostsFile=/dev/null',
-    ];
-    const options = ['-F', 'none', '-i', this.path('key'), ...settings.map((setting) => `-o${setting}`)];
-    return this.office.run(['ssh', ...options, `root@${address}`, command]);
+    return this.office.run([...this.sshTo(address), command]);
   }
 
   /** Waits until the guest lets the key in, and returns what tells this boot of it from any other. */
