@@ -140,6 +140,7 @@ test('follows extra routes while it has them', async () => {
     { destination: '172.17.0.0/16', nextHop: '10.0.0.6' },
     { destination: '2001:db8:c::/48', nextHop: '2001:db8:b::5' },
     { destination: '2001:db8:c::/48', nextHop: '2001:db8:b::6' },
+    { destination: '::102:304/128', nextHop: '2001:db8:b::6' },
   ];
   await sync({ routes });
   await ping('web', '172.16.0.1');

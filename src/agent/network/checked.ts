@@ -1,13 +1,16 @@
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 
-// Values pass through here on their way into the text that `nft`, `ip` and `bridge` read.
+// Values pass through here on their way into the text that `nft`, `ip`, `bridge` and dnsmasq read.
 
 export type IpVersion = 4 | 6;
 
 /** An address, or a block of them. */
 export interface Block {
   readonly version: IpVersion;
+  /** The first address, in its canonical form. */
+  readonly address: string;
+  readonly length: number;
   /** Canonical, with a prefix length only if it holds more than one address. */
   readonly text: string;
   readonly first: bigint;
@@ -33,21 +36,41 @@ export function checkedNumber(what: string, value: number, least: number, most: 
   return value;
 }
 
+export function checkedMtu(mtu: number): number {
+  return checkedNumber('MTU', mtu, 68, 65535);
+}
+
+export function versionOf(address: string): IpVersion {
+  return address.includes(':') ? 6 : 4;
+}
+
+function numberOf(address: string): bigint {
+  // `ip` prints ::102:304 as ::1.2.3.4, which ipaddr.js alone would take for ::ffff:1.2.3.4.
+  const plain = versionOf(address) === 6 ? new URL(`http://[${address}]`).hostname.slice(1, -1) : address;
+  return BigInt(`0x${Buffer.from(ipaddr.parse(plain).toByteArray()).toString('hex')}`);
+}
+
 export function checkedBlock(text: string): Block {
-  const [, address = '', prefix] = /^([0-9a-f.:]+)(?:\/(\d{1,3}))?$/i.exec(text) ?? [];
-  const version = isIP(address);
+  const [, given = '', prefix] = /^([0-9a-f.:]+)(?:\/(\d{1,3}))?$/i.exec(text) ?? [];
+  const version = isIP(given);
   const width = version === 4 ? 32 : 128;
   const length = Number(prefix ?? width);
   if ((version !== 4 && version !== 6) || length > width) throw malformed('IP address', text);
   const hostBits = (1n << BigInt(width - length)) - 1n;
-  const first = BigInt(`0x${Buffer.from(ipaddr.parse(address).toByteArray()).toString('hex')}`) & ~hostBits;
+  const first = numberOf(given) & ~hostBits;
   const bytes = Buffer.from(first.toString(16).padStart(width / 4, '0'), 'hex');
-  const start = ipaddr.fromByteArray([...bytes]).toString();
-  return { version, text: length === width ? start : `${start}/${length}`, first, last: first | hostBits };
+  const address = ipaddr.fromByteArray([...bytes]).toString();
+  const canonical = length === width ? address : `${address}/${length}`;
+  return { version, address, length, text: canonical, first, last: first | hostBits };
 }
 
-export function checkedAddress(text: string): Block {
+/** Spells it in one way, so that addresses compare as text. */
+export function checkedAddress(text: string): string {
   const block = checkedBlock(text);
   if (block.first !== block.last) throw malformed('IP address', text);
-  return block;
+  return block.address;
+}
+
+export function isWithin(inner: Block, outer: Block): boolean {
+  return inner.version === outer.version && inner.first >= outer.first && inner.last <= outer.last;
 }

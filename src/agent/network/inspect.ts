@@ -60,7 +60,7 @@ async function requireFirewall(): Promise<void> {
 
 /** Returns the address in its canonical form. */
 async function requireOwnAddress(text: string): Promise<string> {
-  const address = checkedAddress(text).text;
+  const address = checkedAddress(text);
   if (await linkWithAddress(address)) return address;
   throw new AgentSetupError(`The tunnel address ${address} is not an address of this host.`);
 }

@@ -61,6 +61,7 @@ test.each([
   ['10.0.0.9/24', '10.0.0.0/24'],
   ['10.0.0.9/32', '10.0.0.9'],
   ['FD00:0::1/0', '::/0'],
+  ['::10.0.0.1', '::a00:1'],
   ['::ffff:10.0.0.1', '::ffff:a00:1'],
 ])('%s is spelled %s', (given, text) => {
   expect(checkedBlock(given).text).toBe(text);

@@ -68,11 +68,11 @@ describe('what dnsmasq is told of a port', () => {
 
   test('what is not data of its kind is refused', () => {
     const subnets = [subnet('10.0.0.0/24', null)];
-    expect(() => linesOf(subnets, ['10.0.0.5\nport=53'])).toThrow('not an IP address');
+    expect(() => linesOf(subnets, ['10.0.0.5\nport=53'])).toThrow('malformed IP address');
     expect(() => linesOf(subnets, ['10.0.0.5'], { macAddress: '*:*:*:*:*:*' })).toThrow(
       'malformed MAC address',
     );
-    expect(() => withOptions({}, { dnsServers: ['a,b'] })).toThrow('not an IP address');
+    expect(() => withOptions({}, { dnsServers: ['a,b'] })).toThrow('malformed IP address');
     expect(() => withOptions({ 'tag:other': '1' })).toThrow('not a DHCPv4 option');
   });
 

@@ -7,7 +7,7 @@ import {
   type HostSegment,
   type HostSubnet,
 } from '../../../protocol/index.ts';
-import { checkedAddress, checkedCidr, checkedMac, checkedMtu } from '../spaces/checked.ts';
+import { checkedAddress, checkedBlock, checkedMac, checkedMtu } from '../checked.ts';
 import { addressesOf, type PortAddress } from '../spaces/ports.ts';
 import { EVERYWHERE } from '../spaces/routes.ts';
 import { addressList, dnsmasqValue, dnsServerList, MAX_ADDRESSES } from './values.ts';
@@ -66,10 +66,10 @@ function isStateful({ ipVersion, addressMode, advertisementMode }: HostSubnet): 
 }
 
 function rangeOf({ address, subnet }: PortAddress): Client['ranges'][number] {
-  const cidr = checkedCidr(subnet.cidr);
+  const cidr = checkedBlock(subnet.cidr);
   // dnsmasq takes no IPv6 range wider than a /64, so it gets the one around the address.
   const isWide = subnet.ipVersion === 6 && cidr.length < 64;
-  const base = isWide ? ipaddr.IPv6.networkAddressFromCIDR(`${address}/64`).toString() : cidr.address;
+  const base = isWide ? checkedBlock(`${address}/64`).address : cidr.address;
   const size =
     subnet.ipVersion === 4 ? ipaddr.IPv4.subnetMaskFromPrefixLength(cidr.length) : Math.max(cidr.length, 64);
   return { address: base, line: `dhcp-range=${base},static,${size},${LEASE_TIME}` };
@@ -110,14 +110,10 @@ function classlessRoutes(subnet: HostSubnet, gateway: string | undefined, server
   if (gateway && !routes.some(({ destination }) => destination === EVERYWHERE[4])) {
     routes.push({ destination: EVERYWHERE[4], nextHop: gateway });
   }
-  const bytes = routes.reduce(
-    (sum, route) => sum + 5 + Math.ceil(checkedCidr(route.destination).length / 8),
-    0,
-  );
+  const checked = routes.map((route) => ({ ...checkedBlock(route.destination), via: route.nextHop }));
+  const bytes = checked.reduce((sum, { length }) => sum + 5 + Math.ceil(length / 8), 0);
   if (bytes > MAX_OPTION_BYTES) throw new Error('The subnet has more routes than DHCP can carry.');
-  return routes
-    .map((route) => `${checkedCidr(route.destination).text},${checkedAddress(route.nextHop)}`)
-    .join(',');
+  return checked.map(({ address, length, via }) => `${address}/${length},${checkedAddress(via)}`).join(',');
 }
 
 function ipv6Options(port: HostPort, addresses: readonly PortAddress[]): Options {

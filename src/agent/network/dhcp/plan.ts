@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { HostSegment } from '../../../protocol/index.ts';
+import { checkedMtu, versionOf } from '../checked.ts';
 import { shortId } from '../links.ts';
 import { LEG_PREFIX } from '../service.ts';
-import { checkedMtu } from '../spaces/checked.ts';
 import type { SpacePlan } from '../spaces/plan.ts';
 import { EVERYWHERE } from '../spaces/routes.ts';
 import type { Client } from './client.ts';
@@ -34,7 +34,7 @@ export function dhcpPlan(
 ): SpacePlan {
   const name = `${LEG_PREFIX.dhcp}${shortId(segmentId)}`;
   const ranges = clients.flatMap((client) => client.ranges);
-  const hasIpv6 = ranges.some(({ address }) => address.includes(':'));
+  const hasIpv6 = ranges.some(({ address }) => versionOf(address) === 6);
   const addresses = [`${serverAddressOf(segment)}/32`, ...(hasIpv6 ? [IPV6_PLACEHOLDER] : [])];
   const duid = [...digestOf(segment).subarray(0, 8)].map((byte) => byte.toString(16).padStart(2, '0'));
   const configuration = [

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { type DhcpValueKind, dhcpValueItems, type HostSubnet } from '../../../protocol/index.ts';
-import { checkedAddress } from '../spaces/checked.ts';
+import { checkedAddress, versionOf } from '../checked.ts';
 
 /** As many IPv6 addresses as fit on a line of the configuration. */
 export const MAX_ADDRESSES = 20;
@@ -13,14 +13,14 @@ function quoted(text: string): string {
 export function addressList(addresses: readonly string[]): string {
   return addresses
     .map(checkedAddress)
-    .map((address) => (address.includes(':') ? `[${address}]` : address))
+    .map((address) => (versionOf(address) === 6 ? `[${address}]` : address))
     .join(',');
 }
 
 /** A subnet may name servers of the other IP version, for the config drive. dnsmasq would not start with them. */
 export function dnsServerList(subnets: readonly HostSubnet[]): string {
   const servers = subnets.flatMap(({ dnsServers, ipVersion }) => {
-    return dnsServers.filter((server) => server.includes(':') === (ipVersion === 6));
+    return dnsServers.filter((server) => versionOf(server) === ipVersion);
   });
   return addressList([...new Set(servers)].slice(0, MAX_ADDRESSES));
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { HostSegment, Segment } from '../../../protocol/index.ts';
-import { checkedAddress, checkedNumber } from '../checked.ts';
+import { type HostSegment, MAX_SEGMENT_ID, type Segment } from '../../../protocol/index.ts';
+import { checkedAddress, checkedMtu, checkedNumber } from '../checked.ts';
 import { isBridge, type Link, OWN_GROUP } from '../links.ts';
 import { type LinkRole, linkName } from '../names.ts';
 import type { NetworkSettings } from '../settings.ts';
@@ -11,9 +11,8 @@ export const VXLAN_PORT = 4789;
 /** They send bridged packets through the `inet` table, which has connection tracking. */
 const NETFILTER = 'nf_call_iptables 1 nf_call_ip6tables 1';
 
-export const checkedVni = (id: number): number => checkedNumber('VXLAN id', id, 0, 2 ** 24 - 1);
-export const checkedVlan = (id: number): number => checkedNumber('VLAN id', id, 1, 4094);
-const mtuOf = ({ mtu }: HostSegment): number => checkedNumber('MTU', mtu, 68, 65535);
+export const checkedVni = (id: number): number => checkedNumber('VXLAN id', id, 0, MAX_SEGMENT_ID.vxlan);
+export const checkedVlan = (id: number): number => checkedNumber('VLAN id', id, 1, MAX_SEGMENT_ID.vlan);
 const aliasOf = (id: string): string => `berth segment ${id}`;
 const detailsOf = (link: Link | undefined): Readonly<Record<string, unknown>> =>
   link?.linkinfo?.info_data ?? {};
@@ -33,12 +32,12 @@ export function planBridge(plan: Plan, id: string, segment: HostSegment): void {
   else if (!nf_call_iptables || !nf_call_ip6tables)
     plan.shaping.push(`link set dev ${name} type bridge ${NETFILTER}`);
   // Linux answers for all of its addresses on any interface, even on one that has none.
-  plan.bringUp(link, { name, mtu: mtuOf(segment), drop: 'everything' }, aliasOf(id));
+  plan.bringUp(link, { name, mtu: checkedMtu(segment.mtu), drop: 'everything' }, aliasOf(id));
 }
 
 export function planUplink(plan: Plan, id: string, wanted: HostSegment, settings: NetworkSettings): void {
   const { segment } = wanted;
-  const mtu = mtuOf(wanted);
+  const mtu = checkedMtu(wanted.mtu);
   const join = (role: LinkRole, link: Link | undefined): void => {
     const [name, master] = [linkName(role, id), linkName('bridge', id)];
     plan.bringUp(link, { name, mtu, master, drop: 'bridgeControl' }, aliasOf(id));
@@ -68,7 +67,7 @@ function operatorBridge(plan: Plan, physicalNetwork: string, mtu: number, settin
 
 function planTunnel(plan: Plan, id: string, vni: number, address: string): Link | undefined {
   const name = linkName('tunnel', id);
-  const local = checkedAddress(address).text;
+  const local = checkedAddress(address);
   const link = plan.existing(name, (found) => {
     const details = detailsOf(found);
     return details.id === vni && (details.local ?? details.local6) === local;

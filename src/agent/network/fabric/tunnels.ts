@@ -1,6 +1,6 @@
 import type { HostSegment } from '../../../protocol/index.ts';
 import { run } from '../../programs.ts';
-import { type Block, checkedAddress } from '../checked.ts';
+import { checkedAddress, versionOf } from '../checked.ts';
 import type { Faults } from '../faults.ts';
 import { type Link, type Links, linkWithAddress, runBatch } from '../links.ts';
 import { linkName } from '../names.ts';
@@ -17,11 +17,9 @@ interface Entry {
 }
 
 /** The other hosts of a segment that this host's tunnel address can reach. */
-export function peersOf(segment: HostSegment, local: Block): string[] {
-  const others = segment.peers.map(checkedAddress).filter(({ text }) => text !== local.text);
-  return [
-    ...new Set(others.filter(({ version }) => version === local.version).map(({ text }) => text)),
-  ].sort();
+export function peersOf(segment: HostSegment, local: string): string[] {
+  const peers = [...new Set(segment.peers.map(checkedAddress))];
+  return peers.filter((peer) => peer !== local && versionOf(peer) === versionOf(local)).sort();
 }
 
 function corrections(name: string, peers: readonly string[], entries: readonly Entry[]): string[] {
@@ -38,12 +36,12 @@ function corrections(name: string, peers: readonly string[], entries: readonly E
 }
 
 /** Packets that are too large for the tunnel would vanish without a word. */
-function requireReach(segment: HostSegment, local: Block, underlay: Link | undefined): void {
-  const odd = segment.peers.find((peer) => checkedAddress(peer).version !== local.version);
-  if (odd) throw new Error(`Tunnel address ${local.text} cannot reach ${odd}, of another IP version.`);
+function requireReach(segment: HostSegment, local: string, underlay: Link | undefined): void {
+  const odd = segment.peers.find((peer) => versionOf(peer) !== versionOf(local));
+  if (odd) throw new Error(`Tunnel address ${local} cannot reach ${odd}, of another IP version.`);
   if (peersOf(segment, local).length === 0) return;
-  if (!underlay) throw new Error(`The host no longer has its tunnel address, ${local.text}.`);
-  const needed = segment.mtu + OVERHEAD_BYTES[local.version];
+  if (!underlay) throw new Error(`The host no longer has its tunnel address, ${local}.`);
+  const needed = segment.mtu + OVERHEAD_BYTES[versionOf(local)];
   if (underlay.mtu < needed) {
     throw new Error(
       `The tunnel needs an MTU of ${needed}, but ${underlay.ifname} carries only ${underlay.mtu}.`,
@@ -53,7 +51,7 @@ function requireReach(segment: HostSegment, local: Block, underlay: Link | undef
 
 /** Keeps each VXLAN device's forwarding table to the peers of its segment. */
 export class Tunnels {
-  readonly #local: Block;
+  readonly #local: string;
   /** The device and the peers that each segment was last given, as the tables can be long to list. */
   #applied = new Map<string, string>();
 
@@ -79,7 +77,7 @@ export class Tunnels {
         if (thorough || previous.get(id) !== summary) {
           entries ??= run('bridge', ['-json', 'fdb', 'show']).then(JSON.parse);
           await runBatch('bridge', corrections(name, peersOf(segment, this.#local), await entries));
-          underlay ??= linkWithAddress(this.#local.text);
+          underlay ??= linkWithAddress(this.#local);
           requireReach(segment, this.#local, await underlay);
         }
         this.#applied.set(id, summary);

@@ -1,5 +1,5 @@
 import type { HostSegment } from '../../../protocol/index.ts';
-import { type Block, checkedAddress, checkedNumber } from '../checked.ts';
+import { checkedAddress, checkedNumber, versionOf } from '../checked.ts';
 import { checkedVni, VXLAN_PORT } from '../fabric/segment-links.ts';
 import { peersOf } from '../fabric/tunnels.ts';
 import type { Faults } from '../faults.ts';
@@ -28,14 +28,14 @@ function segmentRules(
   id: string,
   wanted: HostSegment,
   zones: Numbers,
-  local: Block | undefined,
+  local: string | undefined,
 ): SegmentRules {
   const zone = `"${linkName('bridge', id)}" : ${numberOf(zones, id)}`;
   if (wanted.segment.type !== 'vxlan' || !local) return { zone };
-  const ip = local.version === 4 ? 'ip' : 'ip6';
+  const ip = versionOf(local) === 4 ? 'ip' : 'ip6';
   const fromPeers = lineIfAny(
     peersOf(wanted, local),
-    (list) => `${ip} saddr ${list} ${ip} daddr ${local.text} accept`,
+    (list) => `${ip} saddr ${list} ${ip} daddr ${local} accept`,
   );
   return { zone, tunnel: { vni: checkedVni(wanted.segment.id), rules: [...fromPeers, 'drop'] } };
 }

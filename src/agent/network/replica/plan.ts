@@ -1,11 +1,10 @@
 import type { HostPort, HostRouter, NetworkState } from '../../../protocol/index.ts';
-import { type Block, checkedBlock } from '../checked.ts';
+import { type Block, checkedBlock, checkedMac, checkedMtu, isWithin } from '../checked.ts';
 import { outermost } from '../firewall/spoofing.ts';
 import { lineIfAny, listOf } from '../firewall/tables.ts';
 import { shortId } from '../links.ts';
 import { linkName } from '../names.ts';
 import { LEG_PREFIX } from '../service.ts';
-import { checkedCidr, checkedMac, checkedMtu } from '../spaces/checked.ts';
 import type { Leg, SpacePlan } from '../spaces/plan.ts';
 import { addressesOf, type PortAddress } from '../spaces/ports.ts';
 
@@ -57,17 +56,13 @@ export function replicaInterfaces(
 export function replicaPlan(interfaces: readonly ReplicaInterface[]): SpacePlan {
   const routes = interfaces.flatMap(({ leg, addresses }) => {
     return addresses.map(({ subnet }) => ({
-      destination: checkedCidr(subnet.cidr).text,
+      destination: checkedBlock(subnet.cidr).text,
       metric: ON_LINK_METRIC,
       hops: [{ leg: leg.name }],
     }));
   });
   const legs = interfaces.map(({ leg }) => leg);
   return { legs, routes, settings: SETTINGS, rules: '', connections: [], displaced: [], dnsmasq: null };
-}
-
-function isWithin(inner: Block, outer: Block): boolean {
-  return inner.version === outer.version && inner.first >= outer.first && inner.last <= outer.last;
 }
 
 /** Matches the packets that a replica can deliver. The router's own addresses and extra routes are left to it. */

@@ -1,6 +1,6 @@
 import type { Ipv6Mode } from '../../../protocol/index.ts';
+import { checkedBlock, checkedMtu } from '../checked.ts';
 import { dnsServerList } from '../dhcp/values.ts';
-import { checkedCidr, checkedMtu } from '../spaces/checked.ts';
 import type { RouterInterface } from './layout.ts';
 
 const INTERVAL_SECONDS = 60;
@@ -19,7 +19,7 @@ export function advertisements(inside: readonly RouterInterface[]): string | nul
     const ranges = addresses.flatMap(({ address, subnet }) => {
       if (subnet.ipVersion !== 6 || !subnet.advertisementMode) return [];
       // dnsmasq takes no range wider than a /64.
-      const length = Math.max(checkedCidr(subnet.cidr).length, 64);
+      const length = Math.max(checkedBlock(subnet.cidr).length, 64);
       const line = `dhcp-range=set:${name},${address},${RANGE_MODE[subnet.advertisementMode]},${length},24h`;
       return [{ line, subnet }];
     });

@@ -1,8 +1,8 @@
 import { isIPv4 } from 'node:net';
 import type { HostPort, HostRouter, HostSegment, NetworkState } from '../../../protocol/index.ts';
+import { checkedAddress } from '../checked.ts';
 import { shortId } from '../links.ts';
 import { LEG_PREFIX } from '../service.ts';
-import { checkedAddress } from '../spaces/checked.ts';
 import { addressesOf, isInService, type PortAddress } from '../spaces/ports.ts';
 
 /** A port of a router that can be wired now. */

@@ -1,5 +1,5 @@
 import type { HostRouter } from '../../../protocol/index.ts';
-import { checkedCidr, checkedMac, checkedMtu } from '../spaces/checked.ts';
+import { checkedBlock, checkedMac, checkedMtu } from '../checked.ts';
 import type { Leg, SpacePlan } from '../spaces/plan.ts';
 import { advertisements } from './advertisements.ts';
 import type { Layout, RouterInterface } from './layout.ts';
@@ -43,7 +43,7 @@ function legOf(
     mtu: checkedMtu(segment.mtu),
     macAddress: checkedMac(port.macAddress),
     addresses: [
-      ...addresses.map(({ address, subnet }) => `${address}/${checkedCidr(subnet.cidr).length}`),
+      ...addresses.map(({ address, subnet }) => `${address}/${checkedBlock(subnet.cidr).length}`),
       ...floating.map((address) => `${address}/32`),
     ],
     // Nobody would hear of them before the obstacle is gone.

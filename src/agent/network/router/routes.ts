@@ -1,6 +1,5 @@
-import ipaddr from 'ipaddr.js';
 import type { Route } from '../../../protocol/index.ts';
-import { checkedAddress, checkedCidr } from '../spaces/checked.ts';
+import { checkedAddress, checkedBlock, isWithin } from '../checked.ts';
 import type { SpaceRoute } from '../spaces/plan.ts';
 import { EVERYWHERE } from '../spaces/routes.ts';
 import type { Gateway, Layout, RouterInterface } from './layout.ts';
@@ -18,7 +17,7 @@ function onLinkRoutes({ name, segment, addresses }: Gateway): SpaceRoute[] {
   return segment.subnets
     .filter((subnet) => subnet.ipVersion === 4 && !addresses.some((own) => own.subnet === subnet))
     .map(({ cidr }) => ({
-      destination: checkedCidr(cidr).text,
+      destination: checkedBlock(cidr).text,
       metric: METRIC.onLink,
       hops: [{ leg: name }],
     }));
@@ -40,7 +39,7 @@ function defaultRoutes({ name, addresses }: Gateway): SpaceRoute[] {
 function extraRoutes(interfaces: readonly RouterInterface[], routes: readonly Route[]): SpaceRoute[] {
   const hops = new Map<string, SpaceRoute['hops']>();
   for (const route of routes) {
-    const [destination, via] = [checkedCidr(route.destination).text, checkedAddress(route.nextHop)];
+    const [destination, via] = [checkedBlock(route.destination).text, checkedAddress(route.nextHop)];
     const leg = interfaces.find((candidate) => isNeighbour(via, candidate))?.name;
     if (leg) hops.set(destination, [...(hops.get(destination) ?? []), { leg, via }]);
   }
@@ -49,9 +48,5 @@ function extraRoutes(interfaces: readonly RouterInterface[], routes: readonly Ro
 
 function isNeighbour(address: string, { addresses }: RouterInterface): boolean {
   if (addresses.some((own) => own.address === address)) return false;
-  const parsed = ipaddr.parse(address);
-  return addresses.some(({ subnet }) => {
-    const range = ipaddr.parseCIDR(subnet.cidr);
-    return range[0].kind() === parsed.kind() && parsed.match(range);
-  });
+  return addresses.some(({ subnet }) => isWithin(checkedBlock(address), checkedBlock(subnet.cidr)));
 }

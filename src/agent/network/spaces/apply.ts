@@ -1,7 +1,8 @@
 import { ProgramError } from '../../programs.ts';
+import type { Links } from '../links.ts';
 import { announce } from './announce.ts';
 import { syncDnsmasq } from './dnsmasq.ts';
-import { isPlugged, type Links, syncLegs } from './legs.ts';
+import { isPlugged, syncLegs } from './legs.ts';
 import type { Leg, Selection, SpacePlan } from './plan.ts';
 import { syncRoutes } from './routes.ts';
 import type { Space } from './space.ts';

@@ -4,11 +4,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { unlessMissing } from '../../files.ts';
 import { isAlive } from '../../process.ts';
 import { reasonOf } from '../../supervisor.ts';
-import { listLinks } from '../links.ts';
+import { type Links, listLinks } from '../links.ts';
 import type { ServiceOptions } from '../service.ts';
 import { applyPlan } from './apply.ts';
 import { trimDnsmasqLog } from './dnsmasq.ts';
-import { isOwnLeg, isPlugged, type Links, removeLeg } from './legs.ts';
+import { isOwnLeg, isPlugged, removeLeg } from './legs.ts';
 import type { SpacePlan } from './plan.ts';
 import { Space } from './space.ts';
 

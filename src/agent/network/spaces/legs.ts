@@ -1,17 +1,14 @@
 import { ProgramError, run } from '../../programs.ts';
-import { disableIpv6, ipLink, type Link, OWN_GROUP, runBatch } from '../links.ts';
-import { checkedAddress } from './checked.ts';
+import { checkedAddress } from '../checked.ts';
+import { disableIpv6, ipLink, type Link, type Links, OWN_GROUP, runBatch } from '../links.ts';
 import type { Leg } from './plan.ts';
 import { NAMESPACE_PATH, type Space } from './space.ts';
 
 /** A bridge takes the lowest MAC of its ports for its own, and the host may be using that. */
 const OUTER_MAC = 'fe:ff:ff:ff:ff:ff';
 
-export type Links = ReadonlyMap<string, Link>;
-
 /** An interface inside a namespace, as `ip -json address` shows it. */
 export interface InnerLink extends Link {
-  readonly ifindex: number;
   readonly address: string;
   readonly addr_info: readonly { readonly local: string; readonly prefixlen: number }[];
 }

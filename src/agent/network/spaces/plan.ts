@@ -33,6 +33,7 @@ export interface Leg {
 }
 
 export interface SpaceRoute {
+  /** The `text` of a `Block`. */
   readonly destination: string;
   readonly metric: number;
   /** Several share the load. Without `via` the destination is on the leg's own wire. */

@@ -1,5 +1,5 @@
 import type { HostPort, HostSegment, HostSubnet, PortReport } from '../../../protocol/index.ts';
-import { checkedAddress } from './checked.ts';
+import { checkedAddress } from '../checked.ts';
 
 export interface PortAddress {
   readonly address: string;

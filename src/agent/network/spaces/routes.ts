@@ -1,4 +1,4 @@
-import { checkedAddress, checkedCidr } from './checked.ts';
+import { checkedBlock } from '../checked.ts';
 import { runIpBatch } from './legs.ts';
 import type { SpaceRoute } from './plan.ts';
 import type { Space } from './space.ts';
@@ -24,9 +24,8 @@ function keyOf({ destination, metric }: Omit<SpaceRoute, 'hops'>): string {
 async function listRoutes(space: Space, ipVersion: 4 | 6): Promise<string[]> {
   const listing = await space.run('ip', [`-${ipVersion}`, '-json', 'route', 'show', 'proto', 'static']);
   const routes: { dst: string; metric?: number }[] = JSON.parse(listing);
-  const destinationOf = (dst: string): string => {
-    if (dst === 'default') return EVERYWHERE[ipVersion];
-    return dst.includes('/') ? checkedCidr(dst).text : `${checkedAddress(dst)}/${ipVersion === 4 ? 32 : 128}`;
-  };
-  return routes.map(({ dst, metric = 0 }) => keyOf({ destination: destinationOf(dst), metric }));
+  return routes.map(({ dst, metric = 0 }) => {
+    const destination = dst === 'default' ? EVERYWHERE[ipVersion] : checkedBlock(dst).text;
+    return keyOf({ destination, metric });
+  });
 }
