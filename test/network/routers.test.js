@@ -6,6 +6,7 @@ import {
   gatewayTo,
   join,
   leave,
+  makeFloatingIp,
   makeOutside,
   makeRouter,
   makeSite,
@@ -99,6 +100,18 @@ describe('gateways', () => {
     expect(outcome(await cloud.admin.put(path, internal))).toBe('409 ExternalNetworkInUse');
     expect(await set({ external_gateway_info: {} })).toBeNull();
     expect(outcome(await cloud.admin.delete(path))).toBe('204');
+  });
+
+  test("it does not keep its network shared, as another project's own port does", async () => {
+    const open = await makeOutside(cloud, '192.0.2.0/24', { shared: true });
+    const project = cloud.newProject();
+    await makeRouter(project, gatewayTo(open));
+    await makeFloatingIp(project, open);
+    const port = await project.port(open);
+    const unshare = () => cloud.admin.put(`/networks/${open.id}`, { network: { shared: false } });
+    expect(outcome(await unshare())).toBe('409 InvalidSharedSetting');
+    await project.ok('DELETE', `/ports/${port.id}`);
+    expect(outcome(await unshare())).toBe('200');
   });
 
   test('a bad gateway is refused, and the old one stays', async () => {

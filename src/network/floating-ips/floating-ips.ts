@@ -5,10 +5,15 @@ import { addressesOf } from '../addresses/store.ts';
 import type { NetworkContext } from '../context.ts';
 import { makePort, removePorts, UNATTACHED } from '../ports/lifecycle.ts';
 import { reserveQuota } from '../quotas/limits.ts';
-import { newStandardColumns, ownerOf, type StandardRequest, viewerOf } from '../resource/standard.ts';
+import {
+  NO_PROJECT,
+  newStandardColumns,
+  ownerOf,
+  type StandardRequest,
+  viewerOf,
+} from '../resource/standard.ts';
 import type { Listing } from '../resource/store.ts';
 import { loadExternalSite } from '../routers/gateway.ts';
-import { NO_PROJECT } from '../routers/links.ts';
 import { lockRouters } from '../routers/locks.ts';
 import {
   associationWith,

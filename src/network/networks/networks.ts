@@ -18,6 +18,7 @@ import { FreeRanges } from '../free-ranges.ts';
 import { reserveQuota } from '../quotas/limits.ts';
 import {
   type Labels,
+  NO_PROJECT,
   newStandardColumns,
   ownerOf,
   type StandardRequest,
@@ -102,7 +103,7 @@ async function checkSharing(
 ): Promise<void> {
   if (flag(shared) === network.shared) return;
   authorize(caller, policy.network.share);
-  if (!shared && (await store.hasPorts(tx, network.id, network.project_id))) {
+  if (!shared && (await store.hasPorts(tx, network.id, [network.project_id, NO_PROJECT]))) {
     const message = `Unable to stop sharing network ${network.id}. Other projects have ports on it.`;
     throw conflict(message, 'InvalidSharedSetting');
   }

@@ -1,6 +1,6 @@
 import { sql as rawSql, type SelectQueryBuilder } from 'kysely';
 import { type Clock, notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
-import type { Viewer } from '../resource/standard.ts';
+import { NO_PROJECT, type Viewer } from '../resource/standard.ts';
 import { type Filter, fetchListing, type Listing, nextRevision } from '../resource/store.ts';
 import { type NetworkTables, sql } from '../schema.ts';
 
@@ -82,9 +82,13 @@ export async function deleteNetwork(tx: Transaction, id: string): Promise<void> 
   await sql(tx).deleteFrom('networks').where('id', '=', id).execute();
 }
 
-export async function hasPorts(reader: Reader, id: string, exceptProjectId?: string): Promise<boolean> {
+export async function hasPorts(
+  reader: Reader,
+  id: string,
+  exceptProjectIds: readonly string[] = [],
+): Promise<boolean> {
   let port = sql(reader).selectFrom('ports').select('id').where('network_id', '=', id).limit(1);
-  if (exceptProjectId !== undefined) port = port.where('project_id', '!=', exceptProjectId);
+  if (exceptProjectIds.length > 0) port = port.where('project_id', 'not in', exceptProjectIds);
   return (await port.executeTakeFirst()) !== undefined;
 }
 
@@ -94,8 +98,7 @@ export async function isUsedAsExternal(reader: Reader, id: string): Promise<bool
     .selectFrom('ports')
     .select('id')
     .where('network_id', '=', id)
-    .where('role', '!=', 'guest')
-    .where('device_owner', 'in', ['network:router_gateway', 'network:floatingip']);
+    .where('project_id', '=', NO_PROJECT);
   return (await port.limit(1).executeTakeFirst()) !== undefined;
 }
 

@@ -12,6 +12,9 @@ export interface StandardRequest extends Labels {
   readonly projectId: string;
 }
 
+/** Gateways and the ports of floating IPs belong to no project, so only operators see them. */
+export const NO_PROJECT = '';
+
 /** Whose view of the database a query takes: one project's, or an operator's. */
 export type Viewer = { readonly projectId: string } | 'operator';
 

@@ -6,7 +6,7 @@ import { floatingIpsBy } from '../floating-ips/store.ts';
 import { formatAddress, parseAddress } from '../ip.ts';
 import { getNetwork } from '../networks/store.ts';
 import { makePort, removePorts, type Site } from '../ports/lifecycle.ts';
-import { viewerOf } from '../resource/standard.ts';
+import { NO_PROJECT, viewerOf } from '../resource/standard.ts';
 import { subnetsOn } from '../subnets/store.ts';
 import {
   attachmentTo,
@@ -15,7 +15,6 @@ import {
   isInterface,
   type Link,
   linksOf,
-  NO_PROJECT,
   replaceAddresses,
 } from './links.ts';
 import { badRouterRequest, checkJoinable } from './topology.ts';

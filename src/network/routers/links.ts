@@ -16,9 +16,6 @@ import { portsOfRouters } from './store.ts';
 export const INTERFACE_OWNER = 'network:router_interface';
 export const GATEWAY_OWNER = 'network:router_gateway';
 
-/** Gateways and the ports of floating IPs belong to no project, so only operators see them. */
-export const NO_PROJECT = '';
-
 export type LinkAddress = AddressRow & SubnetRow;
 
 /** An interface or the gateway of a router. */
