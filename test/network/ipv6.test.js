@@ -160,3 +160,21 @@ test("a server's host hears of a subnet that comes, changes and goes", async () 
   await project.ok('DELETE', `/subnets/${id}`);
   await eventually(known).toEqual(withoutIpv6);
 });
+
+test("a project's router cannot advertise itself to the guests of a shared subnet", async () => {
+  const project = cloud.newProject();
+  const network = await cloud.admin.networkWith('10.0.0.0/24', { shared: true });
+  const [router, early] = [await makeRouter(project), await project.port(network)];
+  expect(outcome(await join(project, router, { port_id: early.id }))).toBe('200');
+  const subnet = await cloud.admin.subnet(network, 'fd00::/64', SLAAC);
+
+  const fixed_ips = [{ subnet_id: network.subnet.id }, { subnet_id: subnet.id }];
+  const [other, late] = [await makeRouter(project), await project.port(network)];
+  for (const { status, body } of [
+    await project.put(`/ports/${early.id}`, { port: { fixed_ips } }),
+    await join(project, other, { port_id: late.id }),
+  ]) {
+    expect([status, body.NeutronError?.message]).toEqual([400, expect.stringContaining('advertise')]);
+  }
+  expect(outcome(await join(cloud.admin, other, { subnet_id: subnet.id }))).toBe('200');
+});

@@ -144,13 +144,13 @@ export class Interfaces {
 
   async #addPort(tx: Transaction, caller: Caller, id: string, portId: string): Promise<InterfaceChange> {
     const viewer = viewerOf(caller, policy.port.read);
-    await lockForWrite(tx, caller, id, [(await getPort(tx, viewer, portId)).network_id]);
+    const router = await lockForWrite(tx, caller, id, [(await getPort(tx, viewer, portId)).network_id]);
     const port = await getPort(tx, viewer, portId);
     authorize(caller, policy.port.write, ownerOf(port));
     await checkFree(tx, port);
     const link = { ...port, addresses: await addressesWithSubnets(tx, [portId]) };
     const others = await linksOf(tx, id);
-    checkInterface(link, others);
+    checkInterface(router, link, others);
     await checkJoinable(tx, others, link.addresses);
     checkEntitled(caller, link);
 

@@ -18,7 +18,7 @@ export async function checkChangedPort(net: NetworkContext, tx: Transaction, por
   const others = links.filter((link) => link.id !== portId);
   const joined = others.flatMap((link) => link.addresses);
   for (const link of links.filter(({ id }) => id === portId)) {
-    if (isInterface(link)) checkInterface(link, others);
+    if (isInterface(link)) checkInterface(router, link, others);
     checkApart(joined, link.addresses);
   }
   await checkStillServed(tx, router, links);

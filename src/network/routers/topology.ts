@@ -51,13 +51,24 @@ export function hasIpv6(link: Link): boolean {
   return link.addresses.some((row) => row.ip_version === 6);
 }
 
+/** Every guest of the subnet would take the router for its way out. */
+function checkMayAdvertise(router: RouterRow, row: LinkAddress): void {
+  if (row.ipv6_ra_mode === null || row.project_id === router.project_id) return;
+  if (row.address === row.gateway_ip) return;
+  const subject = `IPv6 subnet ${row.subnet_id} belongs to another project`;
+  throw badRouterRequest(`${subject}, so only the router with its gateway address may advertise there.`);
+}
+
 /** For an interface whose addresses a user chose. `others` are the router's other links. */
-export function checkInterface(link: Link, others: readonly Link[]): void {
+export function checkInterface(router: RouterRow, link: Link, others: readonly Link[]): void {
   if (link.addresses.length === 0) throw badRouterRequest('Router port must have at least one fixed IP.');
   if (link.addresses.filter((row) => row.ip_version === 4).length > 1) {
     throw badRouterRequest('Cannot have multiple IPv4 subnets or addresses on a router port.');
   }
-  for (const subnet of link.addresses) checkAdvertisable(subnet);
+  for (const row of link.addresses) {
+    checkAdvertisable(row);
+    checkMayAdvertise(router, row);
+  }
   const rival = others.find((other) => other.network_id === link.network_id && hasIpv6(other));
   if (rival && hasIpv6(link)) {
     const rule = 'A router has one IPv6 port on a network.';
