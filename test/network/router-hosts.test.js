@@ -94,6 +94,25 @@ describe('on real hosts', () => {
     expect(await hostOf(routers[0])).toBeNull();
   });
 
+  test('a router leaves a host that is forced down once another can take it, and stays away', async () => {
+    const forceDown = (forcedDown) => {
+      const host = cloud.fleet.directory.byName('dead');
+      return cloud.app.db.write((tx) => cloud.fleet.hosts.configure(tx, host, { forcedDown }));
+    };
+    const dead = await addGateway('dead', 'wan5');
+    const router = await makeRouter(cloud.admin, gatewayTo(await makeOutside(cloud, undefined, on('wan5'))));
+    await forceDown(true);
+    await eventually(() => failureOf(router)).toBe('No live host is a gateway.');
+    expect(await hostsOfPorts(router)).toEqual(['dead']);
+
+    await addGateway('spare', 'wan5');
+    await eventually(() => hostsOfPorts(router)).toEqual(['spare']);
+    await eventually(() => dead.state.routers.has(router.id)).toBe(false);
+    await forceDown(false);
+    await changeRouter(cloud.admin, router, { name: 'moved' });
+    expect([await hostOf(router), await failureOf(router)]).toEqual(['spare', null]);
+  });
+
   test('a port that its host cannot bind stays unbound until the whole router can move', async () => {
     const first = await addGateway('first', 'wan4');
     const outside = await makeOutside(cloud, undefined, on('wan4'));
@@ -118,7 +137,7 @@ describe('on real hosts', () => {
   });
 });
 
-test('simulated hosts run routers until a real host joins', async () => {
+test('simulated hosts run routers while the fleet has no real host', async () => {
   const { admin } = await startCloud({ hosts: 2 });
   const { network } = admin;
   const outside = { id: await admin.makeNetwork({ 'router:external': true }, '198.51.100.0/24') };
@@ -140,4 +159,6 @@ test('simulated hosts run routers until a real host joins', async () => {
   const body = { secret: 's'.repeat(64), host: { ...SIMULATED_HOST, networks: reach() } };
   await admin.berth.ok('POST', '/agent/join', body, { authorization: `Bearer ${token.token}` });
   await eventually(status).toBe('DOWN');
+  await admin.compute.ok('DELETE', `/os-services/${(await admin.serviceOf('real')).id}`);
+  await eventually(status).toBe('ACTIVE');
 });

@@ -44,7 +44,10 @@ async function workingPart(
   return bindings.filter((binding) => !failed.has(binding.port_id));
 }
 
-/** A router stays where it is, even while that host is down, unless it fits elsewhere and not there. */
+/**
+ * A router stays where it is unless it fits elsewhere and not there. A silent host may still be answering for the
+ * router's addresses, so it keeps the router until an operator forces it down.
+ */
 async function decide(
   net: NetworkContext,
   tx: Transaction,
@@ -56,7 +59,7 @@ async function decide(
   const gateways = gatewayHosts(net);
   const current = gateways.find((host) => host.name === router.host);
   const staying = current ? binder(reachOf(current)) : [];
-  if (current && firstFailure(staying) === undefined) {
+  if (current && !current.forcedDown && firstFailure(staying) === undefined) {
     return { host: current.name, placement_failure: null, bindings: staying };
   }
 
@@ -122,7 +125,9 @@ export async function followHosts(
 
   const gateways = new Set(gatewayHosts(net).map((host) => host.name));
   const doubtful = used.filter((name) => names.includes(name) || !gateways.has(name));
-  const helped = names.some((name) => gateways.has(name)) ? waiting : [];
+  // When the last real host goes, the simulated ones become gateways.
+  const isGone = (name: string): boolean => !net.fleet.directory.byName(name);
+  const helped = names.some((name) => gateways.has(name) || isGone(name)) ? waiting : [];
   const affected = [
     ...(await store.routersOn(tx, doubtful)),
     ...helped,
