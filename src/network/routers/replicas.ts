@@ -8,9 +8,14 @@ import type { PortColumns } from '../ports/store.ts';
 // A distributed router has a replica on each host of its guests. The replica's ports are inactive bindings of the
 // router's interfaces, so tunnels and switch trunks follow it as they follow any port.
 
+/** It runs after each boot, so it looks at one guest on each host and not at every port of the networks. */
 async function hostsWithGuests(reader: Reader, networkIds: readonly string[]): Promise<string[]> {
-  const statement = `select distinct host from ports join port_bindings on port_id = id
-    where role = 'guest' and segment_id is not null and network_id in`;
+  const statement = `select distinct host from network_segments as segment
+    join segment_hosts as carrier on carrier.segment_id = segment.id
+    where (
+      select 1 from port_bindings as binding join ports on ports.id = port_id
+      where binding.host = carrier.host and binding.segment_id = segment.id and role = 'guest' limit 1
+    ) = 1 and segment.network_id in`;
   return (await runForKeys<{ host: string }>(reader, statement, networkIds)).map((row) => row.host);
 }
 
