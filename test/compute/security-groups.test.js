@@ -92,6 +92,33 @@ test("a server's groups are listed in Nova's format, with their ingress rules", 
   ]);
 });
 
+test("of another project's group that an admin has named, a project learns only the id", async () => {
+  const { admin } = cloud;
+  const [hidden, own] = [await makeGroup(admin, 'hidden'), await makeGroup(member, 'watched')];
+  const security_group_rule = { security_group_id: own.id, direction: 'ingress', remote_group_id: hidden.id };
+  await admin.network.ok('POST', '/security-group-rules', { security_group_rule });
+  const id = await member.create();
+  const [port] = await member.ports(`?device_id=${id}`);
+  await admin.network.ok('PUT', `/ports/${port.id}`, { port: { security_groups: [own.id, hidden.id] } });
+
+  const listed = async (tenant) =>
+    (await tenant.compute.ok('GET', `/servers/${id}/os-security-groups`)).security_groups;
+  expect(await groupsOf(id)).toEqual([hidden.id, 'watched']);
+  expect(await listed(member)).toMatchObject([
+    { id: own.id, rules: [{ group: { name: hidden.id, tenant_id: null } }] },
+  ]);
+  expect(await listed(admin)).toMatchObject([{ id: hidden.id }, { rules: [{ group: { name: 'hidden' } }] }]);
+});
+
+test('a server still shows the groups of a port that has lost its last address', async () => {
+  const { network } = await member.network.ok('POST', '/networks', { network: {} });
+  const fields = { network_id: network.id, ip_version: 6, cidr: 'fd00::/64', ipv6_address_mode: 'slaac' };
+  const { subnet } = await member.network.ok('POST', '/subnets', { subnet: fields });
+  const { id } = await member.boot({ networks: [{ uuid: network.id }] });
+  await member.network.ok('DELETE', `/subnets/${subnet.id}`);
+  expect([await groupsOf(id), (await member.show(id)).addresses]).toEqual([['default'], {}]);
+});
+
 test("Nova's early microversions show a project's own groups", async () => {
   const other = await cloud.admin.addTenant('other');
   const own = await makeGroup(other, 'own');

@@ -3,6 +3,7 @@ import type { GroupChange, SecurityGroup } from '../../network/index.ts';
 import {
   allows,
   authorize,
+  type Caller,
   notFound,
   optional,
   projectOf,
@@ -28,7 +29,17 @@ function rangeOf({ protocol, port_range_min: min, port_range_max: max }: Rule): 
   return protocol === 'tcp' || protocol === 'udp' ? [1, 65535] : [-1, -1];
 }
 
-function ruleView(rule: Rule): object {
+function canSee(caller: Caller, group: Pick<SecurityGroup, 'project_id'>): boolean {
+  return allows(caller, policy.securityGroup.read, { projectId: group.project_id });
+}
+
+/** An admin may have named another project's group. */
+function remoteView(caller: Caller, group: NonNullable<Rule['remoteGroup']>): object {
+  if (!canSee(caller, group)) return { name: group.id, tenant_id: null };
+  return { name: group.name, tenant_id: group.project_id };
+}
+
+function ruleView(caller: Caller, rule: Rule): object {
   const { remoteGroup } = rule;
   const [from, to] = rangeOf(rule);
   const anywhere = rule.ethertype === 'IPv4' ? '0.0.0.0/0' : '::/0';
@@ -38,19 +49,28 @@ function ruleView(rule: Rule): object {
     ip_protocol: rule.protocol,
     from_port: from,
     to_port: to,
-    group: remoteGroup ? { name: remoteGroup.name, tenant_id: remoteGroup.project_id } : {},
+    group: remoteGroup ? remoteView(caller, remoteGroup) : {},
     ip_range: remoteGroup ? {} : { cidr: rule.remote_ip_prefix ?? anywhere },
   };
 }
 
 /** Nova's format knows only ingress rules. */
-function groupView({ id, name, description, project_id: projectId, rules }: SecurityGroup): object {
+function groupView(caller: Caller, group: SecurityGroup): object {
+  const { id, name, description, project_id: projectId, rules } = group;
   const ingress = rules.filter((rule) => rule.direction === 'ingress');
-  return { id, name, description, tenant_id: projectId, rules: ingress.map(ruleView) };
+  return {
+    id,
+    name,
+    description,
+    tenant_id: projectId,
+    rules: ingress.map((rule) => ruleView(caller, rule)),
+  };
 }
 
-function listView(groups: readonly SecurityGroup[]): object {
-  return { security_groups: groups.toSorted((a, b) => a.name.localeCompare(b.name)).map(groupView) };
+function listView(caller: Caller, groups: readonly SecurityGroup[]): object {
+  const visible = groups.filter((group) => canSee(caller, group));
+  visible.sort((a, b) => a.name.localeCompare(b.name));
+  return { security_groups: visible.map((group) => groupView(caller, group)) };
 }
 
 /** `openstack server add security group` finds the group through these. */
@@ -69,7 +89,10 @@ function proxyRoutes({ db, ports }: Compute): Route[] {
         const owner = { projectId: projectOf(caller) };
         authorize(caller, proxy.access, owner);
         const groups = await db.read((reader) => ports.findGroups(reader, owner));
-        return listView(groups.filter(({ name }) => query.name === undefined || name === query.name));
+        return listView(
+          caller,
+          groups.filter(({ name }) => query.name === undefined || name === query.name),
+        );
       },
     }),
     route({
@@ -77,10 +100,8 @@ function proxyRoutes({ db, ports }: Compute): Route[] {
       path: '/v2.1/os-security-groups/:id',
       async handle({ caller, params: { id } }) {
         const [group] = await db.read((reader) => ports.findGroups(reader, { id }));
-        if (!group || !allows(caller, proxy.access, { projectId: group.project_id })) {
-          throw notFound(`Security group ${id} not found.`);
-        }
-        return { security_group: groupView(group) };
+        if (!group || !canSee(caller, group)) throw notFound(`Security group ${id} not found.`);
+        return { security_group: groupView(caller, group) };
       },
     }),
   ];
@@ -116,7 +137,7 @@ export function securityGroupRoutes(compute: Compute): Route[] {
           checkServer(caller, policy.server.read, params.id, await findServer(reader, params.id));
           return compute.ports.findGroups(reader, { serverId: params.id });
         });
-        return listView(groups);
+        return listView(caller, groups);
       },
     }),
   ];

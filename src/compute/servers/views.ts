@@ -36,7 +36,7 @@ export function briefView(server: Server, request: RequestContext): View {
 
 function addressesView(ports: readonly ServerPort[]): View {
   const byNetwork = new Map<string, object[]>();
-  for (const port of ports) {
+  for (const port of ports.filter(({ fixedIps }) => fixedIps.length > 0)) {
     const fixed = port.fixedIps.map((fixedIp) => ({ ...fixedIp, type: 'fixed' }));
     const floating = port.floatingIps.map((address) => ({ address, ipVersion: 4, type: 'floating' }));
     const addresses = [...fixed, ...floating].map(({ address, ipVersion, type }) => ({

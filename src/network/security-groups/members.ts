@@ -48,13 +48,15 @@ export function groupIdsOfPorts(reader: Reader, portIds: readonly string[]): Pro
   return columnByPort(reader, 'select port_id, group_id as value from port_groups where port_id in', portIds);
 }
 
-/** A group with no name goes by its id. */
+/** A group goes by its id if it has no name, or if it is not of the port's project. */
 export function groupNamesOfPorts(
   reader: Reader,
   portIds: readonly string[],
 ): Promise<Map<string, string[]>> {
-  const statement = `select port_id, coalesce(nullif(name, ''), id) as value
-    from port_groups join security_groups on id = group_id where port_id in`;
+  const statement = `select port_id, coalesce(nullif(own.name, ''), group_id) as value
+    from port_groups join ports on ports.id = port_id
+    left join security_groups as own on own.id = group_id and own.project_id = ports.project_id
+    where port_id in`;
   return columnByPort(reader, statement, portIds);
 }
 

@@ -40,11 +40,11 @@ export async function portsOf(
 ): Promise<Map<string, ServerPort[]>> {
   const byServer = new Map<string, ServerPort[]>();
   if (serverIds.length === 0) return byServer;
-  // A port comes to a server with an address and keeps it, so the inner joins lose none.
+  // A port loses its automatic addresses with their subnet, and may be left with none.
   const rows = await sql(reader)
     .selectFrom('ports')
     .innerJoin('networks', 'networks.id', 'ports.network_id')
-    .innerJoin('port_addresses', 'port_id', 'ports.id')
+    .leftJoin('port_addresses', 'port_id', 'ports.id')
     .select(['ports.id', 'server_id', 'network_id', 'networks.name', 'mac_address', 'status'])
     .select(['subnet_id', 'address'])
     .where('server_id', 'in', serverIds)
@@ -64,8 +64,9 @@ export async function portsOf(
       networkName: row.name,
       macAddress: row.mac_address,
       status: row.status,
-      fixedIps: addresses.map(({ subnet_id: subnetId, address }) => {
-        return { subnetId, address, ipVersion: address.includes(':') ? 6 : 4 };
+      fixedIps: addresses.flatMap(({ subnet_id: subnetId, address }) => {
+        if (subnetId === null || address === null) return [];
+        return [{ subnetId, address, ipVersion: address.includes(':') ? 6 : 4 }];
       }),
       floatingIps: floatingIps.get(row.id) ?? [],
       groupNames: groupNames.get(row.id) ?? [],
