@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { Fleet } from '../../fleet/index.ts';
-import type { GroupMember, HostPort, HostSegment, HostSubnet, PortSecurity } from '../../protocol/index.ts';
+import type { GroupMember, HostPort, HostSegment, HostSubnet } from '../../protocol/index.ts';
+import { decodePairs } from '../ports/address-pairs.ts';
+import { decodeDhcpOptions } from '../ports/dhcp-options.ts';
 import { segmentOf } from '../segments/store.ts';
 import { layoutOf, type SubnetRow } from '../subnets/store.ts';
 import type { PortFacts, SegmentFacts } from './store.ts';
@@ -8,10 +10,6 @@ import type { PortFacts, SegmentFacts } from './store.ts';
 // Rows, as agents receive them. No name that a user chose is among these fields.
 
 export type Placing = Pick<HostPort, 'role' | 'segmentId' | 'active' | 'obstacle'>;
-
-function addressPairsOf(port: PortFacts): PortSecurity['addressPairs'] {
-  return JSON.parse(port.address_pairs);
-}
 
 /** Locally administered, and different on each host. */
 function replicaMac(portId: string, host: string): string {
@@ -28,15 +26,15 @@ export function portItem(port: PortFacts, host: string, placing: Placing): HostP
     addresses: port.addresses.map((row) => ({ subnetId: row.subnet_id, address: row.address })),
     enabled: port.admin_state_up === 1 && port.network_up === 1,
     security: port.port_security_enabled
-      ? { groupIds: port.groupIds, addressPairs: addressPairsOf(port) }
+      ? { groupIds: port.groupIds, addressPairs: decodePairs(port.address_pairs) }
       : null,
-    dhcpOptions: JSON.parse(port.dhcp_options),
+    dhcpOptions: decodeDhcpOptions(port.dhcp_options),
   };
 }
 
 export function memberItem(port: PortFacts): GroupMember | null {
   if (port.groupIds.length === 0) return null;
-  const addresses = [...port.addresses, ...addressPairsOf(port)].map(({ address }) => address);
+  const addresses = [...port.addresses, ...decodePairs(port.address_pairs)].map(({ address }) => address);
   return { groupIds: port.groupIds, addresses };
 }
 
