@@ -62,6 +62,17 @@ describe('segments', () => {
   });
 });
 
+test('a binding follows its host from one fabric to another', async () => {
+  await cloud.connect('changing', reach({ bridge: ['lab'] }));
+  const port = await portOn(await networkOf(vlan()), 'changing');
+  await cloud.connect('changing', reach({ ovs: ['lab'] }));
+  await eventually(() => shown(port)).toMatchObject({
+    revision_number: port.revision_number + 1,
+    'binding:vif_type': 'ovs',
+    'binding:vif_details': { bridge_name: 'br-lab' },
+  });
+});
+
 describe('a failed binding', () => {
   test('is tried again when an agent appears, and when it gains the physical network', async () => {
     const port = await portOn(await networkOf(vlan('storage')), 'late', { 'binding:profile': { rack: 1 } });

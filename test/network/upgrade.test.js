@@ -113,6 +113,10 @@ test('a port from before the data plane keeps its address, status and openness',
     obstacle: null,
   });
   expect(state.segments.get(ids.segment)).toMatchObject({ segment: { id: 9 }, peers: ['192.0.2.1'] });
+  await eventually(() => cloud.admin.show('port', { id: ids.port })).toMatchObject({
+    status: 'ACTIVE',
+    'binding:vif_details': { port_filter: true },
+  });
 });
 
 test('an agent with no data plane still takes servers, but none that asks for port security', async () => {
@@ -130,4 +134,21 @@ test('an agent with no data plane still takes servers, but none that asks for po
 
   await cloud.connect('older', reach());
   expect((await project.network()).port_security_enabled).toBe(true);
+});
+
+test('no port or network reads as disabled while such an agent carries its traffic', async () => {
+  const cloud = await serve({ hosts: { OLDER_HOST } });
+  const project = cloud.newProject();
+  const down = { admin_state_up: false };
+  const network = await project.networkWith('10.0.0.0/24');
+  await cloud.boot(project, [{ networkId: network.id }], OLDER_HOST);
+  const [port] = await project.list('ports');
+  expect((await project.put(`/ports/${port.id}`, { port: down })).status).toBe(409);
+  expect((await project.put(`/networks/${network.id}`, { network: down })).status).toBe(409);
+
+  const disabled = [
+    { portId: (await project.port(network, down)).id },
+    { networkId: (await project.networkWith('10.0.0.0/24', down)).id },
+  ];
+  for (const nic of disabled) await expect(cloud.boot(project, [nic], OLDER_HOST)).rejects.toThrow('too old');
 });

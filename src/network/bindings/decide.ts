@@ -11,8 +11,12 @@ import type { BindingRow, SegmentUse } from './store.ts';
 export interface PortToBind {
   readonly id: string;
   readonly network_id: string;
+  readonly admin_state_up: Flag;
   readonly port_security_enabled: Flag;
 }
+
+/** How a port is plugged in. */
+export type Plug = Pick<BindingRow, 'vif_type' | 'vif_details'>;
 
 export interface HostMechanism {
   readonly mechanism: Mechanism;
@@ -44,10 +48,25 @@ export function canFilter(networks: NetworkReach): boolean {
   return networks.dataPlane !== undefined;
 }
 
-export function canCarry(networks: NetworkReach, segment: Segment): boolean {
-  return mechanismsOn(networks).some(({ mechanism, fabric }) => {
+function plugOf(networks: NetworkReach, { mechanism, fabric }: HostMechanism, segment: Segment): Plug {
+  const common = { connectivity: 'l2', port_filter: canFilter(networks) };
+  const details = { ...common, ...mechanism.details(segment, fabric) };
+  return { vif_type: mechanism.kind, vif_details: JSON.stringify(details) };
+}
+
+/** Nothing if the host cannot carry the segment. */
+export function plugFor(networks: NetworkReach, segment: Segment): Plug | undefined {
+  const carrier = mechanismsOn(networks).find(({ mechanism, fabric }) => {
     return reaches(networks, fabric, segment) && mechanism.obstacle(segment, fabric) === undefined;
   });
+  return carrier && plugOf(networks, carrier, segment);
+}
+
+/** What an agent with no data plane would silently leave undone. */
+function olderAgentObstacle(port: PortToBind, uses: readonly SegmentUse[]): string | undefined {
+  if (port.port_security_enabled) return 'its agent is too old to enforce port security';
+  const isDisabled = !port.admin_state_up || uses.some((use) => !use.network_up);
+  return isDisabled ? 'its agent is too old to keep a port disabled' : undefined;
 }
 
 /** A host with no tunnel can carry a VXLAN segment only while no other host does. */
@@ -84,26 +103,25 @@ export function failedBinding(portId: string, host: string, failure: string): Bi
 export function decideBinding(port: PortToBind, uses: readonly SegmentUse[], host: BindingHost): BindingRow {
   const { networks } = host;
   const failed = (reason: string): BindingRow => failedBinding(port.id, host.name, reason);
-  const filters = canFilter(networks);
-  if (port.port_security_enabled && !filters) return failed('its agent is too old to enforce port security');
+  const own = uses.filter((use) => use.network_id === port.network_id);
+  const beyondAgent = canFilter(networks) ? undefined : olderAgentObstacle(port, own);
+  if (beyondAgent !== undefined) return failed(beyondAgent);
 
   const obstacles = new Set<string>();
   for (const { mechanism, fabric } of mechanismsOn(networks)) {
-    for (const use of uses) {
+    for (const use of own) {
       const segment = segmentOf(use);
-      if (use.network_id !== port.network_id || !reaches(networks, fabric, segment)) continue;
+      if (!reaches(networks, fabric, segment)) continue;
       const obstacle = mechanism.obstacle(segment, fabric) ?? tunnelObstacle(use, host);
       if (obstacle !== undefined) {
         obstacles.add(obstacle);
         continue;
       }
-      const details = { connectivity: 'l2', port_filter: filters, ...mechanism.details(segment, fabric) };
       return {
         port_id: port.id,
         host: host.name,
         active: 1,
-        vif_type: mechanism.kind,
-        vif_details: JSON.stringify(details),
+        ...plugOf(networks, { mechanism, fabric }, segment),
         profile: '{}',
         segment_id: use.id,
         confined: flag(segment.type === 'vxlan' && networks.overlay === 'local'),

@@ -9,6 +9,7 @@ export type BindingRow = NetworkTables['port_bindings'];
 export interface SegmentUse extends SegmentColumns {
   readonly id: string;
   readonly network_id: string;
+  readonly network_up: Flag;
   /** The host that keeps the segment to itself. There is never more than one. */
   readonly confining_host: string | null;
   /** Of the hosts that tunnel it, the first and last by name. All are one host if these two are. */
@@ -35,8 +36,10 @@ export function segmentUses(
       .limit(1);
   return sql(reader)
     .selectFrom('network_segments as segment')
-    .selectAll()
+    .innerJoin('networks', 'networks.id', 'network_id')
+    .selectAll('segment')
     .select([
+      'admin_state_up as network_up',
       otherHost(1, 'asc').as('confining_host'),
       otherHost(0, 'asc').as('first_host'),
       otherHost(0, 'desc').as('last_host'),

@@ -13,6 +13,8 @@ import {
   type Reader,
   type Transaction,
 } from '../../platform/index.ts';
+import { canFilter } from '../bindings/decide.ts';
+import { checkHostsDisable } from '../bindings/older-agents.ts';
 import type { NetworkContext } from '../context.ts';
 import { FreeRanges } from '../free-ranges.ts';
 import { reserveQuota } from '../quotas/limits.ts';
@@ -125,7 +127,7 @@ async function checkExternal(
 
 /** An agent with no data plane cannot, and would take no server of a network with port security. */
 function canAllHostsFilter({ directory, agents }: Fleet): boolean {
-  return directory.all().every((host) => host.report.networks.dataPlane || agents.liveness(host) === 'down');
+  return directory.all().every((host) => canFilter(host.report.networks) || agents.liveness(host) === 'down');
 }
 
 export class Networks {
@@ -175,6 +177,7 @@ export class Networks {
         announce(tx, { networks: [id] });
       }
       if (adminStateUp !== undefined && flag(adminStateUp) !== network.admin_state_up) {
+        if (!adminStateUp) await checkHostsDisable(this.#net, tx, network);
         announce(tx, { ports: await store.portIdsOn(tx, id) });
       }
       await store.updateNetwork(tx, clock, id, {

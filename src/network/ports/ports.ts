@@ -9,6 +9,7 @@ import {
 } from '../../platform/index.ts';
 import { type AddressRow, addressesOf } from '../addresses/store.ts';
 import { changeBinding } from '../bindings/by-hand.ts';
+import { checkHostsEnforce } from '../bindings/older-agents.ts';
 import type { NetworkContext } from '../context.ts';
 import { reserveQuota } from '../quotas/limits.ts';
 import { ownerOf, type StandardRequest, viewerOf } from '../resource/standard.ts';
@@ -24,7 +25,7 @@ import {
   refuseIfHeld,
 } from './changes.ts';
 import { addPort, loadSite, removePorts, UNATTACHED } from './lifecycle.ts';
-import { applySettings, checkHostsFilter, differsIn } from './settings.ts';
+import { applySettings, differsIn } from './settings.ts';
 import * as store from './store.ts';
 
 export type Port = store.PortRow & {
@@ -134,7 +135,7 @@ export class Ports {
         mac_address: macAddress,
       });
       await changeBinding(net, tx, await store.getPort(tx, 'operator', id), changes);
-      if (settings.port_security_enabled && !port.port_security_enabled) await checkHostsFilter(net, tx, id);
+      await checkHostsEnforce(net, tx, port, settings);
       await net.hooks.portChanged.run(tx, id);
       // The groups come last, because the hook may lock networks.
       if (changes.groupIds) await changeGroups(tx, caller, port, groupIds, changes.groupIds);

@@ -1,15 +1,5 @@
 import { policy } from '../../identity/index.ts';
-import {
-  authorize,
-  badRequest,
-  type Caller,
-  conflict,
-  flag,
-  type Transaction,
-} from '../../platform/index.ts';
-import { canFilter } from '../bindings/decide.ts';
-import { bindingsOf } from '../bindings/store.ts';
-import type { NetworkContext } from '../context.ts';
+import { authorize, badRequest, type Caller, conflict, flag } from '../../platform/index.ts';
 import type { NetworkRow } from '../networks/store.ts';
 import { ownerOf } from '../resource/standard.ts';
 import { encodePairs, type PairRequest } from './address-pairs.ts';
@@ -86,14 +76,4 @@ export function applySettings(
 
 export function differsIn(a: Settings, b: Settings, columns: readonly (keyof Settings)[] = COLUMNS): boolean {
   return columns.some((column) => a[column] !== b[column]);
-}
-
-/** Otherwise the port would read as protected while its host lets everything through. */
-export async function checkHostsFilter(net: NetworkContext, tx: Transaction, portId: string): Promise<void> {
-  for (const binding of await bindingsOf(tx, [portId])) {
-    const host = net.fleet.directory.byName(binding.host);
-    if (binding.failure !== null || !host || canFilter(host.report.networks)) continue;
-    const reason = 'It is bound to a host whose agent is too old to enforce it.';
-    throw conflict(`Port ${portId} cannot have port security. ${reason}`, 'PortBound');
-  }
 }

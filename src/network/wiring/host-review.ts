@@ -7,6 +7,7 @@ import { bindingsOf } from '../bindings/store.ts';
 import type { NetworkContext } from '../context.ts';
 import { updatePorts } from '../ports/store.ts';
 import { sql } from '../schema.ts';
+import { replug } from './replug.ts';
 
 // What must be decided again when a host has connected, has changed its report or has been deleted.
 
@@ -18,7 +19,7 @@ interface Tunnel {
   readonly host: string;
 }
 
-const HAND_BOUND = `select id, network_id, port_security_enabled, host from port_bindings
+const HAND_BOUND = `select id, network_id, admin_state_up, port_security_enabled, host from port_bindings
   join ports on id = port_id where role = 'guest' and vif_type != 'unbound'`;
 
 /** Failed bindings on the hosts that are there, and all bindings on those that are not. */
@@ -98,6 +99,7 @@ export async function reviewHosts(net: NetworkContext, changed: readonly string[
   const real = changed.filter((name) => fleet.directory.byName(name)?.simulated === false);
   const tunnels = await db.read((reader) => tunnelsOf(reader, real));
   if (tunnels.length > 0) await db.write((tx) => settleTunnels(net, tx, tunnels));
+  await replug(net, changed);
   const names = [...new Set([...changed, ...(await db.read((reader) => hostsLeftOut(reader, tunnels)))])];
   await db.write((tx) => bindAgain(net, tx, names));
   await db.write((tx) => net.hooks.hostsChanged.run(tx, names));

@@ -1,6 +1,6 @@
 import { groupBy, type Reader } from '../../platform/index.ts';
 import { carriersOf } from '../bindings/carriers.ts';
-import { canCarry } from '../bindings/decide.ts';
+import { plugFor } from '../bindings/decide.ts';
 import { segmentOf, segmentsOn } from '../segments/store.ts';
 import type { HostView } from './host-view.ts';
 
@@ -38,7 +38,7 @@ export async function choosePosts(
     const candidates = (segmentsByNetwork.get(networkId) ?? []).flatMap((row) => {
       return views
         .filter(({ host }) => row.network_type === 'flat' || carriers.has(`${row.id} ${host.name}`))
-        .filter(({ host }) => canCarry(host.report.networks, segmentOf(row)))
+        .filter(({ host }) => plugFor(host.report.networks, segmentOf(row)) !== undefined)
         .map((view) => ({ view, segmentId: row.id }));
     });
     const held = current.get(networkId);
