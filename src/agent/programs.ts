@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { accessSync, constants } from 'node:fs';
 import path from 'node:path';
+import type { Account } from './accounts.ts';
 import { AgentSetupError } from './driver.ts';
-import type { Account } from './qemu/host/accounts.ts';
 
 /** Every program that the agent starts, with the Debian package that has it. */
 const PACKAGES = {

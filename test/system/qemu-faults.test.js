@@ -4,10 +4,12 @@ import { appendFileSync, readdirSync, readFileSync, statSync, writeFileSync } fr
 import path from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { CONSOLE_BYTES } from '../../src/agent/qemu/machine/console-log.ts';
+import { port, segment, subnet } from '../agent/network/states.js';
 import { imageOf, nicOf, specOf } from '../agent/qemu/specs.js';
 import { eventually, killChild, Lab, processStatus } from './lab/lab.js';
 import { changesFor } from './lab/network-state.js';
 import { RemoteDriver } from './lab/remote-driver.js';
+import { serviceProcesses } from './lab/services.js';
 
 const PRINT_X = [0xba, 0xf8, 0x03, 0xb0, 0x78, 0xee]; // mov dx, 0x3f8; mov al, 'x'; out dx, al
 const POWER_OFF = [0xba, 0x04, 0x06, 0xb8, 0x00, 0x20, 0xef]; // mov dx, 0x604; mov ax, 0x2000; out dx, ax
@@ -210,10 +212,14 @@ describe('a port that the host has not been told about', () => {
 });
 
 describe('a running guest', () => {
-  test('runs as the user that the operator named', async () => {
-    await started();
+  test('runs as the user that the operator named, and so does its DHCP server', async () => {
+    const { nics } = await started();
+    const network = segment([subnet('10.0.0.0/24', null)]);
+    const ports = { [nics[0].portId]: port('guest', network, ['10.0.0.5']) };
+    await driver.change({ segments: { [network.id]: network }, ports });
+    const pids = [...lab.host.qemuPids(), ...serviceProcesses(stateDir).map(({ pid }) => pid)];
     const uid = execFileSync('id', ['-u', 'nobody']).toString().trim();
-    expect(processStatus(lab.host.qemuPids()[0]).Uid).toBe([uid, uid, uid, uid].join('\t'));
+    expect(pids.map((pid) => processStatus(pid).Uid)).toEqual(Array(3).fill([uid, uid, uid, uid].join('\t')));
   });
 
   test("keeps its taps when its ports' previous guest is destroyed", async () => {

@@ -17,6 +17,7 @@ import { inspectNetwork } from './inspect.ts';
 import { changedReports } from './reports.ts';
 import { Rounds } from './rounds.ts';
 import { copyOf, type Desired, desire, SavedState } from './saved-state.ts';
+import type { ServiceOptions } from './service.ts';
 import { openServices } from './services.ts';
 import type { NetworkSettings } from './settings.ts';
 import { makeTap, removeTaps } from './taps.ts';
@@ -36,10 +37,10 @@ export class HostNetwork implements NetworkDriver {
   #reports = new Map<string, PortReport>();
 
   /** Checks the host, and restores the state that is saved in `dir`. */
-  static async open(settings: NetworkSettings, dir: string, log: Logger): Promise<HostNetwork> {
+  static async open(settings: NetworkSettings, { dir, accounts, log }: ServiceOptions): Promise<HostNetwork> {
     const reach = await inspectNetwork(settings);
     await mkdir(dir, { recursive: true, mode: 0o700 });
-    const services = openServices({ dir: path.join(dir, 'services'), log });
+    const services = openServices({ dir: path.join(dir, 'services'), accounts, log });
     const saved = new SavedState(dir, log);
     const network = new HostNetwork(reach, new DataPlane(settings, services, log), saved, log);
     network.#desired = await saved.load();

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { NetworkState, PortReport } from '../../protocol/index.ts';
+import type { Accounts } from '../accounts.ts';
 
 /**
  * The first letters of the interfaces by which services join a segment's bridge. A service makes and removes its
@@ -10,6 +11,7 @@ export const LEG_PREFIX = { dhcp: 'bdh', router: 'brt', replica: 'bdr' } as cons
 export interface ServiceOptions {
   /** For this service alone. It may not exist yet. */
   readonly dir: string;
+  readonly accounts: Accounts;
   readonly log: Logger;
 }
 

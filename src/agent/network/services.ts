@@ -5,10 +5,11 @@ import { RouterService } from './router/router-service.ts';
 import type { NetworkService, ServiceOptions } from './service.ts';
 
 /** The services of a host, in the order in which they are synced. */
-export function openServices({ dir, log }: ServiceOptions): NetworkService[] {
+export function openServices(options: ServiceOptions): NetworkService[] {
+  const under = (name: string): ServiceOptions => ({ ...options, dir: path.join(options.dir, name) });
   return [
-    new DhcpService({ dir: path.join(dir, 'dhcp'), log }),
-    new RouterService({ dir: path.join(dir, 'routers'), log }),
-    new ReplicaService({ dir: path.join(dir, 'replicas'), log }),
+    new DhcpService(under('dhcp')),
+    new RouterService(under('routers')),
+    new ReplicaService(under('replicas')),
   ];
 }

@@ -1,6 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import type { Logger } from 'pino';
+import { chooseAccounts } from '../accounts.ts';
 import { AgentSetupError, type Driver, type ImageSource } from '../driver.ts';
 import { HostNetwork } from '../network/host-network.ts';
 import type { NetworkSettings } from '../network/settings.ts';
@@ -8,7 +9,6 @@ import { requirePrograms } from '../programs.ts';
 import { ImageCache } from './disks/image-cache.ts';
 import { inspectImage } from './disks/inspect-image.ts';
 import { chooseAccelerator } from './host/accelerator.ts';
-import { chooseAccounts } from './host/accounts.ts';
 import { inspectQemu } from './host/report.ts';
 import { QemuDriver } from './qemu-driver.ts';
 
@@ -20,7 +20,7 @@ export interface QemuOptions {
   /** How long a start waits for its ports. A minute by default. */
   readonly wiringTimeoutMs?: number;
   readonly accelerator: 'auto' | 'kvm' | 'tcg';
-  /** The account that QEMU runs as. Without it, each guest gets a uid of its own. */
+  /** The account that QEMU and the network's services run as. Without it, each gets a uid of its own. */
   readonly user: string | undefined;
   readonly log: Logger;
 }
@@ -47,6 +47,7 @@ export async function openQemuDriver(options: QemuOptions): Promise<Driver> {
     (file, image, signal) => inspectImage(file, image.format, accounts(image.id), signal),
   );
   await images.sweep(Date.now());
-  const network = await HostNetwork.open(options.network, path.resolve(options.stateDir, 'network'), log);
+  const dir = path.resolve(options.stateDir, 'network');
+  const network = await HostNetwork.open(options.network, { dir, accounts, log });
   return new QemuDriver({ guestsDir, qemu, accelerator, accounts, images, network, wiringTimeoutMs, log });
 }

@@ -67,7 +67,8 @@ export class SpaceKeeper {
     let kept = this.#kept.get(id);
     if (!kept || !isAlive(kept.space.record.holder)) {
       await this.#forget(id);
-      kept = { space: await Space.open(path.join(this.#options.dir, id)) };
+      const dir = path.join(this.#options.dir, id);
+      kept = { space: await Space.open(dir, this.#options.accounts(dir)) };
       this.#kept.set(id, kept);
     }
     const { space, applied } = kept;

@@ -3,10 +3,10 @@ import { renameSync, writeFileSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readFile, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Account } from '../../accounts.ts';
 import { unlessMissing } from '../../files.ts';
 import { endsWithin, identify, isAlive, kill, type ProcessIdentity } from '../../process.ts';
 import { FIRST_INHERITED_FD, ProgramError, run, spawnDetached, summarize } from '../../programs.ts';
-import { type Account, chooseAccounts } from '../../qemu/host/accounts.ts';
 import type { Selection } from './plan.ts';
 
 const START_TIMEOUT_MS = 20_000;
@@ -31,26 +31,26 @@ interface SpaceRecord {
 /** A network namespace without a name. An idle process holds it, so it outlives the agent. */
 export class Space {
   readonly dir: string;
-  /** Its processes run under this, which nothing else does. */
+  /** Its processes run under this. */
   readonly account: Account;
   readonly #namespace: FileHandle;
   #record: SpaceRecord;
 
-  private constructor(dir: string, namespace: FileHandle, record: SpaceRecord) {
+  private constructor(dir: string, account: Account, namespace: FileHandle, record: SpaceRecord) {
     this.dir = dir;
-    this.account = accountOf(dir);
+    this.account = account;
     this.#namespace = namespace;
     this.#record = record;
   }
 
   /** Adopts the namespace that the directory records, or else makes one. */
-  static async open(dir: string): Promise<Space> {
+  static async open(dir: string, account: Account): Promise<Space> {
     const found = await readRecord(dir);
     const adopted = found && (await openNamespace(found.holder));
-    if (adopted) return new Space(dir, adopted, found);
+    if (adopted) return new Space(dir, account, adopted, found);
     await Space.remove(dir);
     await mkdir(dir, { recursive: true, mode: 0o700 });
-    const { uid, gid } = accountOf(dir);
+    const { uid, gid } = account;
     const args = ['--net', `--setgid=${gid}`, `--setuid=${uid}`, 'sleep', 'infinity'];
     const recordOf = (holder: ProcessIdentity): SpaceRecord => ({
       holder,
@@ -64,7 +64,7 @@ export class Space {
       remember: (holder) => writeRecord(dir, recordOf(holder)),
       async ready(holder) {
         const namespace = await openNamespace(holder);
-        return namespace && new Space(dir, namespace, recordOf(holder));
+        return namespace && new Space(dir, account, namespace, recordOf(holder));
       },
     });
   }
@@ -126,10 +126,6 @@ export async function end(processes: readonly ProcessIdentity[]): Promise<void> 
     if (!(await endsWithin(identity, KILL_TIMEOUT_MS)))
       throw new Error(`Process ${identity.pid} does not end.`);
   }
-}
-
-function accountOf(dir: string): Account {
-  return chooseAccounts(undefined)(dir);
 }
 
 async function readRecord(dir: string): Promise<SpaceRecord | undefined> {

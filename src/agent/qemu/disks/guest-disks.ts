@@ -1,9 +1,9 @@
 import { truncate, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { GuestSpec } from '../../../protocol/index.ts';
+import type { Account } from '../../accounts.ts';
 import { syncToDisk } from '../../files.ts';
 import { run } from '../../programs.ts';
-import type { Account } from '../host/accounts.ts';
 import { writeConfigDrive } from './config-drive.ts';
 import type { ImageCache } from './image-cache.ts';
 import { inspectImage } from './inspect-image.ts';

@@ -1,7 +1,7 @@
 import { open } from 'node:fs/promises';
 import type { GuestImage } from '../../../protocol/index.ts';
+import type { Account } from '../../accounts.ts';
 import { FIRST_INHERITED_FD, run } from '../../programs.ts';
-import type { Account } from '../host/accounts.ts';
 
 const LIMITS = [`--as=${2 ** 31}`, '--cpu=30'];
 

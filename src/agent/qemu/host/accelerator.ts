@@ -2,10 +2,10 @@ import { statSync } from 'node:fs';
 import { chmod, open, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { Logger } from 'pino';
+import type { Account } from '../../accounts.ts';
 import { AgentSetupError } from '../../driver.ts';
 import { FIRST_INHERITED_FD, ProgramError, QEMU, run } from '../../programs.ts';
 import { type Accelerator, baseArguments } from '../machine/command-line.ts';
-import type { Account } from './accounts.ts';
 
 const KVM_DEVICE = '/dev/kvm';
 

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { AgentSetupError } from '../../driver.ts';
+import { AgentSetupError } from './driver.ts';
 
 /** A process started with these has no supplementary groups. */
 export interface Account {
