@@ -28,3 +28,10 @@ test('the first gateway of each IP version gives the default route', () => {
   ]);
   expect(services).toEqual([{ type: 'dns', address: '10.0.0.53' }]);
 });
+
+test("a default host route takes the gateway's place, as it does in DHCP", () => {
+  const routes = [{ destination: '0.0.0.0/0', nextHop: '10.0.0.9' }];
+  const nics = [nicOf([addressOf('10.0.0.5', { gateway: '10.0.0.1', routes })])];
+  const { networks } = JSON.parse(configDriveFiles(specOf({ nics }))['network_data.json']);
+  expect(networks[0].routes).toEqual([{ network: '0.0.0.0', netmask: '0.0.0.0', gateway: '10.0.0.9' }]);
+});

@@ -29,8 +29,9 @@ function netmask(ipVersion: 4 | 6, prefixLength: number): string {
 
 function routes(address: NicAddress, withDefault: boolean): object[] {
   const all = [...address.routes];
-  if (withDefault && address.gateway !== null) {
-    all.unshift({ destination: address.ipVersion === 4 ? '0.0.0.0/0' : '::/0', nextHop: address.gateway });
+  const everywhere = address.ipVersion === 4 ? '0.0.0.0/0' : '::/0';
+  if (withDefault && address.gateway !== null && !all.some((route) => route.destination === everywhere)) {
+    all.unshift({ destination: everywhere, nextHop: address.gateway });
   }
   return all.map(({ destination, nextHop }) => {
     const [network, prefixLength] = ipaddr.parseCIDR(destination);
