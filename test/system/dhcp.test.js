@@ -100,6 +100,14 @@ test('a subnet without gateway or DNS gives none, and the server is unprivileged
   expect(sockets.match(/:\d+/g)).toEqual([':67']);
 });
 
+test("the host takes no IPv6 address on a server's leg when the network's MTU rises", async () => {
+  const network = blue();
+  const ports = [port('guest', network, ['10.0.0.5'])];
+  host.namespace.ip(`link set ${host.bridgeOf(network)} mtu 1000`);
+  for (const mtu of [1000, 1450]) await host.sync({ segments: [{ ...network, mtu }], ports });
+  expect(host.namespace.ip(`address show ${host.legs()[0]}`)).not.toContain('inet6');
+});
+
 test('after a MAC change the new MAC gets the address, and the old one nothing', async () => {
   const network = blue();
   const before = port('outside', network, ['10.0.0.5']);

@@ -1,6 +1,7 @@
 // The agent's bridges, tunnels and Open vSwitch ports on two hosts, with namespaces in place of guests.
 import { randomUUID } from 'node:crypto';
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { OWN_GROUP } from '../../src/agent/network/links.ts';
 import { linkName } from '../../src/agent/network/names.ts';
 import { eventually, killChild, Lab } from './lab/lab.js';
@@ -36,9 +37,14 @@ const ownLinks = () => east.machine.linkNames().filter((name) => /^b(rb|v)/.test
 const reportOfAnn = async () =>
   (await east.driver.call('network.reports')).find(({ portId }) => portId === ann.portId);
 
+const echoesAtEast = async () => /IcmpInEchos +(\d+)/.exec(await east.machine.run(['nstat', '-asz']))[1];
+
 async function start(host, overrides) {
   await host.driver?.kill();
-  host.driver = new RemoteDriver(host.machine, ovs.environment);
+  host.driver = new RemoteDriver(host.machine, {
+    ...ovs.environment,
+    PATH: `${lab.path('bin')}:${process.env.PATH}`,
+  });
   const options = {
     stateDir: lab.path(host.machine.name),
     accelerator: 'tcg',
@@ -124,6 +130,23 @@ test("a flat segment leaves the operator's bridge its MTU and address, and is fi
   expect(link('br-phys')).toMatchObject({ mtu: 1500, address: cable.address });
 });
 
+test("a port is at fault while the operator's bridge is down", async () => {
+  east.machine.ip('link set br-phys down');
+  onTestFinished(() => east.machine.ip('link set br-phys up'));
+  await wire(east, ann, segmentOf(BLUE, FLAT));
+  expect(await reportOfAnn()).toMatchObject({ wired: false, fault: 'Bridge br-phys is down.' });
+});
+
+test('a guest whose bridge has gone does not reach the host', async () => {
+  await wire(east, ann, segmentOf(BLUE, FLAT));
+  const before = await echoesAtEast();
+  east.machine.ip(`link delete ${bridgeName(BLUE)}`);
+  ann.machine.ip(`route add ${EAST} dev eth0`);
+  onTestFinished(() => ann.machine.ip(`route delete ${EAST}`));
+  await ann.ping(EAST, 0.3);
+  expect(await echoesAtEast()).toBe(before);
+});
+
 describe('VXLAN', () => {
   beforeEach(() => Promise.all([wire(east, ann, vxlan(7)), wire(west, bob, vxlan(7))]));
 
@@ -182,6 +205,23 @@ describe('VXLAN', () => {
     await east.driver.call('network.repair');
     await ann.reaches(BOB, 80);
     expect(link(bridgeName(BLUE))).toMatchObject({ mtu: 1450, addr_info: [] });
+  });
+
+  test('carries on through a repair that fails', async () => {
+    mkdirSync(lab.path('bin'));
+    onTestFinished(() => rmSync(lab.path('bin'), { recursive: true }));
+    symlinkSync('/bin/false', lab.path('bin/tc'));
+    await east.driver.call('network.repair');
+    expect(driverReport(ann.portId).fault).toContain('tc failed');
+    expect(link(ann.tap).master).toBe(bridgeName(BLUE));
+    await ann.reaches(BOB, 80);
+  });
+
+  test("says so when the tunnel's interface is down", async () => {
+    east.machine.ip('link set mgmt down');
+    onTestFinished(() => east.machine.ip('link set mgmt up'));
+    await east.driver.call('network.repair');
+    expect((await reportOfAnn()).fault).toBe("The tunnel's interface mgmt is down.");
   });
 
   test("goes on while the kernel refuses another segment, and that one's ports say why", async () => {
@@ -247,8 +287,7 @@ describe('Open vSwitch', () => {
     await wire(east, ann, vlan(10));
     await east.driver.change({ ports: ann.port(BLUE) });
     const outer = link(linkName('outer', BLUE));
-    const echoes = async () => /IcmpInEchos +(\d+)/.exec(await east.machine.run(['nstat', '-asz']))[1];
-    const before = await echoes();
+    const before = await echoesAtEast();
     east.machine.ip(`route add ${ANN} dev ${outer.ifname}`);
     ann.machine.ip(`route add ${EAST} dev eth0`);
     // The lab's own cable would answer, as any port of a switch in user space does.
@@ -257,7 +296,7 @@ describe('Open vSwitch', () => {
     expect(ann.machine.ip(`neighbour show ${EAST}`)).not.toContain(outer.address);
     ann.machine.ip(`neighbour replace ${EAST} lladdr ${outer.address} dev eth0`);
     await ann.ping(EAST, 0.3);
-    expect(await echoes()).toBe(before);
+    expect(await echoesAtEast()).toBe(before);
   });
 
   test('carries a flat segment untagged', async () => {

@@ -5,7 +5,7 @@ import { isOwn, type LinkRole, linkName, PREFIX } from '../names.ts';
 import type { NetworkSettings } from '../settings.ts';
 import { OvsPorts } from './ovs-ports.ts';
 import type { LinkEditor } from './plan.ts';
-import { planBridge, planUplink, uplinkRoles } from './segment-links.ts';
+import { isReady, planBridge, planUplink, uplinkRoles } from './segment-links.ts';
 import { Tunnels } from './tunnels.ts';
 
 type Segments = ReadonlyMap<string, HostSegment>;
@@ -22,7 +22,7 @@ export class Fabric {
     if (settings.ovsBridges.size > 0) this.#ovsPorts = new OvsPorts(settings.ovsBridges);
   }
 
-  /** Returns the bridges that are ready, by segment id. A segment whose wire is at fault still has its bridge. */
+  /** Returns the bridges that are ready, by segment id. A fault does not take a working bridge from its segment. */
   async build(
     segments: Segments,
     editor: LinkEditor,
@@ -31,8 +31,9 @@ export class Fabric {
   ): Promise<Map<string, string>> {
     const sound = (): string[] => [...segments.keys()].filter((id) => !faults.has(id));
     const segmentOf = (id: string): HostSegment => segments.get(id) as HostSegment;
+    const wanted = sound().map((id) => [id, linkName('bridge', id)] as const);
     await editor.edit(sound(), faults, (plan, id) => planBridge(plan, id, segmentOf(id)));
-    const bridges = new Map(sound().map((id) => [id, linkName('bridge', id)]));
+    const bridges = new Map(wanted.filter(([, name]) => isReady(editor.links.get(name))));
     await editor.edit(sound(), faults, (plan, id) => planUplink(plan, id, segmentOf(id), this.#settings));
     await this.#tunnels?.sync(segments, editor.links, faults, thorough);
     await this.#ovsPorts?.sync(segments, editor.links, faults, thorough);

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { type HostSegment, MAX_SEGMENT_ID, type Segment } from '../../../protocol/index.ts';
 import { checkedAddress, checkedMtu, checkedNumber } from '../checked.ts';
 import { isBridge, type Link, OWN_GROUP } from '../links.ts';
-import { type LinkRole, linkName } from '../names.ts';
+import { isOwn, type LinkRole, linkName } from '../names.ts';
 import type { NetworkSettings } from '../settings.ts';
 import type { Plan } from './plan.ts';
 
@@ -24,13 +24,21 @@ export function uplinkRoles(segment: Segment, settings: NetworkSettings): LinkRo
   return isKernelVlan ? ['vlan'] : ['inner', 'outer'];
 }
 
+function isFiltered(bridge: Link): boolean {
+  const { nf_call_iptables, nf_call_ip6tables } = detailsOf(bridge);
+  return Boolean(nf_call_iptables && nf_call_ip6tables);
+}
+
+/** A bridge comes up only once it is sealed. */
+export function isReady(bridge: Link | undefined): boolean {
+  return isBridge(bridge) && isOwn(bridge, 'bridge') && isFiltered(bridge) && bridge.flags.includes('UP');
+}
+
 export function planBridge(plan: Plan, id: string, segment: HostSegment): void {
   const name = linkName('bridge', id);
   const link = plan.existing(name, isBridge);
-  const { nf_call_iptables, nf_call_ip6tables } = detailsOf(link);
   if (!link) plan.add(name, `type bridge mcast_snooping 0 ${NETFILTER}`);
-  else if (!nf_call_iptables || !nf_call_ip6tables)
-    plan.shaping.push(`link set dev ${name} type bridge ${NETFILTER}`);
+  else if (!isFiltered(link)) plan.shaping.push(`link set dev ${name} type bridge ${NETFILTER}`);
   // Linux answers for all of its addresses on any interface, even on one that has none.
   plan.bringUp(link, { name, mtu: checkedMtu(segment.mtu), drop: 'everything' }, aliasOf(id));
 }
@@ -59,6 +67,7 @@ export function planUplink(plan: Plan, id: string, wanted: HostSegment, settings
 function operatorBridge(plan: Plan, physicalNetwork: string, mtu: number, settings: NetworkSettings): Link {
   const bridge = plan.links.get(settings.bridges.get(physicalNetwork) ?? '');
   if (!isBridge(bridge)) throw new Error(`The host has no bridge for physical network "${physicalNetwork}".`);
+  if (!bridge.flags.includes('UP')) throw new Error(`Bridge ${bridge.ifname} is down.`);
   if (bridge.mtu < mtu) {
     throw new Error(`The network's MTU is ${mtu}, but bridge ${bridge.ifname} carries only ${bridge.mtu}.`);
   }

@@ -41,6 +41,7 @@ function requireReach(segment: HostSegment, local: string, underlay: Link | unde
   if (odd) throw new Error(`Tunnel address ${local} cannot reach ${odd}, of another IP version.`);
   if (peersOf(segment, local).length === 0) return;
   if (!underlay) throw new Error(`The host no longer has its tunnel address, ${local}.`);
+  if (!underlay.flags.includes('UP')) throw new Error(`The tunnel's interface ${underlay.ifname} is down.`);
   const needed = segment.mtu + OVERHEAD_BYTES[versionOf(local)];
   if (underlay.mtu < needed) {
     throw new Error(

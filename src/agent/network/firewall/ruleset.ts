@@ -81,7 +81,8 @@ function inetHooks(ports: readonly PortRules[], segments: readonly SegmentRules[
     // Before fragments are joined, at -400, so that those of two segments are never mixed.
     hook('inet', 'zones', 'prerouting priority -450', [
       `iifgroup != ${OWN_GROUP} accept`,
-      `iifname "${PREFIX.outer}*" drop`,
+      // What did not come by a bridge is on its way into the host, as from a tap or a leg whose bridge has gone.
+      `iifname != "${PREFIX.bridge}*" drop`,
       ...lineIfAny(zones, (map) => `ct zone set iifname map ${map}`),
     ]),
     // Straight after connection tracking, and so before any rule of the host's that may change the mark.

@@ -48,9 +48,7 @@ export async function syncLegs(
   if (missing.length > 0) inner = await listInner(space);
 
   for (const leg of legs) {
-    if (!missing.includes(leg) && isPlugged(leg, links)) continue;
-    await disableIpv6(leg.name);
-    await ipLink('set', 'dev', leg.name, 'mtu', String(outerMtu(leg, links)), 'master', leg.bridge, 'up');
+    if (missing.includes(leg) || !isPlugged(leg, links)) await plug(leg, links);
   }
   // In a namespace with no IPv4 address at all, Linux takes every neighbour for a broadcast address.
   const commands = inner.get('lo')?.flags.includes('UP') ? [] : ['link set dev lo up'];
@@ -89,6 +87,13 @@ async function makeLeg(space: Space, { name }: Leg, existing: Link | undefined):
   const outer = ['name', name, 'group', OWN_GROUP, 'address', OUTER_MAC];
   const inner = ['name', name, 'netns', NAMESPACE_PATH];
   await run('ip', ['link', 'add', ...outer, 'type', 'veth', 'peer', ...inner], { fds: [space.fd] });
+}
+
+async function plug(leg: Leg, links: Links): Promise<void> {
+  // First, as a rise past 1280 turns IPv6 back on.
+  await ipLink('set', 'dev', leg.name, 'mtu', String(outerMtu(leg, links)));
+  await disableIpv6(leg.name);
+  await ipLink('set', 'dev', leg.name, 'master', leg.bridge, 'up');
 }
 
 function changesOf(leg: Leg, link: InnerLink): string[] {
