@@ -90,6 +90,16 @@ test('joins its networks, and hides them behind its gateway', async () => {
   await expectSilence('office', '10.0.0.1');
 });
 
+test('with SNAT but no IPv4 address of its own, it lets out only floating IPs', async () => {
+  const onlyIpv6 = { ...gatewayPort, addresses: gatewayPort.addresses.slice(1) };
+  await sync(floatingTo('10.0.0.5'), { ports: [onlyIpv6, bluePort, greenPort, floatingPort] });
+  const echoes = () => machines.office.run(['nstat', '-asz', 'IcmpInEchos']);
+  const before = await echoes();
+  await expectSilence('cache', '192.0.2.1');
+  expect(await echoes()).toBe(before);
+  expect(await ask('web', '192.0.2.1')).toBe('office saw 192.0.2.20');
+});
+
 test('without SNAT addresses pass as they are, and a change applies to connections in use', async () => {
   await sync();
   expect(await ask('web', '192.0.2.1')).toBe('office saw 192.0.2.10');

@@ -29,6 +29,8 @@ function translation({ name, snat, sharedAddress, floatingIps }: Gateway): strin
   const reversed = pairs.map(([address, fixedAddress]) => [fixedAddress, address] as const);
   // A guest that calls a floating IP must seem to be outside, or the answer would bypass the router.
   const hairpin = `iifname != "${name}" ct status dnat`;
+  // With no address to hide behind, a packet would leave with one that a tenant chose.
+  const hide = sharedAddress ? `snat to ${sharedAddress}` : 'drop';
   return [
     addressMap('fixed', pairs),
     addressMap('floating', reversed),
@@ -37,7 +39,7 @@ function translation({ name, snat, sharedAddress, floatingIps }: Gateway): strin
       `oifname "${name}" snat to ip saddr map @floating`,
       `${hairpin} snat to ip saddr map @floating`,
       ...(sharedAddress ? [`${hairpin} snat to ${sharedAddress}`] : []),
-      ...(sharedAddress && snat ? [`oifname "${name}" snat to ${sharedAddress}`] : []),
+      ...(snat ? [`oifname "${name}" ${hide}`] : []),
     ]),
   ];
 }
