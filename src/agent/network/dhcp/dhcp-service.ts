@@ -1,5 +1,5 @@
 import type { NetworkState, PortReport } from '../../../protocol/index.ts';
-import { reasonOf } from '../../supervisor.ts';
+import { Faults } from '../faults.ts';
 import { LEG_PREFIX, type NetworkService, type ServiceOptions } from '../service.ts';
 import { SpaceKeeper } from '../spaces/keeper.ts';
 import type { SpacePlan } from '../spaces/plan.ts';
@@ -16,7 +16,7 @@ export class DhcpService implements NetworkService {
   }
 
   async sync(state: NetworkState, bridges: ReadonlyMap<string, string>): Promise<PortReport[]> {
-    const faults = new Map<string, string>();
+    const faults = new Faults();
     const clients = findClients(state, faults);
     const planners = new Map<string, () => SpacePlan>();
     for (const [segmentId, ofSegment] of clients) {
@@ -25,7 +25,7 @@ export class DhcpService implements NetworkService {
       planners.set(segmentId, () => dhcpPlan(segmentId, segment, bridge, [...ofSegment.values()]));
     }
     for (const [segmentId, fault] of await this.#keeper.sync(planners)) {
-      for (const portId of clients.get(segmentId)?.keys() ?? []) faults.set(portId, fault);
+      for (const portId of clients.get(segmentId)?.keys() ?? []) faults.note(portId, fault);
     }
 
     const reports: PortReport[] = [];
@@ -41,18 +41,16 @@ export class DhcpService implements NetworkService {
 }
 
 /** By segment id and port id, in an order that does not depend on how the state arrived. */
-function findClients(state: NetworkState, faults: Map<string, string>): Map<string, Map<string, Client>> {
+function findClients(state: NetworkState, faults: Faults): Map<string, Map<string, Client>> {
   const clients = new Map<string, Map<string, Client>>();
   const ports = [...state.ports].sort(([one], [other]) => (one < other ? -1 : 1));
   for (const [portId, port] of ports) {
     const segment = state.segments.get(port.segmentId);
     if (!segment || !isInService(port) || (port.role !== 'guest' && port.role !== 'outside')) continue;
-    try {
-      const client = clientOf(port, segment, serverAddressOf(segment));
-      if (client) clients.set(port.segmentId, (clients.get(port.segmentId) ?? new Map()).set(portId, client));
-    } catch (error) {
-      faults.set(portId, reasonOf(error));
-    }
+    const client = faults.attempt(portId, () => clientOf(port, segment, serverAddressOf(segment)));
+    if (!client) continue;
+    const ofSegment = clients.get(port.segmentId) ?? new Map<string, Client>();
+    clients.set(port.segmentId, ofSegment.set(portId, client));
   }
   return clients;
 }

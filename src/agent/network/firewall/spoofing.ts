@@ -13,13 +13,13 @@ function linkLocal(mac: string): Block {
 
 export function sourcesOf(port: HostPort, security: PortSecurity): Sources {
   const sources = new Map<string, Block[]>();
-  const blocksOf = (text: string): Block[] => {
-    const mac = checkedMac(text);
-    return sources.get(mac) ?? (sources.set(mac, [linkLocal(mac)]).get(mac) as Block[]);
+  const allow = (macAddress: string, entries: readonly { address: string }[]): void => {
+    const mac = checkedMac(macAddress);
+    const known = sources.get(mac) ?? [linkLocal(mac)];
+    sources.set(mac, [...known, ...entries.map(({ address }) => checkedBlock(address))]);
   };
-  blocksOf(port.macAddress).push(...port.addresses.map(({ address }) => checkedBlock(address)));
-  for (const { macAddress, address } of security.addressPairs)
-    blocksOf(macAddress).push(checkedBlock(address));
+  allow(port.macAddress, port.addresses);
+  for (const pair of security.addressPairs) allow(pair.macAddress, [pair]);
   return sources;
 }
 

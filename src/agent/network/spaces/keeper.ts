@@ -3,7 +3,7 @@ import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { unlessMissing } from '../../files.ts';
 import { isAlive } from '../../process.ts';
-import { reasonOf } from '../../supervisor.ts';
+import { Faults } from '../faults.ts';
 import { type Links, listLinks } from '../links.ts';
 import type { ServiceOptions } from '../service.ts';
 import { applyPlan } from './apply.ts';
@@ -34,18 +34,16 @@ export class SpaceKeeper {
   }
 
   /** Returns the faults by id. A namespace whose planner throws is left as it is. */
-  async sync(planners: ReadonlyMap<string, () => SpacePlan>): Promise<Map<string, string>> {
-    const faults = new Map<string, string>();
+  async sync(planners: ReadonlyMap<string, () => SpacePlan>): Promise<Faults> {
+    const faults = new Faults();
     if (this.#idle && planners.size === 0) return faults;
     this.#idle = false;
     const plans = new Map<string, SpacePlan>();
     for (const [id, planner] of planners) {
-      try {
+      faults.attempt(id, () => {
         if (!/^\w[\w.:-]*$/.test(id)) throw new Error(`${JSON.stringify(id)} is not an id.`);
         plans.set(id, planner());
-      } catch (error) {
-        faults.set(id, reasonOf(error));
-      }
+      });
     }
 
     const links = await listLinks();
@@ -55,7 +53,7 @@ export class SpaceKeeper {
     const queue = plans.entries();
     const work = async (): Promise<void> => {
       for (const [id, plan] of queue) {
-        await this.#keep(id, plan, links).catch((error) => faults.set(id, reasonOf(error)));
+        await this.#keep(id, plan, links).catch((error) => faults.note(id, error));
       }
     };
     await Promise.all(Array.from({ length: AT_ONCE }, work));
