@@ -163,7 +163,10 @@ test("a server's host hears of a subnet that comes, changes and goes", async () 
 
 test("a project's router cannot advertise itself to the guests of a shared subnet", async () => {
   const project = cloud.newProject();
-  const network = await cloud.admin.networkWith('10.0.0.0/24', { shared: true });
+  const network = await cloud.admin.networkWith('10.0.0.0/24', {
+    shared: true,
+    port_security_enabled: false,
+  });
   const [router, early] = [await makeRouter(project), await project.port(network)];
   expect(outcome(await join(project, router, { port_id: early.id }))).toBe('200');
   const subnet = await cloud.admin.subnet(network, 'fd00::/64', SLAAC);

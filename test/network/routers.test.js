@@ -234,6 +234,19 @@ describe('interfaces', () => {
     expect(await portsOf(cloud, router)).toHaveLength(2);
   });
 
+  test("a project's port on a shared network cannot shed its port security by becoming one", async () => {
+    const project = cloud.newProject();
+    const shared = await cloud.admin.networkWith('10.9.0.0/24', { shared: true });
+    const [router, port] = [await makeRouter(project), await project.port(shared)];
+    const { status, body } = await join(project, router, { port_id: port.id });
+    expect([status, body.NeutronError?.message]).toEqual([403, expect.stringContaining('port security')]);
+    expect(await project.show('port', port)).toEqual(port);
+
+    const open = { port_security_enabled: false, security_groups: [] };
+    await cloud.admin.ok('PUT', `/ports/${port.id}`, { port: open });
+    expect(outcome(await join(project, router, { port_id: port.id }))).toBe('200');
+  });
+
   test("the ports API changes its addresses only within the router's rules", async () => {
     const { project, inside, router, link } = await makeSite(cloud, outside);
     await project.subnet(inside, '198.51.100.0/25');

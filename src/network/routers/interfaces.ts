@@ -4,21 +4,18 @@ import {
   authorize,
   badRequest,
   type Caller,
-  conflict,
   notFound,
   type Transaction,
 } from '../../platform/index.ts';
 import { addressesWithSubnets } from '../addresses/store.ts';
 import { unbindPorts } from '../bindings/bindings.ts';
 import type { NetworkContext } from '../context.ts';
-import { floatingIpsBy } from '../floating-ips/store.ts';
-import { contains, parseAddress } from '../ip.ts';
 import { loadSite, makePort, removePorts } from '../ports/lifecycle.ts';
 import { getPort, type PortColumns, updatePorts } from '../ports/store.ts';
 import { ownerOf, viewerOf } from '../resource/standard.ts';
 import { replaceGroups } from '../security-groups/members.ts';
-import { rangeOf } from '../subnets/layout.ts';
-import { getSubnet, layoutOf } from '../subnets/store.ts';
+import { getSubnet } from '../subnets/store.ts';
+import { checkEntitled, checkFree } from './entitlement.ts';
 import {
   attachmentTo,
   hasSubnet,
@@ -50,26 +47,6 @@ export type InterfaceRequest =
 export interface InterfaceChange {
   readonly port: PortColumns;
   readonly subnetIds: readonly string[];
-}
-
-/** On another project's subnet, an address outside the pools could be its gateway's. */
-function checkEntitled(caller: Caller, link: Link): void {
-  for (const row of link.addresses) {
-    const { value } = parseAddress(row.address);
-    const isPooled = layoutOf(row).pools.some((pool) => contains(rangeOf(pool), value));
-    if (isPooled || allows(caller, policy.router.write, ownerOf(row))) continue;
-    const subject = `Port ${link.id} has an address outside the allocation pools of subnet ${row.subnet_id}`;
-    throw badRouterRequest(`${subject}, which is not owned by the project making the request.`);
-  }
-}
-
-async function checkFree(tx: Transaction, port: PortColumns): Promise<void> {
-  if (port.device_id !== '') {
-    throw conflict(`Port ${port.id} already has an attached device, ${port.device_id}.`, 'PortInUse');
-  }
-  if ((await floatingIpsBy(tx, 'port_id', [port.id])).length > 0) {
-    throw conflict(`Port ${port.id} has a floating IP, so it cannot join a router.`, 'FipAssociated');
-  }
 }
 
 export class Interfaces {
@@ -152,10 +129,9 @@ export class Interfaces {
     const others = await linksOf(tx, id);
     checkInterface(router, link, others);
     await checkJoinable(tx, others, link.addresses);
-    checkEntitled(caller, link);
+    await checkEntitled(tx, caller, link);
 
     await unbindPorts(this.#net, tx, [portId]);
-    // A router forwards packets from any address.
     await replaceGroups(tx, portId, []);
     const unfiltered = { port_security_enabled: 0, address_pairs: '[]' } as const;
     await updatePorts(this.#net, tx, [portId], { ...attachmentTo(id, INTERFACE_OWNER), ...unfiltered });
