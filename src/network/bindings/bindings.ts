@@ -33,7 +33,7 @@ export async function swapBindings(
   added: readonly store.BindingRow[],
 ): Promise<void> {
   for (const binding of removed) await store.deleteBinding(tx, binding);
-  if (added.length > 0) await store.insertBindings(tx, added);
+  await store.insertBindings(tx, added);
   // What the old host had wired says nothing of the new one.
   const displaced = removed.filter((binding) => binding.active).map((binding) => binding.port_id);
   if (displaced.length > 0) await store.forgetWiring(tx, displaced);

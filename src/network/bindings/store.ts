@@ -1,5 +1,5 @@
 import { sql as rawSql } from 'kysely';
-import { type Flag, type Reader, runForKeys, type Transaction } from '../../platform/index.ts';
+import { batchesOf, type Flag, type Reader, runForKeys, type Transaction } from '../../platform/index.ts';
 import { type NetworkTables, sql } from '../schema.ts';
 import type { SegmentColumns } from '../segments/store.ts';
 
@@ -50,7 +50,7 @@ export function segmentUses(
 }
 
 export async function insertBindings(tx: Transaction, rows: readonly BindingRow[]): Promise<void> {
-  await sql(tx).insertInto('port_bindings').values(rows).execute();
+  for (const batch of batchesOf(rows)) await sql(tx).insertInto('port_bindings').values(batch).execute();
 }
 
 export async function deleteBinding(tx: Transaction, { port_id: portId, host }: BindingRow): Promise<void> {

@@ -9,6 +9,7 @@ import {
   runForKeys,
   type Transaction,
 } from '../../platform/index.ts';
+import { addressesOf } from '../addresses/store.ts';
 import type { Viewer } from '../resource/standard.ts';
 import { fetchListing, type Listing, nextRevision } from '../resource/store.ts';
 import { GATEWAY_OWNER, INTERFACE_OWNER } from '../routers/links.ts';
@@ -58,25 +59,29 @@ export async function floatingIpsBy(
 }
 
 /** The routers that join the subnet to the external network, oldest first, with their addresses in the subnet. */
-export function routersBetween(
+export async function routersBetween(
   reader: Reader,
   subnet: { readonly id: string; readonly network_id: string },
   externalNetworkId: string,
 ): Promise<{ routerId: string; address: string }[]> {
-  return sql(reader)
+  // The addresses are not joined, or SQLite would walk all those of the subnet.
+  const interfaces = await sql(reader)
     .selectFrom('ports as inside')
-    .innerJoin('port_addresses', 'port_addresses.port_id', 'inside.id')
     .innerJoin('ports as outside', 'outside.router_id', 'inside.router_id')
-    .select(['inside.device_id as routerId', 'address'])
+    .select(['inside.id', 'inside.device_id as routerId'])
     .where('inside.network_id', '=', subnet.network_id)
     .where('inside.router_id', 'is not', null)
     .where('inside.device_owner', '=', INTERFACE_OWNER)
-    .where('subnet_id', '=', subnet.id)
     .where('outside.network_id', '=', externalNetworkId)
     .where('outside.device_owner', '=', GATEWAY_OWNER)
     .orderBy('inside.created_at')
     .orderBy('inside.id')
     .execute();
+  const portIds = interfaces.map((port) => port.id);
+  const addresses = (await addressesOf(reader, portIds)).filter((row) => row.subnet_id === subnet.id);
+  return interfaces.flatMap(({ id, routerId }) => {
+    return addresses.filter((row) => row.port_id === id).map(({ address }) => ({ routerId, address }));
+  });
 }
 
 /** By port id, oldest first. Ports that have none are left out. */
