@@ -17,6 +17,7 @@ import {
   standardView,
   unsupportedLinkFields,
   uuid,
+  withoutName,
 } from '../resource/fields.ts';
 import { standardAttributes } from '../resource/list-query.ts';
 import { Collection } from '../resource/routes.ts';
@@ -63,10 +64,6 @@ function readRequest(caller: Caller, fields: Type.Static<typeof createSchema>): 
     subnetId: fields.subnet_id ?? undefined,
     address: readAddress('floating_ip_address', fields.floating_ip_address),
   };
-}
-
-function withoutName<Value>({ name: _name, ...others }: Record<string, Value>): Record<string, Value> {
-  return others;
 }
 
 function view(row: FloatingIpRow): Record<string, unknown> {

@@ -8,7 +8,6 @@ import {
   type Flag,
   flag,
   groupBy,
-  invalidField,
   type Page,
   type Reader,
   type Transaction,
@@ -20,23 +19,17 @@ import { FreeRanges } from '../free-ranges.ts';
 import { reserveQuota } from '../quotas/limits.ts';
 import {
   type Labels,
-  NO_PROJECT,
   newStandardColumns,
   ownerOf,
   type StandardRequest,
   viewerOf,
 } from '../resource/standard.ts';
 import type { Listing } from '../resource/store.ts';
-import {
-  claimSegment,
-  lockSegments,
-  MTU_BY_TYPE,
-  releaseSegment,
-  type SegmentRequest,
-} from '../segments/segments.ts';
+import { claimSegment, lockSegments, releaseSegment, type SegmentRequest } from '../segments/segments.ts';
 import { columnsOf, insertSegment, type SegmentRow, segmentOf, segmentsOn } from '../segments/store.ts';
 import { checkMtuCarries } from '../subnets/layout.ts';
 import { subnetsOn } from '../subnets/store.ts';
+import { checkExternal, checkMtu, checkSharing, mtuOf } from './checks.ts';
 import * as store from './store.ts';
 
 export type Network = store.NetworkRow & {
@@ -62,16 +55,6 @@ function optionalFlag(value: boolean | undefined): Flag | undefined {
   return value === undefined ? undefined : flag(value);
 }
 
-/** A frame has to fit through every segment. */
-function mtuOf(segments: readonly SegmentRow[], which: 'usual' | 'max'): number {
-  return Math.min(...segments.map((segment) => MTU_BY_TYPE[segment.network_type][which]));
-}
-
-function checkMtu(mtu: number, segments: readonly SegmentRow[]): void {
-  const max = mtuOf(segments, 'max');
-  if (mtu > max) throw invalidField('mtu', `Requested MTU is too big, maximum is ${max}.`);
-}
-
 async function withParts(reader: Reader, rows: readonly store.NetworkRow[]): Promise<Network[]> {
   const ids = rows.map((row) => row.id);
   const subnets = groupBy(await subnetsOn(reader, ids), (subnet) => subnet.network_id);
@@ -95,34 +78,6 @@ async function lockForWrite(tx: Transaction, caller: Caller, id: string): Promis
   const network = await load(tx, caller, id);
   authorize(caller, policy.network.write, ownerOf(network));
   return network;
-}
-
-async function checkSharing(
-  tx: Transaction,
-  caller: Caller,
-  network: Network,
-  shared: boolean,
-): Promise<void> {
-  if (flag(shared) === network.shared) return;
-  authorize(caller, policy.network.share);
-  if (!shared && (await store.hasPorts(tx, network.id, [network.project_id, NO_PROJECT]))) {
-    const message = `Unable to stop sharing network ${network.id}. Other projects have ports on it.`;
-    throw conflict(message, 'InvalidSharedSetting');
-  }
-}
-
-async function checkExternal(
-  tx: Transaction,
-  caller: Caller,
-  network: Network,
-  external: boolean,
-): Promise<void> {
-  if (flag(external) === network.external) return;
-  authorize(caller, policy.network.setExternal);
-  if (!external && (await store.isUsedAsExternal(tx, network.id))) {
-    const message = `Network ${network.id} must stay external. It has router gateways or floating IPs on it.`;
-    throw conflict(message, 'ExternalNetworkInUse');
-  }
 }
 
 /** An agent with no data plane cannot, and would take no server of a network with port security. */

@@ -6,13 +6,13 @@ import {
   optional,
   type Route,
   strict,
-  Type,
+  type Type,
   unsupportedField,
 } from '../../platform/index.ts';
+import { fixedIpsField, readFixedIp } from '../addresses/fields.ts';
 import { bindingFields, readBindingChange } from '../bindings/fields.ts';
 import { formatAddress, parseAddress } from '../ip.ts';
 import {
-  ipText,
   labelFields,
   labelsOf,
   ownerFields,
@@ -35,14 +35,12 @@ const MAX_ADDRESS_FILTERS = 200;
 /** Bounds one transaction, and so how long other requests can wait behind it. */
 const MAX_ADDRESSES_AT_ONCE = 1000;
 
-const fixedIp = strict({ subnet_id: optional(uuid), ip_address: optional(ipText) });
-
 const writableFields = {
   ...labelFields,
   ...unsupportedLinkFields,
   ...settingFields,
   mac_address: optional(nullable(shortText)),
-  fixed_ips: optional(Type.Array(fixedIp, { maxItems: 64 })),
+  fixed_ips: optional(fixedIpsField),
   device_id: optional(shortText),
   device_owner: optional(shortText),
   ...bindingFields,
@@ -57,7 +55,7 @@ function readChanges(fields: Type.Static<typeof updateSchema>): PortChanges {
   return {
     ...labelsOf(fields),
     macAddress: typeof mac === 'string' ? parseMac(mac) : mac,
-    fixedIps: fields.fixed_ips?.map((entry) => ({ subnetId: entry.subnet_id, address: entry.ip_address })),
+    fixedIps: fields.fixed_ips?.map(readFixedIp),
     deviceId: fields.device_id,
     deviceOwner: fields.device_owner,
     ...readBindingChange(fields),

@@ -61,6 +61,11 @@ export function standardRequest(
   return { ...labelsOf(fields), projectId };
 }
 
+/** For the view or the attributes of a resource that has no name. */
+export function withoutName<Value>({ name: _name, ...others }: Record<string, Value>): Record<string, Value> {
+  return others;
+}
+
 export function standardView(row: StandardColumns): Record<string, unknown> {
   return {
     id: row.id,

@@ -11,6 +11,7 @@ import {
   Type,
   unsupportedField,
 } from '../../platform/index.ts';
+import { fixedIpsField, readFixedIp } from '../addresses/fields.ts';
 import {
   ipText,
   labelFields,
@@ -29,12 +30,10 @@ import type { Router, RouterChanges, RouterRequest, Routers } from './routers.ts
 import { routesOf } from './store.ts';
 import { badRouterRequest } from './topology.ts';
 
-const fixedIp = strict({ subnet_id: optional(uuid), ip_address: optional(ipText) });
-
 const gatewaySchema = strict({
   network_id: optional(uuid),
   enable_snat: optional(Type.Boolean()),
-  external_fixed_ips: optional(nullable(Type.Array(fixedIp, { maxItems: 64 }))),
+  external_fixed_ips: optional(nullable(fixedIpsField)),
   qos_policy_id: unsupportedField('QoS policies', [null]),
 });
 
@@ -62,7 +61,7 @@ const interfaceSchema = strict({ port_id: optional(uuid), subnet_id: optional(uu
 function readGateway(info: Type.Static<typeof gatewaySchema> | null): GatewayRequest | null {
   if (info === null || Object.keys(info).length === 0) return null;
   if (info.network_id === undefined) throw invalidField('external_gateway_info', 'It needs a network_id.');
-  const fixedIps = info.external_fixed_ips?.map((ip) => ({ subnetId: ip.subnet_id, address: ip.ip_address }));
+  const fixedIps = info.external_fixed_ips?.map(readFixedIp);
   return {
     networkId: info.network_id,
     snat: info.enable_snat,

@@ -17,6 +17,7 @@ import {
   standardRequest,
   standardView,
   wholeNumber,
+  withoutName,
 } from '../resource/fields.ts';
 import { asFlag, asInteger, standardAttributes } from '../resource/list-query.ts';
 import { Collection } from '../resource/routes.ts';
@@ -53,9 +54,8 @@ function readRule(caller: Caller, fields: Type.Static<typeof ruleSchema>): RuleR
 }
 
 function ruleView(rule: RuleRow): Record<string, unknown> {
-  const { name: _name, ...standard } = standardView(rule);
   return {
-    ...standard,
+    ...withoutName(standardView(rule)),
     security_group_id: rule.security_group_id,
     direction: rule.direction,
     ethertype: rule.ethertype,
@@ -103,13 +103,12 @@ export function groupRoutes(groups: Groups): Route[] {
 }
 
 export function ruleRoutes(rules: Rules): Route[] {
-  const { name: _name, ...standard } = standardAttributes;
   const collection = new Collection({
     name: 'security_group_rule',
     rules: policy.securityGroup,
     view: ruleView,
     attributes: {
-      ...standard,
+      ...withoutName(standardAttributes),
       security_group_id: {},
       direction: {},
       ethertype: { parse: (_field, text) => parseEthertype(text) },
