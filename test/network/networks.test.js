@@ -22,7 +22,7 @@ describe('discovery', () => {
     expect(aliases).toEqual(expect.arrayContaining(['binding', 'provider', 'quotas']));
     expect(aliases).not.toContain('qos');
     expect((await project.get('/extensions/quotas')).body.extension.alias).toBe('quotas');
-    expect(outcome(await project.get('/extensions/dvr'))).toBe('404 HTTPNotFound');
+    expect(outcome(await project.get('/extensions/qos'))).toBe('404 HTTPNotFound');
     const { status, body } = await project.get('/trunks?tenant_id=x&name=default');
     expect([status, body.NeutronError.message]).toEqual([404, expect.stringContaining('does not serve')]);
   });
