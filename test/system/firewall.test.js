@@ -289,6 +289,22 @@ describe('the tables', () => {
     expect(await tables()).toBe(before);
   });
 
+  test("are not rewritten after the agent's own changes, and those do not hide another's", async () => {
+    const handles = () => lab.host.run(['nft', '--handle', 'list ruleset']);
+    await driver.call('network.repair');
+    await allow(SERVERS, ruleOf('ingress', tcp(22)));
+    const before = await handles();
+    await driver.call('network.repair');
+    expect(await handles()).toBe(before);
+
+    await lab.host.run(['nft', 'flush chain inet berth leaving']);
+    await allow(SERVERS, ruleOf('ingress', tcp(23)));
+    const leaving = () => lab.host.run(['nft', 'list chain inet berth leaving']);
+    expect(await leaving()).not.toContain('drop');
+    await driver.call('network.repair');
+    expect(await leaving()).toContain('drop');
+  });
+
   test("are repaired, and the operator's are left alone", async () => {
     await lab.host.run(['nft', 'add table inet operator']);
     await driver.call('network.repair');

@@ -32,8 +32,14 @@ function stateOf(items: NetworkChanges): NetworkState {
   return state;
 }
 
-export function copyOf(state: NetworkState): NetworkState {
-  return stateOf(itemsOf(state));
+export function copyOf({ segments, ports, groups, members, routers }: NetworkState): NetworkState {
+  return {
+    segments: new Map(segments),
+    ports: new Map(ports),
+    groups: new Map(groups),
+    members: new Map(members),
+    routers: new Map(routers),
+  };
 }
 
 export function desire(state: NetworkState, previous: Desired | undefined): Desired {

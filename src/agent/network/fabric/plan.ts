@@ -122,10 +122,14 @@ export class LinkEditor {
 
   async #carryOut(plans: ReadonlyMap<string, Plan>): Promise<void> {
     if (plans.size === 0) return;
+    const all = [...plans.values()];
     try {
-      await carryOut([...plans.values()]);
-    } finally {
+      await carryOut(all);
+    } catch (error) {
       this.#links = await listLinks();
+      throw error;
     }
+    // A listing does not show seals.
+    if (all.some((plan) => plan.shaping.length + plan.joining.length > 0)) this.#links = await listLinks();
   }
 }

@@ -1,4 +1,4 @@
-import type { HostRule, NetworkState } from '../../../protocol/index.ts';
+import type { GroupMember, HostRule, NetworkState } from '../../../protocol/index.ts';
 import { type Block, checkedBlock, checkedId, checkedNumber, type IpVersion } from '../checked.ts';
 import { outermost } from './spoofing.ts';
 import { chain, lineIfAny, type NftObject } from './tables.ts';
@@ -62,19 +62,28 @@ function ruleLines(rule: HostRule, flow: Flow): string[] {
   return [[`meta nfproto ipv${rule.ipVersion}`, ...service, ...remoteMatch(rule, flow), 'accept'].join(' ')];
 }
 
+/** A member never changes, and parsing thousands of addresses anew would be most of a round's work. */
+const parsed = new WeakMap<GroupMember, readonly Block[]>();
+
+function blocksOf(member: GroupMember): readonly Block[] {
+  const blocks = parsed.get(member) ?? member.addresses.map(checkedBlock);
+  parsed.set(member, blocks);
+  return blocks;
+}
+
 /** Renders each security group once, however many ports have it. */
 export class GroupObjects {
   readonly #state: NetworkState;
-  readonly #addresses = new Map<string, string[]>();
+  readonly #members = new Map<string, GroupMember[]>();
   readonly #sets = new Map<string, NftObject>();
   readonly #chains = new Map<string, NftObject[]>();
 
   constructor(state: NetworkState) {
     this.#state = state;
-    for (const { groupIds, addresses } of state.members.values()) {
-      for (const id of groupIds) {
-        if (!this.#addresses.has(id)) this.#addresses.set(id, []);
-        this.#addresses.get(id)?.push(...addresses);
+    for (const member of state.members.values()) {
+      for (const id of member.groupIds) {
+        if (!this.#members.has(id)) this.#members.set(id, []);
+        this.#members.get(id)?.push(member);
       }
     }
   }
@@ -103,7 +112,7 @@ export class GroupObjects {
   #requireSet(groupId: string, version: IpVersion): void {
     const name = setName(groupId, version);
     if (this.#sets.has(name)) return;
-    const blocks: Block[] = (this.#addresses.get(groupId) ?? []).map(checkedBlock);
+    const blocks = (this.#members.get(groupId) ?? []).flatMap(blocksOf);
     const texts = outermost(blocks, version).map(({ text }) => text);
     const lines = [
       `type ipv${version}_addr`,
