@@ -85,7 +85,8 @@ async function fill(origin, size) {
   const api = (method, path, body) => admin.json(method, `/networking/v2.0${path}`, body);
   const host = await listenAsHost(origin, admin);
   const { network } = await api('POST', '/networks', { network: {} });
-  await api('PUT', `/quotas/${network.project_id}`, { quota: { port: -1 } });
+  // A finite quota is the dearer case, as each creation then counts the project's ports.
+  await api('PUT', `/quotas/${network.project_id}`, { quota: { port: size + 1 } });
   await api('POST', '/subnets', { subnet: { network_id: network.id, cidr: '10.0.0.0/8', ip_version: 4 } });
   for (let made = 0; made < size; made += BULK_SIZE) {
     const port = { network_id: network.id, 'binding:host_id': HOST };
