@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 import { invalidField } from '../platform/index.ts';
+import { addressValue } from '../protocol/index.ts';
 
 export type IpVersion = 4 | 6;
 
@@ -27,8 +28,7 @@ function tryAddress(text: string): Address | undefined {
   // ipaddr.js alone would also take octal, short forms and zones.
   const version = isIP(text);
   if ((version !== 4 && version !== 6) || text.includes('%') || !ipaddr.isValid(text)) return undefined;
-  const hex = Buffer.from(ipaddr.parse(text).toByteArray()).toString('hex');
-  return { version, value: BigInt(`0x${hex}`) };
+  return { version, value: addressValue(text) };
 }
 
 /** `field` is the name that a refusal blames. */

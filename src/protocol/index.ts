@@ -1,3 +1,4 @@
+export * from './address.ts';
 export * from './channel.ts';
 export * from './dhcp-options.ts';
 export * from './guest.ts';

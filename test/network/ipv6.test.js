@@ -181,3 +181,14 @@ test("a project's router cannot advertise itself to the guests of a shared subne
   }
   expect(outcome(await join(cloud.admin, other, { subnet_id: subnet.id }))).toBe('200');
 });
+
+test.each([
+  ['::1.2.3.4', '::102:304'],
+  ['::ffff:1.2.3.4', '::ffff:102:304'],
+  ['64:FF9B:0::1.2.3.4', '64:ff9b::102:304'],
+])('%s is stored as %s', async (given, stored) => {
+  const project = cloud.newProject();
+  const network = await project.networkWith('10.0.0.0/24');
+  const port = await project.port(network, { allowed_address_pairs: [{ ip_address: given }] });
+  expect(port.allowed_address_pairs[0].ip_address).toBe(stored);
+});

@@ -1,5 +1,6 @@
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
+import { addressValue } from '../../protocol/index.ts';
 
 // Values pass through here on their way into the text that `nft`, `ip`, `bridge` and dnsmasq read.
 
@@ -44,12 +45,6 @@ export function versionOf(address: string): IpVersion {
   return address.includes(':') ? 6 : 4;
 }
 
-function numberOf(address: string): bigint {
-  // `ip` prints ::102:304 as ::1.2.3.4, which ipaddr.js alone would take for ::ffff:1.2.3.4.
-  const plain = versionOf(address) === 6 ? new URL(`http://[${address}]`).hostname.slice(1, -1) : address;
-  return BigInt(`0x${Buffer.from(ipaddr.parse(plain).toByteArray()).toString('hex')}`);
-}
-
 export function checkedBlock(text: string): Block {
   const [, given = '', prefix] = /^([0-9a-f.:]+)(?:\/(\d{1,3}))?$/i.exec(text) ?? [];
   const version = isIP(given);
@@ -57,7 +52,7 @@ export function checkedBlock(text: string): Block {
   const length = Number(prefix ?? width);
   if ((version !== 4 && version !== 6) || length > width) throw malformed('IP address', text);
   const hostBits = (1n << BigInt(width - length)) - 1n;
-  const first = numberOf(given) & ~hostBits;
+  const first = addressValue(given) & ~hostBits;
   const bytes = Buffer.from(first.toString(16).padStart(width / 4, '0'), 'hex');
   const address = ipaddr.fromByteArray([...bytes]).toString();
   const canonical = length === width ? address : `${address}/${length}`;
