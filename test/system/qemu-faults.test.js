@@ -105,6 +105,10 @@ describe('opening', () => {
       { ovsBridges: { physnet1: 'br-ex' } },
       'Physical network "physnet1" has both a Linux and an Open vSwitch bridge.',
     ],
+    [
+      { bridges: { physnet1: 'br-phys', physnet2: 'br-phys' } },
+      'Physical networks "physnet1" and "physnet2" share the bridge "br-phys".',
+    ],
     [{ tunnelAddress: '198.51.100.1' }, 'The tunnel address 198.51.100.1 is not an address of this host.'],
     [{ user: 'no-such-user' }, 'There is no user "no-such-user" to run QEMU as.'],
     [{ user: 'root' }, 'QEMU may not run as "root", whose user or group is root.'],

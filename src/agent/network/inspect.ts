@@ -82,13 +82,27 @@ async function ovsFabric({ ovsBridges }: NetworkSettings): Promise<Fabric> {
   return { kind: 'ovs', mappings: Object.fromEntries(ovsBridges), segmentTypes: ['flat', 'vlan'], details };
 }
 
+function requireOneToOne({ bridges, ovsBridges }: NetworkSettings): void {
+  const networkOf = new Map<string, string>();
+  for (const [network, bridge] of [...bridges, ...ovsBridges]) {
+    if (bridges.has(network) && ovsBridges.has(network)) {
+      throw new AgentSetupError(`Physical network "${network}" has both a Linux and an Open vSwitch bridge.`);
+    }
+    // Each physical network gives out its own segment ids, so two on one wire would mix their guests.
+    const other = networkOf.get(bridge);
+    if (other !== undefined) {
+      throw new AgentSetupError(
+        `Physical networks "${other}" and "${network}" share the bridge "${bridge}".`,
+      );
+    }
+    networkOf.set(bridge, network);
+  }
+}
+
 /** Tells what the host can carry. Throws `AgentSetupError` if it cannot do what the settings ask. */
 export async function inspectNetwork(settings: NetworkSettings): Promise<NetworkReach> {
   const { bridges, ovsBridges, gateway } = settings;
-  const twice = [...ovsBridges.keys()].find((name) => bridges.has(name));
-  if (twice !== undefined) {
-    throw new AgentSetupError(`Physical network "${twice}" has both a Linux and an Open vSwitch bridge.`);
-  }
+  requireOneToOne(settings);
   const fabrics = [await linuxFabric(settings), ...(ovsBridges.size > 0 ? [await ovsFabric(settings)] : [])];
   const tunnelAddress = settings.tunnelAddress && (await requireOwnAddress(settings.tunnelAddress));
   await requireFirewall();
