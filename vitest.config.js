@@ -1,6 +1,11 @@
 import { defineConfig } from 'vitest/config';
 
-const common = { testTimeout: 30_000, hookTimeout: 30_000 };
+const common = {
+  testTimeout: 30_000,
+  hookTimeout: 30_000,
+  // Loading the source anew for each file would take a quarter of the run.
+  isolate: false,
+};
 
 export default defineConfig({
   test: {
