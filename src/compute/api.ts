@@ -3,7 +3,7 @@ import { type Api, type ApiError, type RequestContext, type Route, route, Type }
 const MICROVERSIONS = {
   service: 'compute',
   min: '2.1',
-  max: '2.74',
+  max: '2.91',
   legacyHeader: 'X-OpenStack-Nova-API-Version',
 } as const;
 

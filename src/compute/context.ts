@@ -2,7 +2,17 @@ import type { Fleet } from '../fleet/index.ts';
 import type { BootImages } from '../image/index.ts';
 import type { ServerPorts } from '../network/index.ts';
 import type { Placement } from '../placement/index.ts';
-import type { Platform } from '../platform/index.ts';
+import type { Platform, Route } from '../platform/index.ts';
+import type { Zones } from './aggregates/zones.ts';
+import type { DeviceSettings } from './devices/index.ts';
+
+export { DEFAULT_ZONE } from './aggregates/zones.ts';
+
+export interface ComputeSettings {
+  /** Whether a server goes to the emptiest host, which is the default, or to the fullest that has room. */
+  readonly scheduling?: 'spread' | 'pack' | undefined;
+  readonly devices?: DeviceSettings | undefined;
+}
 
 /** The platform, and the modules that a server is made from. */
 export interface Compute extends Platform {
@@ -10,7 +20,12 @@ export interface Compute extends Platform {
   readonly fleet: Fleet;
   readonly images: BootImages;
   readonly ports: ServerPorts;
+  readonly zones: Zones;
+  readonly settings: ComputeSettings;
 }
 
-/** Every host is in this one zone. */
-export const DEFAULT_ZONE = 'nova';
+/** Routes of Nova's API, and Berth's own with their whole paths. */
+export interface RouteSets {
+  readonly nova: readonly Route[];
+  readonly own: readonly Route[];
+}

@@ -1,8 +1,13 @@
 import type { Generated } from 'kysely';
 import { type Flag, type ModuleMigrations, tablesOf } from '../platform/index.ts';
+import { AGGREGATE_TABLES } from './aggregates/tables.ts';
+import { DEVICE_TABLES } from './devices/tables.ts';
 import { FLAVOR_TABLES } from './flavors/index.ts';
 import { KEY_PAIR_TABLES } from './key-pairs/index.ts';
+import { MIGRATION_TABLES } from './moves/tables.ts';
 import { QUOTA_TABLES } from './quotas/index.ts';
+import { USER_QUOTA_TABLES } from './quotas/tables.ts';
+import { SERVER_GROUP_TABLES } from './server-groups/tables.ts';
 import type { PowerState, TaskState, VmState } from './servers/states.ts';
 
 export interface ServerTable {
@@ -36,6 +41,16 @@ export interface ServerTable {
   fault: string | null;
   launched_at: number | null;
   deleted_at: number | null;
+  /** The zone that the server must stay in. */
+  pinned_zone: string | null;
+  /** JSON. */
+  hints: string | null;
+  group_id: string | null;
+  auto_disk_config: Generated<Flag>;
+  locked_by: 'owner' | 'admin' | null;
+  locked_reason: string | null;
+  /** What the host may fetch besides the server's own image: the one for a rescue or a rebuild, or the shelved one. */
+  other_image_id: string | null;
   created_at: number;
   updated_at: number;
 }
@@ -48,7 +63,10 @@ export interface ActionTable {
   user_id: string;
   project_id: string | null;
   host_name: string | null;
+  /** May name hosts and their files, so only an admin sees it. */
   failure: string | null;
+  /** The failure as the server's owner may see it. */
+  summary: string | null;
   created_at: number;
   finished_at: number | null;
 }
@@ -58,6 +76,7 @@ export interface TeardownRow {
   id: string;
   host_id: string;
   server_id: string;
+  epoch: Generated<number>;
 }
 
 export interface ComputeTables {
@@ -133,7 +152,33 @@ const SERVER_TABLES = `
   );
   create index teardowns_by_host on teardowns (host_id);`;
 
+const SERVER_ADDITIONS = `
+  alter table servers add column pinned_zone text;
+  alter table servers add column hints text;
+  alter table servers add column group_id text;
+  alter table servers add column auto_disk_config integer not null default 0;
+  alter table servers add column locked_by text;
+  alter table servers add column locked_reason text;
+  alter table servers add column other_image_id text;
+  create index servers_by_group on servers (group_id) where group_id is not null;
+  alter table server_actions add column summary text;
+  alter table teardowns add column epoch bigint not null default 0;
+  create index teardowns_by_server on teardowns (server_id);`;
+
+const FIRST_TABLES = [FLAVOR_TABLES, KEY_PAIR_TABLES, QUOTA_TABLES, SERVER_TABLES];
+const LATER_TABLES = [
+  SERVER_ADDITIONS,
+  MIGRATION_TABLES,
+  AGGREGATE_TABLES,
+  SERVER_GROUP_TABLES,
+  USER_QUOTA_TABLES,
+  DEVICE_TABLES,
+];
+
 export const computeMigrations: ModuleMigrations = {
   module: 'compute',
-  migrations: [{ number: 1, sql: [FLAVOR_TABLES, KEY_PAIR_TABLES, QUOTA_TABLES, SERVER_TABLES].join(';') }],
+  migrations: [
+    { number: 1, sql: FIRST_TABLES.join(';') },
+    { number: 2, sql: LATER_TABLES.join(';') },
+  ],
 };

@@ -19,7 +19,7 @@ export interface Fleet {
   readonly credentials: Credentials;
   /** Berth's own routes, with their whole paths. */
   readonly routes: readonly Route[];
-  readonly socket: SocketRoute;
+  readonly sockets: readonly SocketRoute[];
   /** A host that is not down, and the networks that it reaches. */
   findLiveHost(name: string): HostReach | undefined;
 }
@@ -37,7 +37,7 @@ export async function openFleet(platform: Platform, placement: Placement): Promi
     agents,
     credentials,
     routes: fleetRoutes(credentials),
-    socket: agentSocket(credentials, agents),
+    sockets: [agentSocket(credentials, agents)],
     findLiveHost(name) {
       const host = directory.byName(name);
       return host && agents.liveness(host) !== 'down' ? reachOf(host) : undefined;

@@ -97,5 +97,17 @@ export const policy = defineRules({
     createOnRequestedHost: ADMIN,
     createOnForcedHost: ADMIN,
     write: MEMBER,
+    /** To act on a locked server, and to lift an admin's lock. */
+    overrideLock: ADMIN,
+    /** To migrate or evacuate a server, or to choose where it is resized or unshelved. */
+    move: ADMIN,
+    resetState: ADMIN,
+    diagnose: ADMIN,
+    reportEvent: ADMIN_OR_SERVICE,
   },
+  migration: { read: ADMIN, write: ADMIN },
+  serverGroup: { read: READER, readAll: ADMIN, write: MEMBER },
+  aggregate: { read: ADMIN, write: ADMIN },
+  usage: { read: READER, readAll: ADMIN },
+  device: { read: ADMIN, release: ADMIN },
 });

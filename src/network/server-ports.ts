@@ -72,7 +72,7 @@ export interface ServerPorts {
   /** A test of hosts: why one cannot bind all of the server's ports, or nothing if it can. */
   hostCheck(tx: Transaction, serverId: string): Promise<(host: BindingHost) => string | undefined>;
   /** Binds every port of the server to the host, in place of any earlier binding. They read DOWN. */
-  bind(tx: Transaction, serverId: string, host: BindingHost): Promise<void>;
+  bind(tx: Transaction, serverId: string, host: BindingHost, zone?: string): Promise<void>;
   /** Makes the ports ACTIVE or DOWN by what their host last said. An older agent's follow `running`. */
   setWired(tx: Transaction, serverId: string, running: boolean): Promise<void>;
   /** Deletes the ports that were made for the server, and leaves the others unbound and free. */

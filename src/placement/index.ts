@@ -15,9 +15,10 @@ import { providerRoutes } from './providers/routes.ts';
 import { type Claim, findClaims, type HostSearch } from './search/claims.ts';
 import { ProviderIndex } from './search/provider-index.ts';
 
-export { inventoryOf, type Provider } from './model.ts';
+export { type Allocation, inventoryOf, type Provider } from './model.ts';
 export { placementMigrations } from './schema.ts';
 export { type Claim, type Rejection, Tally } from './search/claims.ts';
+export { type Group, NO_TERMS, type Terms } from './search/query.ts';
 export { compareSnapshots, type Difference } from './transfer/compare.ts';
 export { readSource } from './transfer/read-source.ts';
 export type { Snapshot } from './transfer/snapshot.ts';

@@ -22,6 +22,14 @@ export interface GuestSpec {
   /** Base64. */
   readonly userData: string | null;
   readonly adminPassword: string | null;
+  /** The PCI addresses of the host's devices that the guest gets whole. */
+  readonly devices?: readonly string[];
+}
+
+/** A system to boot in place of the guest's own, whose disk it can then mend. */
+export interface Rescue {
+  readonly image: GuestImage;
+  readonly adminPassword: string;
 }
 
 export interface GuestImage {

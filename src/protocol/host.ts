@@ -1,4 +1,5 @@
 import * as Type from 'typebox/type';
+import { PCI_DEVICE } from './devices.ts';
 
 export const HOST_NAME = Type.String({
   pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,199}$',
@@ -49,14 +50,25 @@ export const HOST_REPORT = Type.Object({
     /** Major, minor and patch as `7002019`. */
     version: amount,
     accelerator: label,
+    /** Of its snapshots. The default is qcow2. */
+    snapshotFormat: Type.Optional(Type.Enum(['raw', 'qcow2'])),
+    /** Whether it can reach into a guest to set a password. */
+    setsPasswords: Type.Optional(Type.Boolean()),
   }),
-  cpu: Type.Object({ architecture: label, model: label }),
+  cpu: Type.Object({
+    architecture: label,
+    model: label,
+    vendor: Type.Optional(label),
+    /** What its guests' processors have. A guest moves live only to a host that has all of its source's. */
+    features: Type.Optional(Type.Array(label, { maxItems: 1024 })),
+  }),
   vcpus: amount,
   memoryMb: amount,
   diskGb: amount,
   /** Memory that the host wants for itself. It is only the first value of the inventory's `reserved`. */
   reservedMemoryMb: Type.Integer({ minimum: 0, maximum: 2 ** 31 - 1 }),
   networks: NETWORK_REACH,
+  devices: Type.Optional(Type.Array(PCI_DEVICE, { maxItems: 256 })),
 });
 
 export type Fabric = Type.Static<typeof FABRIC>;

@@ -1,7 +1,8 @@
 import * as Type from 'typebox/type';
-import type { GuestSpec } from './guest.ts';
+import type { GuestAction } from './actions.ts';
 import { HOST_REPORT } from './host.ts';
 import { type NetworkUpdate, PORT_REPORT } from './network.ts';
+import type { Query } from './queries.ts';
 
 /** Rises only for a change that an older peer cannot ignore. Unknown fields are always ignored. */
 export const PROTOCOL_VERSION = 1;
@@ -10,18 +11,11 @@ export const AGENT_PATHS = {
   join: '/berth/v1/agent/join',
   socket: '/berth/v1/agent/socket',
   images: '/berth/v1/agent/images',
+  pipe: '/berth/v1/agent/pipe',
 } as const;
 
 /** Both ends send a WebSocket ping this often, and drop a peer that has been silent for three of them. */
 export const HEARTBEAT_MS = 5000;
-
-export type GuestAction =
-  | { readonly kind: 'create'; readonly spec: GuestSpec }
-  | { readonly kind: 'start' }
-  /** The guest gets `graceMs` to shut itself down before its power is cut. */
-  | { readonly kind: 'stop'; readonly graceMs: number }
-  | { readonly kind: 'reboot'; readonly graceMs: number }
-  | { readonly kind: 'destroy' };
 
 /**
  * A guest's epoch rises with each thing asked of it. A host does a command once: a repeat gets the same
@@ -33,8 +27,12 @@ export interface GuestCommand {
   readonly action: GuestAction;
 }
 
+/** A guest whose server has left the host. It is destroyed before the host plugs anything. */
+export type StaleGuest = Omit<GuestCommand, 'action'>;
+
 export type ControlMessage =
-  | { readonly type: 'welcome'; readonly protocol: number }
+  | { readonly type: 'welcome'; readonly protocol: number; readonly stale?: readonly StaleGuest[] }
+  | { readonly type: 'query'; readonly requestId: number; readonly query: Query }
   | ({ readonly type: 'command'; readonly requestId: number } & GuestCommand)
   | ({ readonly type: 'network' } & NetworkUpdate)
   | { readonly type: 'read-console'; readonly requestId: number; readonly guestId: string };
@@ -43,7 +41,7 @@ const GUEST_REPORT = Type.Object({
   guestId: Type.String({ format: 'uuid' }),
   /** The epoch of the last command that the host took for this guest. */
   epoch: Type.Integer({ minimum: 0 }),
-  power: Type.Enum(['running', 'off', 'absent']),
+  power: Type.Enum(['running', 'paused', 'suspended', 'off', 'absent']),
 });
 
 const requestId = Type.Integer();
@@ -65,6 +63,7 @@ export const AGENT_MESSAGES = {
   wiring: Type.Object({ type: Type.Literal('wiring'), ports: Type.Array(PORT_REPORT) }),
   result: Type.Object({ type: Type.Literal('result'), requestId, guest: GUEST_REPORT, failure }),
   console: Type.Object({ type: Type.Literal('console'), requestId, text: Type.String(), failure }),
+  answer: Type.Object({ type: Type.Literal('answer'), requestId, value: Type.Unknown(), failure }),
 };
 
 export type GuestReport = Type.Static<typeof GUEST_REPORT>;

@@ -88,7 +88,7 @@ async function start(
   ];
   const keystoneUrl = options.auth.kind === 'keystone' ? options.auth.url : undefined;
   const http = new HttpServer(apis, modules.authenticate, log, keystoneUrl);
-  if (servesHosts) http.acceptSockets([fleet.socket]);
+  if (servesHosts) http.acceptSockets(modules.sockets);
 
   const admitRequests = http.hold();
   onStop(() => http.close());

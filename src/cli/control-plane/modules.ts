@@ -1,4 +1,4 @@
-import { computeMigrations, createCompute } from '../../compute/index.ts';
+import { type ComputeSettings, computeMigrations, createCompute } from '../../compute/index.ts';
 import { type Fleet, fleetMigrations, openFleet } from '../../fleet/index.ts';
 import {
   believeHeaders,
@@ -17,6 +17,7 @@ import {
   type Platform,
   platformMigrations,
   type Route,
+  type SocketRoute,
 } from '../../platform/index.ts';
 import type { ServiceName } from './catalog.ts';
 import { Simulation } from './simulation.ts';
@@ -45,6 +46,7 @@ export interface Modules {
   readonly apisOf: Readonly<Record<ServiceName, readonly Api[]>>;
   /** Berth's own routes for agents and simulated hosts. */
   readonly hostRoutes: readonly Route[];
+  readonly sockets: readonly SocketRoute[];
 }
 
 function authenticatorFor(auth: Auth, identity: Identity, { clock }: Platform): Authenticator {
@@ -62,6 +64,7 @@ export async function openModules(
   platform: Platform,
   auth: Auth,
   settings: NetworkSettings | undefined,
+  computeSettings: ComputeSettings = {},
 ): Promise<Modules> {
   await migrate(platform.db, MIGRATIONS);
   const identity = createIdentity(platform);
@@ -69,8 +72,15 @@ export async function openModules(
   const fleet = await openFleet(platform, placement);
   const images = createImages(platform);
   const network = createNetwork(platform, fleet, settings);
-  const compute = createCompute(
-    { ...platform, placement, fleet, images: images.boot, ports: network.serverPorts },
+  const compute = await createCompute(
+    {
+      ...platform,
+      settings: computeSettings,
+      placement,
+      fleet,
+      images: images.boot,
+      ports: network.serverPorts,
+    },
     auth.kind === 'builtin' ? identity.projectExists : assumeProjectExists,
   );
   const simulation = new Simulation(platform, fleet);
@@ -90,5 +100,6 @@ export async function openModules(
       compute: [compute.api],
     },
     hostRoutes: [...fleet.routes, ...compute.routes, ...simulationRoutes(simulation)],
+    sockets: [...fleet.sockets, ...compute.sockets],
   };
 }

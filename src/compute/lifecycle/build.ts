@@ -1,3 +1,4 @@
+import { reachOf } from '../../fleet/index.ts';
 import {
   DONE,
   type Outcome,
@@ -94,10 +95,14 @@ async function tryNextHost(
     return failBuild(compute, tx, server.id, plan, message);
   }
   const failedHostIds = plan.failures.map((failure) => failure.hostId);
-  const placing = await placeServer(compute, tx, server, { target: plan.target, failedHostIds });
-  if ('refusal' in placing) return failBuild(compute, tx, server.id, plan, placing.refusal);
+  const placing = await placeServer(compute, tx, server, {
+    target: plan.target,
+    exclude: (host) => (failedHostIds.includes(host.id) ? 'already failed this build' : undefined),
+  });
+  if ('refusal' in placing) return failBuild(compute, tx, server.id, plan, placing.refusal.message);
 
   const hostId = placing.host.id;
+  await compute.ports.bind(tx, server.id, reachOf(placing.host), compute.zones.of(hostId));
   await updateServer(tx, server.id, compute.clock.now(), { host_id: hostId, epoch });
   return { next: 'spawn', state: { ...plan, hostId, epoch } };
 }
@@ -123,6 +128,6 @@ async function failBuild(
     host_id: null,
     fault: JSON.stringify(fault),
   });
-  await finishAction(compute, tx, { id, host_id: null }, reason);
+  await finishAction(compute, tx, { id, host_id: null }, fault);
   return outcomeOf(reason);
 }

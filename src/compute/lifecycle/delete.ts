@@ -49,7 +49,7 @@ async function failDelete(compute: Compute, tx: Transaction, server: Server, rea
     task_state: null,
     fault: JSON.stringify(fault),
   });
-  await finishAction(compute, tx, server, reason);
+  await finishAction(compute, tx, server, fault);
 }
 
 export function deleteWorkflow(compute: Compute): Workflow<Errand> {

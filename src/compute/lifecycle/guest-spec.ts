@@ -12,7 +12,8 @@ export async function guestSpecOf(
   const server = await findServer(reader, id);
   if (!server) throw new Error(`Server ${id} has an operation but no row.`);
   const { vcpus, memoryMb, rootDiskGb, ephemeralDiskGb, swapMb } = flavorOf(server);
-  const { virtualSizeBytes: _, ...image } = imageOf(server);
+  const { id: imageId, format, sizeBytes, sha512 } = imageOf(server);
+  const image = { id: imageId, format, sizeBytes, sha512 };
   return {
     id,
     name: server.name,

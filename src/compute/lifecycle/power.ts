@@ -35,7 +35,7 @@ export function powerWorkflow(compute: Compute): Workflow<PowerErrand> {
         const failure = delivery.outcome === 'done' ? undefined : delivery.reason;
         return onServer(context, async (tx, server) => {
           await recordPower(compute, tx, server, { task_state: null });
-          await finishAction(compute, tx, server, failure);
+          await finishAction(compute, tx, server, failure === undefined ? undefined : { message: failure });
           return outcomeOf(failure);
         });
       },

@@ -27,3 +27,5 @@ export const sql = tablesOf<{
   compute_project_limits: Limit & { project_id: string };
   compute_usage: ServerUsage & { project_id: string };
 }>();
+
+export const USER_QUOTA_TABLES = '';

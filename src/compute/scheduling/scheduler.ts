@@ -1,7 +1,8 @@
 import { type Host, type Liveness, reachOf } from '../../fleet/index.ts';
-import { type Claim, type Rejection, Tally } from '../../placement/index.ts';
+import { type Allocation, type Claim, type Rejection, Tally } from '../../placement/index.ts';
 import type { Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
+import type { Failure } from '../servers/history.ts';
 import { flavorOf, imageOf, type Server } from '../servers/store.ts';
 import { resourcesOf } from './demands.ts';
 import type { Target } from './destination.ts';
@@ -9,14 +10,20 @@ import type { Target } from './destination.ts';
 /** The emptiest of a few hosts spreads load almost as well as the emptiest of all, at a fixed cost. */
 const HOSTS_COMPARED = 8;
 
-export type Placeable = Pick<Server, 'id' | 'project_id' | 'user_id' | 'flavor' | 'image'>;
+export type Placeable = Pick<Server, 'id' | 'project_id' | 'user_id' | 'flavor' | 'image'> &
+  Partial<Pick<Server, 'pinned_zone' | 'hints' | 'group_id'>>;
 
 export interface Constraints {
   readonly target: Target | undefined;
-  readonly failedHostIds: readonly string[];
+  /** The caller's own reason to pass over a host, as it would follow "3 hosts", such as `have another hypervisor`. */
+  readonly exclude?: (host: Host) => string | undefined;
+  /** What the server's migration holds on the target. It counts as the server's own, and only the rest is claimed. */
+  readonly credit?: readonly Allocation[];
 }
 
-export type Placing = { readonly host: Host } | { readonly refusal: string };
+/** `allocations` are all that the server needs, with or without a credit. */
+export type Placing =
+  { readonly host: Host; readonly allocations: readonly Allocation[] } | { readonly refusal: Failure };
 
 interface Proposal {
   readonly host: Host;
@@ -26,8 +33,9 @@ interface Proposal {
 
 type HostTest = (host: Host) => string | undefined;
 
-function whyNot(host: Host, liveness: Liveness, { target, failedHostIds }: Constraints): string | undefined {
-  if (failedHostIds.includes(host.id)) return 'already failed this build';
+function whyNot(host: Host, liveness: Liveness, { target, exclude }: Constraints): string | undefined {
+  const reason = exclude?.(host);
+  if (reason !== undefined) return reason;
   if (liveness === 'down') return 'down';
   if (host.disabled && !target?.forced) return 'disabled';
   return undefined;
@@ -75,7 +83,7 @@ function propose(
   return best;
 }
 
-/** Chooses a host, claims its resources and binds the server's ports to it, in the caller's transaction. */
+/** Chooses a host that can bind the server's ports, and claims its resources for the server. The caller binds. */
 export async function placeServer(
   compute: Compute,
   tx: Transaction,
@@ -97,7 +105,7 @@ export async function placeServer(
     const rootId = constraints.target?.rootId;
     const proposal =
       propose(compute, server, rootId, isConnected) ?? propose(compute, server, rootId, isUsable, tally);
-    if (!proposal) return { refusal: explain(tally) };
+    if (!proposal) return { refusal: { message: explain(tally) } };
 
     const { host, candidate } = proposal;
     const owner = {
@@ -109,10 +117,7 @@ export async function placeServer(
     const refused = await placement.ledger.replace(tx, 'berth', [
       { ...owner, allocations: candidate.allocations },
     ]);
-    if (!refused) {
-      await ports.bind(tx, server.id, reachOf(host));
-      return { host };
-    }
+    if (!refused) return { host, allocations: candidate.allocations };
     lostToRivals.add(host);
   }
 }

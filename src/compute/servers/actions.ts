@@ -61,7 +61,7 @@ function requireLiveHost({ fleet }: Compute, server: Server, verb: string): stri
 async function interruptTask(compute: Compute, tx: Transaction, server: Server, by: string): Promise<void> {
   if (server.task_state === null) return;
   await compute.operations.cancel(tx, server.id);
-  await finishAction(compute, tx, server, `A ${by} cut it short.`);
+  await finishAction(compute, tx, server, { message: `A ${by} cut it short.` });
 }
 
 export function changePower(compute: Compute, asker: Asker, id: string, change: PowerChange): Promise<void> {

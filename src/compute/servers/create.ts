@@ -21,7 +21,7 @@ import { checkBootable, quotaUsageOf } from '../scheduling/demands.ts';
 import { type Destination, resolveDestination } from '../scheduling/destination.ts';
 import { type Asker, beginAction } from './history.ts';
 import { POWER_STATE } from './states.ts';
-import { insertServer, type NewServer, type StoredImage } from './store.ts';
+import { insertServer, type NewServer } from './store.ts';
 
 /** Bounds one transaction, and so how long other requests can wait behind it. */
 const MOST_SERVERS_AT_ONCE = 200;
@@ -112,8 +112,7 @@ function newServers(
   count: number,
   shared: { reservationId: string; now: number },
 ): NewServer[] {
-  const { id: imageId, format, sizeBytes, sha512, virtualSizeBytes } = parts.image;
-  const image: StoredImage = { id: imageId, format, sizeBytes, sha512, virtualSizeBytes };
+  const { image } = parts;
   return Array.from({ length: count }, (_, index) => {
     const id = randomUUID();
     const suffix = count > 1 ? `-${index + 1}` : '';
@@ -128,7 +127,7 @@ function newServers(
       launch_index: index,
       flavor_id: parts.flavor.id,
       flavor: JSON.stringify(parts.flavor),
-      image_id: imageId,
+      image_id: image.id,
       image: JSON.stringify(image),
       key_name: parts.key?.name ?? null,
       public_key: parts.key ? JSON.stringify(parts.key) : null,

@@ -1,4 +1,4 @@
-import type { Selectable } from 'kysely';
+import type { Insertable, Selectable } from 'kysely';
 import { type Caller, fetchPage, type Page, type Reader, type Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { type ActionTable, sql } from '../schema.ts';
@@ -17,17 +17,54 @@ export interface ActionFilter extends ChangeWindow {
   readonly marker: string | undefined;
 }
 
+/** Why something failed. */
+export interface Failure {
+  /** The server's owner sees this, so it names no host. */
+  readonly message: string;
+  /** Only an admin sees these. */
+  readonly details?: string | undefined;
+}
+
+function actionRow(
+  serverId: string,
+  action: string,
+  { caller, requestId }: Asker,
+  now: number,
+): Insertable<ActionTable> {
+  const asker = { request_id: requestId, user_id: caller.userId, project_id: caller.projectId ?? null };
+  return { server_id: serverId, action, ...asker, created_at: now };
+}
+
+export function describeFailure({ message, details }: Failure): string {
+  return details ? `${message}\n${details}` : message;
+}
+
 export async function beginAction(
   { clock }: Compute,
   tx: Transaction,
   serverId: string,
-  action: 'create' | 'start' | 'stop' | 'reboot' | 'delete',
-  { caller, requestId }: Asker,
+  action: string,
+  asker: Asker,
 ): Promise<void> {
-  const asker = { request_id: requestId, user_id: caller.userId, project_id: caller.projectId ?? null };
   await sql(tx)
     .insertInto('server_actions')
-    .values({ server_id: serverId, action, ...asker, created_at: clock.now() })
+    .values(actionRow(serverId, action, asker, clock.now()))
+    .execute();
+}
+
+/** Records an action that is over at once, and leaves any open one alone. */
+export async function noteAction(
+  { clock, fleet }: Compute,
+  tx: Transaction,
+  server: { id: string; host_id: string | null },
+  action: string,
+  asker: Asker,
+): Promise<void> {
+  const now = clock.now();
+  const ending = { finished_at: now, host_name: fleet.directory.byId(server.host_id ?? '')?.name ?? null };
+  await sql(tx)
+    .insertInto('server_actions')
+    .values({ ...actionRow(server.id, action, asker, now), ...ending })
     .execute();
 }
 
@@ -36,12 +73,17 @@ export async function finishAction(
   { clock, fleet }: Compute,
   tx: Transaction,
   server: { id: string; host_id: string | null },
-  failure: string | undefined,
+  failure: Failure | undefined,
 ): Promise<void> {
   const host = fleet.directory.byId(server.host_id ?? '');
   await sql(tx)
     .updateTable('server_actions')
-    .set({ finished_at: clock.now(), failure: failure ?? null, host_name: host?.name ?? null })
+    .set({
+      finished_at: clock.now(),
+      failure: failure ? describeFailure(failure) : null,
+      summary: failure?.message ?? null,
+      host_name: host?.name ?? null,
+    })
     .where('server_id', '=', server.id)
     .where('finished_at', 'is', null)
     .execute();

@@ -14,7 +14,7 @@ import {
 import type { Compute } from '../context.ts';
 import { type ComputeTables, sql } from '../schema.ts';
 import type { ChangeWindow } from './change-filters.ts';
-import { STATUS_OF_STATE, STATUS_OF_TASK, type TaskState, type VmState } from './states.ts';
+import { STATUS_OF_STATE, TASK_STATUSES, type TaskStatus, type VmState } from './states.ts';
 import { findServer, type Server } from './store.ts';
 
 const MOST_ADDRESS_MATCHES = 10_000;
@@ -40,16 +40,16 @@ export interface ServerFilter extends ChangeWindow {
 }
 
 function hasStatus(eb: Builder, status: string): Condition {
-  const tasksWithStatus = Object.keys(STATUS_OF_TASK) as TaskState[];
-  const task = tasksWithStatus.find((candidate) => STATUS_OF_TASK[candidate] === status);
-  if (task) return eb.and({ vm_state: 'active', task_state: task });
+  const isBusy = ({ states, tasks }: TaskStatus): Condition =>
+    eb.and([eb('vm_state', 'in', states), eb('task_state', 'in', tasks)]);
+  const byTask = TASK_STATUSES.find((entry) => entry.status === status);
+  if (byTask) return isBusy(byTask);
 
   const state = (Object.keys(STATUS_OF_STATE) as VmState[]).find(
     (known) => STATUS_OF_STATE[known] === status,
   );
   if (state === undefined) return eb.or([]);
-  if (state !== 'active') return eb('vm_state', '=', state);
-  const isPlain = eb.or([eb('task_state', 'is', null), eb('task_state', 'not in', tasksWithStatus)]);
+  const isPlain = eb.or([eb('task_state', 'is', null), eb.not(eb.or(TASK_STATUSES.map(isBusy)))]);
   return eb.and([eb('vm_state', '=', state), isPlain]);
 }
 

@@ -11,6 +11,9 @@ export type ServerChange = Updateable<ServerTable>;
 
 export interface StoredImage extends GuestImage {
   readonly virtualSizeBytes: number;
+  readonly minDiskGb?: number;
+  readonly minRamMb?: number;
+  readonly properties?: Readonly<Record<string, string>>;
 }
 
 export interface Fault {

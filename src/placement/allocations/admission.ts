@@ -17,6 +17,7 @@ export function admit(
   providers: ReadonlyMap<string, Provider>,
   released: readonly Allocation[],
   claimed: readonly Allocation[],
+  anyUnits = false,
 ): Map<string, Map<string, Stock>> | Refusal {
   const astray = claimed.find((allocation) => !providers.has(allocation.providerId));
   if (astray) return { ...astray, kind: 'no-provider' };
@@ -38,7 +39,7 @@ export function admit(
   for (const allocation of claimed) {
     const before = providers.get(allocation.providerId)?.stock.get(allocation.resourceClass);
     if (!before) return { ...allocation, kind: 'no-inventory' };
-    if (!fitsUnits(allocation.amount, before)) return { ...allocation, kind: 'unit-limits' };
+    if (!anyUnits && !fitsUnits(allocation.amount, before)) return { ...allocation, kind: 'unit-limits' };
     if (!admits(before, shift(allocation, allocation.amount)))
       return { ...allocation, kind: 'over-capacity' };
   }

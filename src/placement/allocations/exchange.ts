@@ -16,6 +16,8 @@ export interface Holding {
   /** The generation that the writer last read, or null for a consumer that should be new. */
   readonly generation?: number | null | undefined;
   readonly allocations: readonly Allocation[];
+  /** The allocations are a part of an admitted claim, or put one together again, so unit limits do not apply. */
+  readonly anyUnits?: boolean | undefined;
 }
 
 function providerIdsOf(allocations: readonly Pick<Allocation, 'providerId'>[]): Set<string> {
@@ -76,7 +78,12 @@ export class Exchange {
   offer(holdings: readonly Holding[], quiet = false): Refusal | undefined {
     const heldBy = (holding: Holding): Allocation[] => this.#heldBy.get(holding.consumerId) ?? [];
     const claimed = holdings.flatMap((holding) => holding.allocations);
-    const verdict = admit(this.#after, holdings.flatMap(heldBy), claimed);
+    const verdict = admit(
+      this.#after,
+      holdings.flatMap(heldBy),
+      claimed,
+      holdings.some((holding) => holding.anyUnits),
+    );
     if (!(verdict instanceof Map)) return verdict;
 
     const leaving = quiet ? [] : holdings.filter((holding) => holding.allocations.length === 0);

@@ -1,6 +1,6 @@
-import { ApiError, type Clock, conflict, type Transaction } from '../../platform/index.ts';
+import { ApiError, type Clock, conflict, type Reader, type Transaction } from '../../platform/index.ts';
 import { staleGeneration } from '../errors.ts';
-import type { Writer } from '../model.ts';
+import type { Allocation, Writer } from '../model.ts';
 import type { ConsumerRow } from '../schema.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
 import type { Refusal } from './admission.ts';
@@ -71,6 +71,11 @@ export class Ledger {
     );
     await exchange.save(tx, writer, this.#index);
     return outcomes;
+  }
+
+  async heldBy(reader: Reader, consumerId: string): Promise<Allocation[]> {
+    const held = await store.loadAllocations(reader, [consumerId]);
+    return held.map(({ providerId, resourceClass, amount }) => ({ providerId, resourceClass, amount }));
   }
 
   /** Passes all that a consumer holds to a new one. Usage stays as it is. False if it holds nothing. */

@@ -23,7 +23,7 @@ function declineUpgrade(server: Server, request: IncomingMessage, socket: Duplex
 
 export function serveUpgrades(server: Server, routes: readonly SocketRoute[]): void {
   server.on('upgrade', (request, socket, head) => {
-    const route = routes.find(({ path }) => path === request.url);
+    const route = routes.find(({ path }) => path === request.url?.split('?')[0]);
     if (!route) return declineUpgrade(server, request, socket, head);
 
     socket.on('error', () => socket.destroy());

@@ -1,0 +1,1 @@
+export const SERVER_GROUP_TABLES = '';

@@ -1,0 +1,70 @@
+import { policy } from '../../identity/index.ts';
+import { allows, type Caller, conflict } from '../../platform/index.ts';
+import type { TaskState, VmState } from './states.ts';
+import type { Server } from './store.ts';
+
+interface StateRule {
+  /** As the API spells it. The default is the rule's own name. */
+  readonly verb?: string;
+  readonly from: readonly VmState[] | 'any';
+  /** The tasks during which it is allowed. */
+  readonly during?: readonly TaskState[] | 'any';
+  readonly evenIfLocked?: boolean;
+}
+
+const AT_REST = ['active', 'stopped', 'paused', 'suspended'] as const;
+const PLUGGABLE = ['active', 'stopped', 'paused'] as const;
+
+/** Which request is allowed in which state. */
+const STATE_RULES = {
+  start: { from: ['stopped'] },
+  stop: { from: ['active', 'error'] },
+  softReboot: { verb: 'reboot', from: ['active'] },
+  hardReboot: { verb: 'reboot', from: [...AT_REST, 'error'], during: ['rebooting', 'rebooting_hard'] },
+  pause: { from: ['active'] },
+  unpause: { from: ['paused'] },
+  suspend: { from: ['active'] },
+  resume: { from: ['suspended'] },
+  crashDump: { verb: 'trigger_crash_dump', from: ['active', 'paused', 'rescued', 'resized', 'error'] },
+  changePassword: { from: ['active'] },
+  rebuild: { from: ['active', 'stopped', 'error'] },
+  rescue: { from: ['active', 'stopped', 'error'] },
+  unrescue: { from: ['rescued'] },
+  createImage: { from: AT_REST, evenIfLocked: true },
+  createBackup: { from: AT_REST, evenIfLocked: true },
+  shelve: { from: AT_REST },
+  shelveOffload: { from: ['shelved'] },
+  unshelve: { from: ['shelved', 'shelved_offloaded'] },
+  attachInterface: { verb: 'attach_interface', from: PLUGGABLE },
+  detachInterface: { verb: 'detach_interface', from: PLUGGABLE },
+  resize: { from: ['active', 'stopped'] },
+  migrate: { from: ['active', 'stopped'] },
+  confirmResize: { from: ['resized'] },
+  revertResize: { from: ['resized'] },
+  liveMigrate: { verb: 'os-migrateLive', from: ['active', 'paused'] },
+  evacuate: { from: [...AT_REST, 'rescued', 'error'], evenIfLocked: true },
+  changeMetadata: { verb: 'update metadata', from: AT_REST, during: 'any' },
+  changeTags: { verb: 'update tag', from: AT_REST, during: 'any', evenIfLocked: true },
+  delete: { from: 'any', during: 'any' },
+} satisfies Record<string, StateRule>;
+
+export type ServerRequest = keyof typeof STATE_RULES;
+
+export function cannot(request: ServerRequest, server: Pick<Server, 'id'>): string {
+  const { verb = request }: StateRule = STATE_RULES[request];
+  return `Cannot '${verb}' instance ${server.id}`;
+}
+
+/** Throws a 409 unless the server, read under its lock, can take the request from this caller. */
+export function checkState(caller: Caller, server: Server, request: ServerRequest): void {
+  const { from, during = [], evenIfLocked }: StateRule = STATE_RULES[request];
+  if (server.locked_by !== null && !evenIfLocked && !allows(caller, policy.server.overrideLock)) {
+    throw conflict(`Instance ${server.id} is locked`);
+  }
+  if (from !== 'any' && !from.includes(server.vm_state)) {
+    throw conflict(`${cannot(request, server)} while it is in vm_state ${server.vm_state}`);
+  }
+  if (server.task_state !== null && during !== 'any' && !during.includes(server.task_state)) {
+    throw conflict(`${cannot(request, server)} while it is in task_state ${server.task_state}`);
+  }
+}
