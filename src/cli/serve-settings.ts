@@ -1,6 +1,7 @@
 import { isIPv4, isIPv6 } from 'node:net';
 import path from 'node:path';
 import { type Address, StartupError } from '../platform/index.ts';
+import { COMPUTE_SETTINGS } from './compute-settings.ts';
 import { SERVICE_NAMES, type ServiceName } from './control-plane/catalog.ts';
 import type { ControlPlaneOptions } from './control-plane/control-plane.ts';
 import type { Auth } from './control-plane/modules.ts';
@@ -78,6 +79,7 @@ export const SERVE_SETTINGS = {
     list: true,
     parse: (text: string): ServiceName[] => commaList(text).map(oneOf(SERVICE_NAMES)),
   },
+  ...COMPUTE_SETTINGS,
   ...NETWORK_SETTINGS,
   demo: {
     help: 'add three simulated hosts, and a flavor, image and network named demo',

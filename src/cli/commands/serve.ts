@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { Command } from 'commander';
 import { StartupError, systemClock } from '../../platform/index.ts';
+import { computeSettings } from '../compute-settings.ts';
 import { cloudsFile, shellQuote } from '../control-plane/data-dir.ts';
 import { networkSettings } from '../network-settings.ts';
 import { openLog, stopSignal } from '../process.ts';
@@ -27,6 +28,7 @@ async function serve(command: Command): Promise<void> {
   const controlPlane = await startControlPlane({
     ...options,
     network,
+    compute: computeSettings(settings),
     log: openLog(settings['log-level']),
     clock: systemClock,
   });

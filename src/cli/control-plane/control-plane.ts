@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { isIPv6 } from 'node:net';
+import type { ComputeSettings } from '../../compute/index.ts';
 import type { NetworkSettings } from '../../network/index.ts';
 import {
   type Address,
@@ -29,6 +30,7 @@ export interface ControlPlaneOptions {
   readonly services: readonly ServiceName[];
   readonly simulate: Simulate;
   readonly network?: NetworkSettings;
+  readonly compute?: ComputeSettings;
   readonly demo: boolean;
   /** Used on the first start only. Without it, the password is random. */
   readonly adminPassword: string | undefined;
@@ -75,7 +77,7 @@ async function start(
   const db = await openDatabase(dataDir, options.database, log);
   onStop(() => db.close());
   const platform: Platform = { db, clock, log, dataDir, operations: new Operations(db, clock, log) };
-  const modules = await openModules(platform, options.auth, options.network);
+  const modules = await openModules(platform, options.auth, options.network, options.compute);
   const { identity, fleet, images, network, simulation, apisOf, hostRoutes } = modules;
 
   let isReady = false;
