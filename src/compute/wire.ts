@@ -33,6 +33,25 @@ export const NAME = Type.String({
   description: 'a name: printable characters, with no white space at either end',
 });
 
+/** A server's own host name, from 2.90. */
+export const HOSTNAME = Type.String({
+  pattern: '^[a-zA-Z0-9][a-zA-Z0-9-]{0,61}[a-zA-Z0-9]$',
+  description: 'a host name: 2 to 63 letters, digits and hyphens, with no hyphen at either end',
+});
+
+export const DISK_CONFIG = Type.Enum(['AUTO', 'MANUAL']);
+
+export const TAG = Type.String({
+  minLength: 1,
+  maxLength: 60,
+  pattern: '^[^,/]*$',
+  description: 'a tag: text with no comma or slash',
+});
+
+export const MOST_TAGS = 50;
+
+export const TAGS = Type.Array(TAG, { maxItems: MOST_TAGS });
+
 export const METADATA_KEY = Type.String({
   pattern: '^[a-zA-Z0-9_:. -]{1,255}$',
   description: 'a key: 1 to 255 letters, digits, spaces and any of _:.-',

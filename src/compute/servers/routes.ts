@@ -4,7 +4,7 @@ import type { Compute } from '../context.ts';
 import { listServers } from './list.ts';
 import { LIST_QUERY, parseServerFilter, parseServerPage } from './list-query.ts';
 import { showServer, withDetails } from './lookup.ts';
-import { briefView, detailView } from './views.ts';
+import { briefView, detailView, fullView } from './views.ts';
 
 function listRoute(compute: Compute, path: string, detailed: boolean): Route {
   return route({
@@ -40,12 +40,8 @@ export function serverRoutes(compute: Compute): Route[] {
       path: '/v2.1/servers/:id',
       access: policy.server.read,
       async handle(request) {
-        const view = detailView(
-          compute,
-          await showServer(compute, request.caller, request.params.id),
-          request,
-        );
-        return { server: { ...view, ...(request.version.atLeast('2.71') && { server_groups: [] }) } };
+        const details = await showServer(compute, request.caller, request.params.id);
+        return { server: fullView(compute, details, request) };
       },
     }),
   ];

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Host } from '../../fleet/index.ts';
 import { policy } from '../../identity/index.ts';
-import type { ServerPort } from '../../network/index.ts';
 import {
   allows,
   type Caller,
@@ -9,13 +8,17 @@ import {
   isoSeconds,
   type RequestContext,
 } from '../../platform/index.ts';
-import { type Compute, DEFAULT_ZONE } from '../context.ts';
+import type { Compute } from '../context.ts';
 import { bookmarkLinks, resourceLinks } from '../wire.ts';
 import type { ServerDetails } from './lookup.ts';
 import { statusOf } from './states.ts';
 import { type Fault, flavorOf, type Server } from './store.ts';
 
 type View = Record<string, unknown>;
+type Request = RequestContext & { caller: Caller };
+
+const PROGRESS_STATUSES = ['ACTIVE', 'BUILD', 'REBUILD', 'RESIZE', 'VERIFY_RESIZE', 'MIGRATING'];
+const FAULT_STATUSES = ['ERROR', 'DELETED'];
 
 /** Lets a project see which of its servers share a host, without learning the host. */
 export function hostIdOf(server: Server, hostName: string | null | undefined): string {
@@ -34,7 +37,9 @@ export function briefView(server: Server, request: RequestContext): View {
   return { id: server.id, name: server.name, links: resourceLinks(request, 'servers', server.id) };
 }
 
-function addressesView(ports: readonly ServerPort[]): View {
+/** The addresses by the name of their network. The long form adds each one's type and MAC address. */
+export function addressesView({ server, ports }: ServerDetails, form: 'short' | 'long'): View {
+  if (server.vm_state === 'building') return {};
   const byNetwork = new Map<string, object[]>();
   for (const port of ports.filter(({ fixedIps }) => fixedIps.length > 0)) {
     const fixed = port.fixedIps.map((fixedIp) => ({ ...fixedIp, type: 'fixed' }));
@@ -42,8 +47,7 @@ function addressesView(ports: readonly ServerPort[]): View {
     const addresses = [...fixed, ...floating].map(({ address, ipVersion, type }) => ({
       version: ipVersion,
       addr: address,
-      'OS-EXT-IPS:type': type,
-      'OS-EXT-IPS-MAC:mac_addr': port.macAddress,
+      ...(form === 'long' && { 'OS-EXT-IPS:type': type, 'OS-EXT-IPS-MAC:mac_addr': port.macAddress }),
     }));
     byNetwork.set(port.networkName, [...(byNetwork.get(port.networkName) ?? []), ...addresses]);
   }
@@ -78,12 +82,8 @@ function hostStatus({ fleet }: Compute, host: Host | undefined): string {
   return fleet.agents.liveness(host) === 'up' ? 'UP' : 'UNKNOWN';
 }
 
-function adminView(
-  compute: Compute,
-  server: Server,
-  host: Host | undefined,
-  { version }: RequestContext,
-): View {
+function adminView(compute: Compute, server: Server, { version }: RequestContext): View {
+  const host = compute.fleet.directory.byId(server.host_id ?? '');
   return {
     'OS-EXT-SRV-ATTR:host': host?.name ?? null,
     'OS-EXT-SRV-ATTR:hypervisor_hostname': host?.name ?? null,
@@ -101,35 +101,49 @@ function adminView(
   };
 }
 
-export function detailView(
-  compute: Compute,
-  details: ServerDetails,
-  request: RequestContext & { caller: Caller },
-): View {
-  const { server, ports, tags } = details;
-  const { version } = request;
-  const host = compute.fleet.directory.byId(server.host_id ?? '');
-  const seesHost = allows(request.caller, policy.server.readHost);
+function shortView(compute: Compute, details: ServerDetails, request: Request): View {
+  const { server, tags } = details;
+  const { caller, version } = request;
   const status = statusOf(server.vm_state, server.task_state);
-
   const view: View = {
     ...briefView(server, request),
     status,
     tenant_id: server.project_id,
     user_id: server.user_id,
     metadata: JSON.parse(server.metadata),
-    hostId: hostIdOf(server, host?.name),
+    hostId: hostIdOf(server, compute.fleet.directory.byId(server.host_id ?? '')?.name),
     image: { id: server.image_id, links: bookmarkLinks(request, 'images', server.image_id) },
     flavor: flavorView(server, request),
     created: isoSeconds(server.created_at),
     updated: isoSeconds(server.updated_at),
-    addresses: server.vm_state === 'building' ? {} : addressesView(ports),
+    addresses: addressesView(details, 'short'),
     accessIPv4: server.access_ip_v4,
     accessIPv6: server.access_ip_v6,
+    'OS-DCF:diskConfig': server.auto_disk_config ? 'AUTO' : 'MANUAL',
+  };
+  if (PROGRESS_STATUSES.includes(status)) view.progress = 0;
+  if (FAULT_STATUSES.includes(status) && server.fault !== null) {
+    view.fault = faultView(server.fault, allows(caller, policy.server.readHost));
+  }
+  if (version.atLeast('2.9')) view.locked = server.locked_by !== null;
+  if (version.atLeast('2.19')) view.description = server.description;
+  if (version.atLeast('2.26')) view.tags = tags;
+  if (version.atLeast('2.63')) view.trusted_image_certificates = null;
+  if (version.atLeast('2.73')) view.locked_reason = server.locked_reason;
+  if (version.atLeast('2.90')) view['OS-EXT-SRV-ATTR:hostname'] = server.hostname;
+  return view;
+}
+
+/** A server in a detailed list. */
+export function detailView(compute: Compute, details: ServerDetails, request: Request): View {
+  const { server, ports } = details;
+  const zone = server.host_id === null ? server.pinned_zone : compute.zones.of(server.host_id);
+  const view: View = {
+    ...shortView(compute, details, request),
+    addresses: addressesView(details, 'long'),
     key_name: server.key_name,
     config_drive: server.config_drive ? 'True' : '',
-    'OS-DCF:diskConfig': 'MANUAL',
-    'OS-EXT-AZ:availability_zone': host ? DEFAULT_ZONE : '',
+    'OS-EXT-AZ:availability_zone': zone ?? '',
     'OS-EXT-STS:vm_state': server.vm_state,
     'OS-EXT-STS:task_state': server.task_state,
     'OS-EXT-STS:power_state': server.power_state,
@@ -139,13 +153,34 @@ export function detailView(
   };
   const groupNames = new Set(ports.flatMap((port) => port.groupNames));
   if (groupNames.size > 0) view.security_groups = [...groupNames].map((name) => ({ name }));
-  if (status === 'ACTIVE' || status === 'BUILD') view.progress = 0;
-  if (server.fault !== null) view.fault = faultView(server.fault, seesHost);
-  if (seesHost) Object.assign(view, adminView(compute, server, host, request));
-  if (version.atLeast('2.9')) view.locked = false;
-  if (version.atLeast('2.19')) view.description = server.description;
-  if (version.atLeast('2.26')) view.tags = tags;
-  if (version.atLeast('2.63')) view.trusted_image_certificates = null;
-  if (version.atLeast('2.73')) view.locked_reason = null;
+  if (allows(request.caller, policy.server.readHost))
+    Object.assign(view, adminView(compute, server, request));
   return view;
+}
+
+function groupsView({ group_id: groupId }: Server, { version }: RequestContext): View {
+  return version.atLeast('2.71') ? { server_groups: groupId === null ? [] : [groupId] } : {};
+}
+
+/** A server that was asked for by its id. */
+export function fullView(compute: Compute, details: ServerDetails, request: Request): View {
+  return { ...detailView(compute, details, request), ...groupsView(details.server, request) };
+}
+
+/** The reply to an update or, with `rebuilt`, to a rebuild. */
+export function changedView(
+  compute: Compute,
+  details: ServerDetails,
+  request: Request,
+  { rebuilt = false } = {},
+): View {
+  const { server } = details;
+  const view = request.version.atLeast('2.75')
+    ? fullView(compute, details, request)
+    : { ...shortView(compute, details, request), ...groupsView(server, request) };
+  if (!rebuilt) return view;
+
+  // A rebuild's reply has the user data under a name of its own.
+  const { 'OS-EXT-SRV-ATTR:user_data': _userData, ...rest } = view;
+  return { ...rest, ...(request.version.atLeast('2.54') && { key_name: server.key_name }) };
 }
