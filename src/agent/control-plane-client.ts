@@ -1,5 +1,6 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import type { Duplex } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import { WebSocket } from 'ws';
 import {
@@ -7,7 +8,10 @@ import {
   type AgentMessage,
   type Channel,
   type HostReport,
+  PIPE_SOCKET_OPTIONS,
+  type PipeId,
   socketChannel,
+  socketStream,
 } from '../protocol/index.ts';
 import { AgentSetupError } from './driver.ts';
 import { reasonOf } from './supervisor.ts';
@@ -64,6 +68,26 @@ export class ControlPlaneClient {
         );
         socket.terminate();
       });
+    });
+  }
+
+  /** The handshake ends when the other end has come, which may take as long as the signal allows. */
+  dialPipe(id: PipeId, channel: string, signal: AbortSignal): Promise<Duplex> {
+    return new Promise((resolve, reject) => {
+      const query = new URLSearchParams({ id, channel });
+      const socket = new WebSocket(`${this.#server.replace(/^http/, 'ws')}${AGENT_PATHS.pipe}?${query}`, {
+        ...PIPE_SOCKET_OPTIONS,
+        headers: { authorization: `Bearer ${this.#secret}` },
+        // Masks protect proxies from scripts in browsers. One of zeros costs no pass over the bytes.
+        generateMask: (mask) => mask.fill(0),
+      });
+      const giveUp = (): void => socket.terminate();
+      signal.addEventListener('abort', giveUp);
+      socket.on('open', () => {
+        signal.removeEventListener('abort', giveUp);
+        resolve(socketStream(socket));
+      });
+      socket.on('error', (error) => reject(new Error(`Cannot open a transfer: ${error.message}`)));
     });
   }
 

@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import { ControlPlaneClient } from './control-plane-client.ts';
 import { AgentSetupError, type Driver, type ImageSource } from './driver.ts';
 import { imagesFrom } from './image-source.ts';
+import type { PipeDialer } from './pipes.ts';
 import { recordFiles } from './records.ts';
 import { Session } from './session.ts';
 import { claimStateDir, loadCredential, saveCredential } from './state-dir.ts';
@@ -15,13 +16,15 @@ export interface AgentOptions {
   readonly joinToken: string | undefined;
   readonly stateDir: string;
   readonly openDriver: (images: ImageSource) => Promise<Driver>;
+  /** How long the guests of a restarted host wait to hear that they are still its own. A minute by default. */
+  readonly resumeWaitMs?: number | undefined;
   readonly log: Logger;
   readonly onWelcome: (hostName: string) => void;
 }
 
 /** Serves a control plane over the network until the signal aborts. Guests keep running after that. */
 export async function runAgent(options: AgentOptions, signal: AbortSignal): Promise<void> {
-  const { server, joinToken, stateDir, log } = options;
+  const { server, joinToken, stateDir, log, resumeWaitMs = 60_000 } = options;
   claimStateDir(stateDir);
   let { secret, joined } = loadCredential(stateDir);
   if (!joined && joinToken === undefined) {
@@ -31,11 +34,15 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
   }
   const client = new ControlPlaneClient(server, secret);
   const driver = await options.openDriver(imagesFrom(client));
-  const supervisor = new Supervisor(driver, recordFiles(path.join(stateDir, 'records')), log);
+  const dialPipe: PipeDialer = (id, channel, waiting) => client.dialPipe(id, channel, waiting);
+  const supervisor = new Supervisor(driver, recordFiles(path.join(stateDir, 'records')), log, dialPipe);
+  let resumeTimer: NodeJS.Timeout | undefined;
 
   try {
-    // Guests come back first, whether or not the control plane is there.
     await supervisor.recover();
+    // Guests come back even if the control plane does not.
+    if (resumeWaitMs === 0) await supervisor.resumeGuests();
+    else resumeTimer = setTimeout(() => void supervisor.resumeGuests(), resumeWaitMs);
 
     // A service unit may pass the same token at every start, long after it has expired.
     const tokenDigest = createHash('sha256')
@@ -48,8 +55,11 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
     }
 
     const onWelcome = (): void => options.onWelcome(joined?.hostName ?? '');
-    await new Session({ dial: () => client.dial(), driver, supervisor, log, onWelcome }).run(signal);
+    await new Session({ dial: () => client.dial(), dialPipe, driver, supervisor, log, onWelcome }).run(
+      signal,
+    );
   } finally {
+    clearTimeout(resumeTimer);
     await supervisor.stop();
   }
 }

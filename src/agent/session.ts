@@ -1,15 +1,26 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { type AgentMessage, type Channel, type ControlMessage, PROTOCOL_VERSION } from '../protocol/index.ts';
+import {
+  type AgentMessage,
+  type Channel,
+  type ControlMessage,
+  PROTOCOL_VERSION,
+  type Query,
+  type StaleGuest,
+} from '../protocol/index.ts';
 import { AgentSetupError, type Driver } from './driver.ts';
+import type { PipeDialer } from './pipes.ts';
+import { answerQuery } from './queries.ts';
 import { reasonOf, type Supervisor } from './supervisor.ts';
 
 const FIRST_REDIAL_MS = 50;
 const LONGEST_REDIAL_MS = 2000;
+const REPEAT_IN_FLIGHT_MS = 30_000;
 
 export interface SessionOptions {
   /** Throws `AgentSetupError` if there is no point in trying again. */
   readonly dial: () => Promise<Channel<AgentMessage>>;
+  readonly dialPipe: PipeDialer;
   readonly driver: Driver;
   readonly supervisor: Supervisor;
   readonly log: Logger;
@@ -23,6 +34,10 @@ export class Session {
   #redialMs = FIRST_REDIAL_MS;
   #lastProblem = '';
   #nextSequence = 0;
+  /** What has come on this connection before its stale guests are gone. */
+  #heldBack: ControlMessage[] | undefined;
+  /** A query is repeated until it is answered, and is done only once. */
+  #openQueries = new Set<number>();
 
   constructor(options: SessionOptions) {
     this.#options = options;
@@ -64,6 +79,8 @@ export class Session {
       channel.listen({ message: (message) => void this.#answer(channel, message as ControlMessage), closed });
       this.#channel = channel;
       this.#nextSequence = 0;
+      this.#heldBack = [];
+      this.#openQueries = new Set();
       const held = { guests: supervisor.reports(), ports: driver.network?.reports() };
       channel.send({ type: 'hello', protocol: PROTOCOL_VERSION, host, ...held });
       if (signal.aborted) hangUp();
@@ -73,17 +90,49 @@ export class Session {
     this.#channel = undefined;
   }
 
+  /** Their servers are elsewhere, with the same addresses, so nothing is plugged or started until they are gone. */
+  async #clearStale(channel: Channel<AgentMessage>, stale: readonly StaleGuest[]): Promise<void> {
+    const { driver, supervisor } = this.#options;
+    await Promise.all(stale.map((guest) => supervisor.execute({ ...guest, action: { kind: 'destroy' } })));
+    if (this.#channel !== channel) return;
+    for (const { guestId } of stale) channel.send({ type: 'report', guest: supervisor.reportOf(guestId) });
+    const messages = this.#heldBack ?? [];
+    this.#heldBack = undefined;
+    if (!driver.network) void supervisor.resumeGuests();
+    for (const message of messages) void this.#answer(channel, message);
+  }
+
+  async #answerQuery(channel: Channel<AgentMessage>, requestId: number, query: Query): Promise<void> {
+    const { driver, dialPipe } = this.#options;
+    const open = this.#openQueries;
+    if (open.has(requestId)) return;
+    open.add(requestId);
+    try {
+      channel.send({ type: 'answer', requestId, value: (await answerQuery(driver, dialPipe, query)) ?? {} });
+    } catch (error) {
+      channel.send({ type: 'answer', requestId, value: null, failure: reasonOf(error) });
+    }
+    // A repeat may already be on its way.
+    setTimeout(() => open.delete(requestId), REPEAT_IN_FLIGHT_MS).unref();
+  }
+
   async #answer(channel: Channel<AgentMessage>, message: ControlMessage): Promise<void> {
     const { driver, supervisor, onWelcome } = this.#options;
     if (this.#channel !== channel) return;
     if (message.type === 'welcome') {
       this.#redialMs = FIRST_REDIAL_MS;
       this.#lastProblem = '';
+      await this.#clearStale(channel, message.stale ?? []);
       onWelcome();
+    } else if (this.#heldBack) {
+      this.#heldBack.push(message);
     } else if (message.type === 'network') {
       // After a gap the state would be wrong for good. A new connection brings a snapshot.
-      if (message.sequence === this.#nextSequence++) driver.network?.update(message);
-      else channel.close();
+      if (message.sequence !== this.#nextSequence++) return channel.close();
+      driver.network?.update(message);
+      if (message.sequence === 0) void supervisor.resumeGuests();
+    } else if (message.type === 'query') {
+      await this.#answerQuery(channel, message.requestId, message.query);
     } else if (message.type === 'command') {
       const { failure } = await supervisor.execute(message);
       const guest = supervisor.reportOf(message.guestId);

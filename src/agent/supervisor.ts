@@ -2,9 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { CommandResult, GuestAction, GuestCommand, GuestReport, GuestSpec } from '../protocol/index.ts';
 import type { Driver } from './driver.ts';
+import { carryOut, specFor } from './guest-actions.ts';
+import type { PipeDialer } from './pipes.ts';
 import type { GuestRecord, RecordStore } from './records.ts';
 
 const REMEMBERED_DESTROYS = 1000;
+const LEAVES_IT_OFF = new Set<GuestAction['kind']>(['stop', 'rebuild', 'revert-resize', 'receive']);
 const NEVER_ABORTED = new AbortController().signal;
 
 interface Running {
@@ -24,23 +27,34 @@ export class Supervisor {
   readonly #driver: Driver;
   readonly #store: RecordStore;
   readonly #log: Logger;
+  readonly #dialPipe: PipeDialer;
   readonly #records = new Map<string, GuestRecord>();
   readonly #commands = new Map<string, Running>();
   readonly #queues = new Map<string, Promise<unknown>>();
   /** Keeps a late `create` from bringing back a guest that has been destroyed. */
   readonly #destroyedAtEpoch = new Map<string, number>();
+  /** Those that a restart of the host took down, until `resumeGuests`. */
+  readonly #owedAStart = new Set<string>();
 
-  constructor(driver: Driver, store: RecordStore, log: Logger) {
+  constructor(driver: Driver, store: RecordStore, log: Logger, dialPipe: PipeDialer) {
+    this.#dialPipe = dialPipe;
     this.#driver = driver;
     this.#store = store;
     this.#log = log;
   }
 
-  /** Takes over the guests of an earlier agent, and starts those that a restart of the host took down. */
+  /** Takes over the guests of an earlier agent. It starts none, as their servers may be elsewhere by now. */
   async recover(): Promise<void> {
     for (const record of await this.#store.load()) this.#records.set(record.spec.id, record);
-    this.#driver.watch((guestId) => void this.#inspect(guestId, false));
-    await Promise.all([...this.#records.keys()].map((guestId) => this.#inspect(guestId, true)));
+    this.#driver.watch((guestId) => void this.#inspect(guestId, (record) => this.#observeUnlessOwed(record)));
+    const guestIds = [...this.#records.keys()];
+    await Promise.all(guestIds.map((guestId) => this.#inspect(guestId, (record) => this.#adopt(record))));
+  }
+
+  /** Starts the guests that a restart of the host took down, unless a command has dealt with them since. */
+  async resumeGuests(): Promise<void> {
+    const guestIds = [...this.#owedAStart];
+    await Promise.all(guestIds.map((guestId) => this.#inspect(guestId, (record) => this.#resume(record))));
   }
 
   reports(): GuestReport[] {
@@ -94,6 +108,7 @@ export class Supervisor {
   async #carryOut({ guestId, epoch, action }: GuestCommand, signal: AbortSignal): Promise<CommandResult> {
     try {
       signal.throwIfAborted();
+      this.#owedAStart.delete(guestId);
       if (action.kind === 'destroy') await this.#destroy(guestId, epoch);
       else await this.#change(guestId, epoch, action, signal);
       return { guest: this.reportOf(guestId) };
@@ -124,10 +139,9 @@ export class Supervisor {
 
   async #change(guestId: string, epoch: number, action: GuestAction, signal: AbortSignal): Promise<void> {
     const known = this.#records.get(guestId);
-    const spec = action.kind === 'create' ? action.spec : known?.spec;
-    if (!spec) throw new Error('The host has no such guest.');
-    const shouldRun = action.kind !== 'stop' && known?.shouldRun === true;
-    const record = {
+    const spec = specFor(action, known?.spec);
+    const shouldRun = !LEAVES_IT_OFF.has(action.kind) && known?.shouldRun === true;
+    let record: GuestRecord = {
       spec,
       epoch,
       ending: null,
@@ -138,8 +152,12 @@ export class Supervisor {
     // Saved first, so that whatever a crash leaves behind has a record that leads to it.
     await this.#save(record);
 
+    const become = (changed: GuestSpec): Promise<void> => {
+      record = { ...record, spec: changed };
+      return this.#save(record);
+    };
     try {
-      await this.#drive(spec, action, signal);
+      await carryOut({ driver: this.#driver, dialPipe: this.#dialPipe, spec, signal, become }, action);
     } catch (error) {
       // An interrupted command has not ended: its repeat carries on with it.
       const ending = signal.aborted ? null : { failure: reasonOf(error) };
@@ -149,28 +167,14 @@ export class Supervisor {
     await this.#observe({ ...record, ending: {} });
   }
 
-  async #drive(spec: GuestSpec, action: GuestAction, signal: AbortSignal): Promise<void> {
-    switch (action.kind) {
-      case 'create':
-        await this.#driver.create(spec, signal);
-        return this.#driver.start(spec, signal);
-      case 'start':
-        return this.#driver.start(spec, signal);
-      case 'stop':
-        return this.#driver.stop(spec, action.graceMs, signal);
-      case 'reboot':
-        await this.#driver.stop(spec, action.graceMs, signal);
-        return this.#driver.start(spec, signal);
-      default:
-        throw new Error(`This agent cannot ${action.kind} a guest.`);
-    }
-  }
-
   /** Brings a record up to date with the hardware. */
   async #observe(record: GuestRecord): Promise<void> {
     const state = await this.#driver.state(record.spec.id);
     if (state === 'running') {
       await this.#save({ ...record, power: 'running', shouldRun: true, diedInBoot: null });
+    } else if (state === 'paused' || state === 'suspended') {
+      // It may be one of the two copies of a live move, so only a command may run it.
+      await this.#save({ ...record, power: state, shouldRun: false });
     } else if (state === 'halted') {
       // Saved before the driver forgets, or a crash in between would look like a restart of the host.
       await this.#save({ ...record, power: 'off', shouldRun: false });
@@ -182,17 +186,12 @@ export class Supervisor {
     }
   }
 
-  #inspect(guestId: string, mayResume: boolean): Promise<void> {
+  #inspect(guestId: string, look: (record: GuestRecord) => Promise<void>): Promise<void> {
     return this.#inTurn(guestId, async () => {
       const record = this.#records.get(guestId);
       if (!record) return;
       try {
-        // A command that has not ended will be repeated, and starts the guest itself.
-        const isOwedAStart =
-          record.shouldRun && record.ending !== null && record.diedInBoot !== this.#driver.bootId;
-        if (mayResume && isOwedAStart && (await this.#driver.state(guestId)) === 'off')
-          await this.#resume(record.spec);
-        await this.#observe(record);
+        await look(record);
       } catch (error) {
         this.#log.error({ guestId, reason: reasonOf(error) }, 'Cannot inspect a guest');
       }
@@ -201,12 +200,28 @@ export class Supervisor {
     });
   }
 
-  async #resume(spec: GuestSpec): Promise<void> {
+  async #adopt(record: GuestRecord): Promise<void> {
+    // A command that has not ended will be repeated, and starts the guest itself.
+    const wasMeantToRun =
+      record.shouldRun && record.ending !== null && record.diedInBoot !== this.#driver.bootId;
+    if (!wasMeantToRun || (await this.#driver.state(record.spec.id)) !== 'off') return this.#observe(record);
+    this.#owedAStart.add(record.spec.id);
+    await this.#save({ ...record, power: 'off' });
+  }
+
+  async #observeUnlessOwed(record: GuestRecord): Promise<void> {
+    if (!this.#owedAStart.has(record.spec.id)) await this.#observe(record);
+  }
+
+  async #resume(record: GuestRecord): Promise<void> {
+    const { spec } = record;
+    if (!this.#owedAStart.delete(spec.id)) return;
     try {
       await (this.#driver.resume?.(spec) ?? this.#driver.start(spec, NEVER_ABORTED));
     } catch (error) {
       this.#log.error({ guestId: spec.id, reason: reasonOf(error) }, 'Cannot bring a guest back');
     }
+    await this.#observe(record);
   }
 
   /** Memory comes first, so that reports are true even when the disk fails. */

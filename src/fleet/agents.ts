@@ -1,8 +1,9 @@
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
-import { Hook, messageOf, type Platform } from '../platform/index.ts';
+import { Hook, messageOf, type Platform, UNVERSIONED, validate } from '../platform/index.ts';
 import {
   type AgentMessage,
+  type AnswerTo,
   type Channel,
   type ControlMessage,
   type GuestCommand,
@@ -10,6 +11,9 @@ import {
   type PortReport,
   type Power,
   PROTOCOL_VERSION,
+  QUERY_ANSWERS,
+  type Query,
+  type StaleGuest,
 } from '../protocol/index.ts';
 import type { Host, HostDirectory } from './directory.ts';
 import type { Hosts } from './hosts.ts';
@@ -19,7 +23,8 @@ import { noteGuest, notePorts, storable } from './reports.ts';
 /** How long work waits for a host to come back, as after a restart of its agent or of the control plane. */
 export const RECONNECT_GRACE_MS = 60_000;
 
-const CONSOLE_TIMEOUT_MS = 10_000;
+const QUERY_TIMEOUT_MS = 10_000;
+const NO_ANSWER = 'The host did not answer.';
 
 /** `away` is not connected, but not yet for long. */
 export type Liveness = 'up' | 'away' | 'down';
@@ -33,7 +38,14 @@ export interface GuestsReported {
   readonly guestIds?: readonly string[];
 }
 
+/** A host has connected. Handlers add the guests that it must destroy before it plugs anything. */
+export interface Greeting {
+  readonly host: Host;
+  readonly stale: StaleGuest[];
+}
+
 export interface AgentEvents {
+  closed: [];
   /** Its report is stored. `publish` reaches this connection and no later one. */
   connected: [host: Host, publish: (update: NetworkUpdate) => void];
   disconnected: [host: Host];
@@ -54,6 +66,7 @@ interface Presence {
 export class Agents {
   /** A host has said something that no command is waiting for. Handlers read it with `powerOf`. */
   readonly reported = new Hook<GuestsReported>();
+  readonly greeting = new Hook<Greeting>();
   readonly events = new EventEmitter<AgentEvents>();
   readonly #platform: Platform;
   readonly #directory: HostDirectory;
@@ -105,7 +118,7 @@ export class Agents {
     const question: Question = (requestId) => ({ type: 'command', requestId, ...command });
     const answer = await this.#ask(hostId, question, timeoutMs, signal);
     signal.throwIfAborted();
-    if (!answer) return { outcome: 'unanswered', reason: 'The host did not answer.' };
+    if (!answer) return { outcome: 'unanswered', reason: NO_ANSWER };
     const survived = command.action.kind === 'destroy' && this.powerOf(hostId, command.guestId) !== 'absent';
     const failure = answer.failure ?? (survived ? 'The host still has the guest.' : undefined);
     if (failure === undefined) return { outcome: 'done' };
@@ -114,8 +127,31 @@ export class Agents {
 
   async readConsole(hostId: string, guestId: string): Promise<string | undefined> {
     const question: Question = (requestId) => ({ type: 'read-console', requestId, guestId });
-    const answer = await this.#ask(hostId, question, CONSOLE_TIMEOUT_MS, new AbortController().signal);
+    const answer = await this.#ask(hostId, question, QUERY_TIMEOUT_MS, new AbortController().signal);
     return answer?.type === 'console' && answer.failure === undefined ? answer.text : undefined;
+  }
+
+  async query<Asked extends Query>(
+    hostId: string,
+    query: Asked,
+    timeoutMs = QUERY_TIMEOUT_MS,
+    signal = new AbortController().signal,
+  ): Promise<{ readonly value: AnswerTo<Asked['kind']> } | { readonly failure: string }> {
+    const answer = await this.#ask(
+      hostId,
+      (requestId) => ({ type: 'query', requestId, query }),
+      timeoutMs,
+      signal,
+    );
+    signal.throwIfAborted();
+    if (answer?.type !== 'answer') return { failure: NO_ANSWER };
+    if (answer.failure !== undefined) return { failure: storable(answer.failure) };
+    try {
+      validate(QUERY_ANSWERS[query.kind], UNVERSIONED, answer.value, 'answer');
+    } catch (error) {
+      return { failure: storable(messageOf(error)) };
+    }
+    return { value: answer.value as AnswerTo<Asked['kind']> };
   }
 
   /** Waits, however long it takes, until the host is up or the signal aborts. */
@@ -156,6 +192,7 @@ export class Agents {
   close(): void {
     this.#closed = true;
     for (const link of this.#links.keys()) link.close();
+    this.events.emit('closed');
   }
 
   async #ask(
@@ -246,12 +283,17 @@ export class Agents {
       if (address !== host.address || !isDeepStrictEqual(hello.host, host.report)) {
         await db.write((tx) => this.#hosts.recordReport(tx, host, hello.host, address));
       }
-      await db.write((tx) => this.reported.run(tx, { host }));
+      const { stale } = await db.write(async (tx) => {
+        const greeting: Greeting = { host, stale: [] };
+        await this.reported.run(tx, { host });
+        await this.greeting.run(tx, greeting);
+        return greeting;
+      });
       const current = this.#directory.byId(host.id);
       if (!current || !link.open) return;
       this.events.emit('connected', current, (update) => link.send({ type: 'network', ...update }));
       // Only now, because a welcome ends the agent's back-off.
-      link.send({ type: 'welcome', protocol: PROTOCOL_VERSION });
+      link.send({ type: 'welcome', protocol: PROTOCOL_VERSION, stale });
       if (!host.simulated) log.info({ host: host.name, address }, 'An agent connected');
     });
   }

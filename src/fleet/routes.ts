@@ -2,9 +2,18 @@ import type { IncomingMessage } from 'node:http';
 import { WebSocketServer } from 'ws';
 import { policy } from '../identity/index.ts';
 import { isoSeconds, type Route, route, type SocketRoute, strict, Type } from '../platform/index.ts';
-import { AGENT_PATHS, HOST_NAME, HOST_REPORT, socketChannel } from '../protocol/index.ts';
+import {
+  AGENT_PATHS,
+  HOST_NAME,
+  HOST_REPORT,
+  PIPE_SOCKET_OPTIONS,
+  socketChannel,
+  socketStream,
+  splice,
+} from '../protocol/index.ts';
 import type { Agents } from './agents.ts';
 import type { Credentials } from './credentials.ts';
+import type { Pipes } from './pipes.ts';
 
 const LARGEST_MESSAGE_BYTES = 8 * 1024 * 1024;
 
@@ -51,6 +60,25 @@ export function agentSocket(credentials: Credentials, agents: Agents): SocketRou
       const host = await credentials.authenticate(request.headers);
       sockets.handleUpgrade(request, socket, head, (webSocket) => {
         agents.accept(host.id, socketChannel(webSocket), addressOf(request));
+      });
+    },
+  };
+}
+
+export function pipeSocket(credentials: Credentials, pipes: Pipes): SocketRoute {
+  const sockets = new WebSocketServer({ noServer: true, clientTracking: false, ...PIPE_SOCKET_OPTIONS });
+  return {
+    path: AGENT_PATHS.pipe,
+    async upgrade(request, socket, head) {
+      const host = await credentials.authenticate(request.headers);
+      const query = new URLSearchParams(request.url?.split('?')[1]);
+      const end = await pipes.join(host.id, query.get('id') ?? '', query.get('channel') ?? '');
+      const abandon = (): void => void end.destroy();
+      if (socket.destroyed) return abandon();
+      socket.once('close', abandon);
+      sockets.handleUpgrade(request, socket, head, (webSocket) => {
+        socket.off('close', abandon);
+        splice(socketStream(webSocket), end);
       });
     },
   };

@@ -15,8 +15,8 @@ export type GuestAction =
   | { readonly kind: 'destroy' }
   | { readonly kind: 'pause' | 'unpause' | 'suspend' | 'crash-dump' }
   | { readonly kind: 'set-password'; readonly password: string }
-  /** Cuts the power and replaces the disks. */
-  | { readonly kind: 'rebuild'; readonly spec: GuestSpec; readonly stayOff: boolean }
+  /** Cuts the power and replaces the disks. The guest stays off. */
+  | { readonly kind: 'rebuild'; readonly spec: GuestSpec }
   | { readonly kind: 'rescue'; readonly rescue: Rescue; readonly graceMs: number }
   | { readonly kind: 'unrescue'; readonly graceMs: number }
   /** Sends the root disk, as one image, on the pipe's channel `SNAPSHOT_CHANNEL`. */

@@ -7,4 +7,5 @@ export * from './guest.ts';
 export * from './host.ts';
 export * from './messages.ts';
 export * from './network.ts';
+export * from './pipe.ts';
 export * from './queries.ts';

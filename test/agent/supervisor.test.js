@@ -27,6 +27,7 @@ async function host() {
       poke = listener;
     };
     await supervisor.recover();
+    await supervisor.resumeGuests();
     return {
       driver,
       supervisor,

@@ -1,10 +1,20 @@
+import { setMaxListeners } from 'node:events';
+import type { Duplex } from 'node:stream';
 import type { Logger } from 'pino';
-import { type AgentMessage, type Channel, type ControlMessage, channelPair } from '../../protocol/index.ts';
+import {
+  type AgentMessage,
+  type Channel,
+  type ControlMessage,
+  channelPair,
+  type PipeId,
+} from '../../protocol/index.ts';
+import type { PipeDialer } from '../pipes.ts';
 import type { GuestRecord, RecordStore } from '../records.ts';
 import { Session } from '../session.ts';
 import { Supervisor } from '../supervisor.ts';
 import { type Machine, SimulatedDriver } from './driver.ts';
 import type { Journal, Shelf } from './journal.ts';
+import { isInMemory } from './machine.ts';
 
 export interface SimulatedHostOptions {
   /** Names the host's state in the journal. */
@@ -14,6 +24,7 @@ export interface SimulatedHostOptions {
   readonly log: Logger;
   /** Hands the control plane its end of a new connection. */
   readonly connect: (channel: Channel<ControlMessage>) => void;
+  readonly joinPipe: (id: PipeId, channel: string) => Promise<Duplex>;
 }
 
 function recordsOn(shelf: Shelf<GuestRecord>): RecordStore {
@@ -40,7 +51,7 @@ export class SimulatedHost {
     this.#machines = options.journal.shelf(`${options.id}/machines`);
     this.#records = options.journal.shelf(`${options.id}/records`);
     this.driver = new SimulatedDriver(this.#machines, options.delayMs);
-    this.#supervisor = new Supervisor(this.driver, recordsOn(this.#records), options.log);
+    this.#supervisor = new Supervisor(this.driver, recordsOn(this.#records), options.log, this.#dialPipe);
   }
 
   get online(): boolean {
@@ -53,7 +64,7 @@ export class SimulatedHost {
 
   async start(): Promise<void> {
     for (const [guestId, { spec }] of this.#records.entries) {
-      if (this.machines.get(guestId)?.state === 'running') this.driver.network.plug(spec.nics);
+      if (isInMemory(this.machines.get(guestId))) this.driver.network.plug(spec.nics);
     }
     await this.#supervisor.recover();
     await this.goOnline();
@@ -67,12 +78,14 @@ export class SimulatedHost {
       const dial = async (): Promise<Channel<AgentMessage>> => this.#dial();
       const session = new Session({
         dial,
+        dialPipe: this.#dialPipe,
         driver,
         supervisor: this.#supervisor,
         log: this.#options.log,
         onWelcome,
       });
       const controller = new AbortController();
+      setMaxListeners(0, controller.signal);
       this.#connection = { controller, ended: session.run(controller.signal).then(onWelcome) };
     });
   }
@@ -87,7 +100,9 @@ export class SimulatedHost {
 
   async stop(): Promise<void> {
     await this.goOffline();
-    await this.#supervisor.stop();
+    const stopped = this.#supervisor.stop();
+    this.driver.stall([]);
+    await stopped;
   }
 
   /** Stops the host and forgets its guests. */
@@ -97,6 +112,21 @@ export class SimulatedHost {
       for (const guestId of [...shelf.entries.keys()]) shelf.set(guestId, null);
     }
   }
+
+  /** Channels share the fate of the connection. */
+  readonly #dialPipe: PipeDialer = (id, channel, signal) =>
+    new Promise((resolve, reject) => {
+      const cable = this.#connection?.controller.signal;
+      if (!cable) throw new Error('The host is offline.');
+      signal.addEventListener('abort', () => reject(signal.reason));
+      const attach = (stream: Duplex): void => {
+        const cut = (): void => void stream.destroy();
+        if (cable.aborted || signal.aborted) cut();
+        cable.addEventListener('abort', cut);
+        resolve(stream.once('close', () => cable.removeEventListener('abort', cut)));
+      };
+      this.#options.joinPipe(id, channel).then(attach, reject);
+    });
 
   #dial(): Channel<AgentMessage> {
     const [agentEnd, controlEnd] = channelPair<AgentMessage, ControlMessage>();

@@ -7,6 +7,8 @@ const PATH = '/berth/v1/simulated-hosts/:name';
 const FAULTS = strict({
   delay_ms: optional(Type.Integer({ minimum: 0, maximum: LONGEST_DELAY_MS })),
   failing: optional(Type.Array(Type.Enum(SIMULATED_ACTIONS))),
+  stalling: optional(Type.Array(Type.Enum(SIMULATED_ACTIONS))),
+  cpu_features: optional(Type.Array(Type.String({ maxLength: 255 }), { maxItems: 1024 })),
   replies_to_lose: optional(Type.Integer({ minimum: 0 })),
   online: optional(Type.Boolean()),
 });
@@ -17,6 +19,9 @@ function hostView(name: string, host: SimulatedHost): object {
       name,
       delay_ms: host.driver.delayMs,
       failing: [...host.driver.failing],
+      stalling: [...host.driver.stalling],
+      stalled: host.driver.stalled,
+      cpu_features: host.driver.cpuFeatures ?? [],
       replies_to_lose: host.repliesToLose,
       online: host.online,
       guests: [...host.machines].map(([id, { state, boots }]) => ({ id, state, boots })),
@@ -47,6 +52,8 @@ export function simulationRoutes(simulation: Simulation): Route[] {
         const host = requireHost(params.name);
         host.driver.delayMs = faults.delay_ms ?? host.driver.delayMs;
         host.driver.failing = new Set(faults.failing ?? host.driver.failing);
+        host.driver.stall(faults.stalling ?? host.driver.stalling);
+        host.driver.cpuFeatures = faults.cpu_features ?? host.driver.cpuFeatures;
         host.repliesToLose = faults.replies_to_lose ?? host.repliesToLose;
         if (faults.online !== undefined) await (faults.online ? host.goOnline() : host.goOffline());
         return hostView(params.name, host);

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import type { Duplex } from 'node:stream';
 import { Journal, SIMULATED_HOST, SimulatedHost } from '../../agent/index.ts';
 import type { Fleet } from '../../fleet/index.ts';
 import { ApiError, batchesOf, type Platform, StartupError } from '../../platform/index.ts';
@@ -43,7 +44,9 @@ export class Simulation {
     for (const { id } of hosts) {
       const connect = (channel: Channel<ControlMessage>): void =>
         this.#fleet.agents.accept(id, channel, ADDRESS);
-      this.#running.set(id, new SimulatedHost({ id, journal, delayMs, log, connect }));
+      const joinPipe = (pipe: string, channel: string): Promise<Duplex> =>
+        this.#fleet.pipes.join(id, pipe, channel);
+      this.#running.set(id, new SimulatedHost({ id, journal, delayMs, log, connect, joinPipe }));
     }
     await Promise.all([...this.#running.values()].map((host) => host.start()));
   }

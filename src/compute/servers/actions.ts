@@ -49,7 +49,7 @@ const POWER_RULES = {
 
 export type PowerChange = keyof typeof POWER_RULES;
 
-function requireLiveHost({ fleet }: Compute, server: Server, verb: string): string {
+export function requireLiveHost({ fleet }: Compute, server: Server, verb: string): string {
   const host = fleet.directory.byId(server.host_id ?? '');
   if (!host) throw conflict(`Cannot '${verb}' instance ${server.id} because it is on no host.`);
   if (fleet.agents.liveness(host) === 'down') {
