@@ -12,13 +12,15 @@ import { inventoryRoutes } from './providers/inventory-routes.ts';
 import { labelRoutes } from './providers/label-routes.ts';
 import { Providers } from './providers/providers.ts';
 import { providerRoutes } from './providers/routes.ts';
-import { type Claim, findClaims, type HostSearch } from './search/claims.ts';
+import { ClaimFinder, type Needs } from './search/claims.ts';
 import { ProviderIndex } from './search/provider-index.ts';
 
+export type { Holding } from './allocations/exchange.ts';
 export { type Allocation, inventoryOf, type Provider } from './model.ts';
 export { placementMigrations } from './schema.ts';
-export { type Claim, type Rejection, Tally } from './search/claims.ts';
+export type { Claim, ClaimFinder, Needs } from './search/claims.ts';
 export { type Group, NO_TERMS, type Terms } from './search/query.ts';
+export type { Shortfall } from './search/shortfall.ts';
 export { compareSnapshots, type Difference } from './transfer/compare.ts';
 export { readSource } from './transfer/read-source.ts';
 export type { Snapshot } from './transfer/snapshot.ts';
@@ -33,7 +35,7 @@ export interface Placement {
   readonly ledger: Ledger;
   /** It only proposes: the claiming transaction decides. */
   readonly index: Pick<ProviderIndex, 'free'>;
-  search(search: HostSearch): Iterable<Claim>;
+  finderFor(needs: Needs): ClaimFinder;
 }
 
 export async function openPlacement({ db, clock }: Platform): Promise<Placement> {
@@ -62,6 +64,6 @@ export async function openPlacement({ db, clock }: Platform): Promise<Placement>
     providers,
     ledger,
     index,
-    search: (search) => findClaims(index, search),
+    finderFor: (needs) => new ClaimFinder(index, needs),
   };
 }

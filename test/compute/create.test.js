@@ -61,7 +61,7 @@ describe('a requested destination', () => {
     const path = `/os-services/${(await admin.serviceOf('h3')).id}`;
     await admin.compute.ok('PUT', path, { status: 'disabled' });
     expect((await admin.boot({ host: 'h3' })).fault.message).toBe(
-      'No valid host was found. 1 host: disabled.',
+      'No valid host was found. 1 host: 1 is disabled.',
     );
     expect(hostOf(await admin.boot({ availability_zone: 'nova:h3' }))).toBe('h3');
     await admin.compute.ok('PUT', path, { status: 'enabled' });
@@ -134,7 +134,9 @@ describe('bad input', () => {
 
 test('a server that fits nowhere says what is lacking, and holds nothing', async () => {
   const server = await member.boot({ flavorRef: await admin.makeFlavor({ disk: 5000 }) });
-  expect(server.fault.message).toBe('No valid host was found. 3 hosts: not enough DISK_GB.');
+  expect(server.fault.message).toBe(
+    'No valid host was found. 3 hosts: 3 lack 5000 GiB of disk (most free: 2048 GiB).',
+  );
   expect(await admin.ports()).toEqual([]);
   expect(await admin.usage()).toEqual({ h1: 0, h2: 0, h3: 0 });
 });

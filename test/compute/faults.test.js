@@ -41,7 +41,7 @@ describe('a build that fails on a host (LP 1160442)', () => {
 
     const server = await admin.boot({ networks: [{ uuid: admin.networkId }, { port: port.id }] });
     expect(server).toMatchObject({ status: 'ERROR', addresses: {}, 'OS-EXT-SRV-ATTR:host': null });
-    expect(server.fault.message).toBe('No valid host was found. 2 hosts: already failed this build.');
+    expect(server.fault.message).toBe('No valid host was found. 2 hosts: 2 failed this build already.');
     expect(server.fault.details).toContain('h1: The simulated host was told to fail every create.');
     const unbound = { device_id: '', device_owner: '', 'binding:host_id': '', 'binding:vif_type': 'unbound' };
     expect(await admin.ports()).toMatchObject([{ id: port.id, status: 'DOWN', ...unbound }]);

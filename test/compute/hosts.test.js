@@ -67,5 +67,5 @@ test("a restart adds no host twice, and keeps an operator's inventory", async ()
 
   await restart();
   expect(await admin.usage()).toEqual({ h1: 1 });
-  expect((await admin.boot()).fault.message).toContain('not enough VCPU');
+  expect((await admin.boot()).fault.message).toMatch(/lacks? \d+ vCPU/);
 });

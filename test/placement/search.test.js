@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
-import { inventoryOf, openPlacement, placementMigrations, Tally } from '../../src/placement/index.ts';
+import { inventoryOf, NO_TERMS, openPlacement, placementMigrations } from '../../src/placement/index.ts';
 import { startModule } from '../support/module.js';
 
 async function start() {
@@ -16,39 +16,73 @@ async function start() {
         await setInventory(tx, id, resourceClass, inventoryOf(total));
       return id;
     });
-  return { db, placement, add };
+  const finder = (groups, more) =>
+    placement.finderFor({ groups, managedClasses: new Set(['VCPU', 'DISK_GB']), ...more });
+  const change = (id, resourceClass, total, settings) =>
+    db.write((tx) => setInventory(tx, id, resourceClass, inventoryOf(total, settings)));
+  return { db, placement, add, finder, change };
 }
 
-test('candidates spread over trees, can be confined to one, and rejections are counted', async () => {
-  const { placement, add } = await start();
+function group(suffix, resources) {
+  return { suffix, resources: new Map(Object.entries(resources)), traits: NO_TERMS, aggregates: NO_TERMS };
+}
+
+const allocation = (providerId, resourceClass, amount) => ({ providerId, resourceClass, amount });
+const providersOf = (claim) => claim.allocations.map(({ providerId }) => providerId);
+
+test('each tree is offered once, from where the search starts, and says what it is short of', async () => {
+  const { add, finder } = await start();
   const roots = [await add({ VCPU: 4 }), await add({ VCPU: 4 }), await add({ VCPU: 1 })];
   for (const root of [...roots, ...roots]) await add({ DISK_GB: 10 }, root);
-  const rootsOf = (search) =>
-    [...placement.search({ resources: { VCPU: 2, DISK_GB: 5 }, ...search })].map(({ rootId }) =>
-      roots.indexOf(rootId),
-    );
+  const search = finder([group('', { VCPU: 2, DISK_GB: 5 })]);
 
-  expect(rootsOf({})).toEqual([0, 1, 0, 1]);
-  expect(rootsOf({ inTree: roots[1] })).toEqual([1, 1]);
-  const tally = new Tally();
-  expect(rootsOf({ tally, reject: () => 'down' })).toEqual([]);
-  expect([...tally.entries()]).toEqual([
-    [{ kind: 'no-room', resourceClass: 'VCPU' }, 1],
-    [{ kind: 'filtered', reason: 'down' }, 2],
-  ]);
+  expect([...search.likelyRoots(1)]).toEqual([roots[1], roots[2], roots[0]]);
+  expect(roots.map((root) => search.claimOn(root)?.rootId)).toEqual([roots[0], roots[1], undefined]);
+  expect(search.shortfallOn(roots[0])).toBeUndefined();
+  expect(search.shortfallOn(roots[2])).toMatchObject({ kind: 'room', resourceClass: 'VCPU', free: 1 });
 });
 
-test("Berth's own scheduler takes nothing from a sharing provider, or from one that the API made", async () => {
-  const { db, placement, add } = await start();
+test("a guest's hardware comes neither from a sharing provider nor from one that the API made", async () => {
+  const { db, placement, add, finder } = await start();
   const [host, pool] = [await add({ VCPU: 4 }), await add({ DISK_GB: 10 })];
   const aggregate = randomUUID();
   await db.write((tx) => placement.providers.setTraits(tx, pool, ['MISC_SHARES_VIA_AGGREGATE']));
   for (const id of [host, pool])
     await db.write((tx) => placement.providers.setAggregates(tx, id, [aggregate]));
-  await add({ DISK_GB: 10 }, host, 'api');
+  const operators = await add({ DISK_GB: 10, FPGA: 1 }, host, 'api');
+  const search = finder([group('', { VCPU: 1, DISK_GB: 5, FPGA: 1 })]);
+  expect(search.claimOn(host)).toBeUndefined();
+
   const disk = await add({ DISK_GB: 10 }, host);
-  const claims = [...placement.search({ resources: { VCPU: 1, DISK_GB: 5 } })];
-  expect(claims.map(({ allocations }) => allocations.map(({ providerId }) => providerId))).toEqual([
-    [host, disk],
-  ]);
+  expect(providersOf(search.claimOn(host))).toEqual([host, disk, operators]);
+});
+
+test('groups that share a provider make one allocation, unless they are isolated', async () => {
+  const { add, finder } = await start();
+  const host = await add({ FPGA: 4 });
+  const groups = [group('1', { FPGA: 1 }), group('2', { FPGA: 2 })];
+
+  expect(finder(groups).claimOn(host).allocations).toEqual([allocation(host, 'FPGA', 3)]);
+  expect(finder(groups, { isolate: true }).shortfallOn(host)).toEqual({ kind: 'combination' });
+  const promised = [allocation(host, 'FPGA', 2)];
+  expect(finder(groups, { promised }).shortfallOn(host)).toMatchObject({ amount: 3, free: 2 });
+});
+
+test('a credit is free whatever the capacity and unit limits have become, and is used first', async () => {
+  const { db, placement, add, finder, change } = await start();
+  const host = await add({ VCPU: 8 });
+  const [spare, held] = [await add({ FPGA: 1 }, host), await add({ FPGA: 1 }, host)];
+  const credit = [allocation(host, 'VCPU', 4), allocation(held, 'FPGA', 1)];
+  const holding = { consumerId: randomUUID(), projectId: 'p', userId: 'u', allocations: credit };
+  await db.write((tx) => placement.ledger.replace(tx, 'berth', [holding]));
+  await change(host, 'VCPU', 8, { reserved: 7, stepSize: 2, maxUnit: 2 });
+  await change(held, 'FPGA', 1, { reserved: 1 });
+  const claim = (vcpus, ...devices) => {
+    const groups = [group('', { VCPU: vcpus }), ...devices.map((suffix) => group(suffix, { FPGA: 1 }))];
+    return finder(groups, { credit }).claimOn(host);
+  };
+
+  expect(providersOf(claim(3, '1'))).toEqual([host, held]);
+  expect(providersOf(claim(4, '1', '2'))).toEqual([host, held, spare]);
+  expect(claim(6)).toBeUndefined();
 });

@@ -10,6 +10,7 @@ import {
 import type { Compute } from '../context.ts';
 import type { Target } from '../scheduling/destination.ts';
 import { type Placeable, placeServer } from '../scheduling/scheduler.ts';
+import { lockGroupOf } from '../server-groups/index.ts';
 import { finishAction } from '../servers/history.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import { type Fault, updateServer } from '../servers/store.ts';
@@ -75,6 +76,7 @@ async function undoSpawn(compute: Compute, context: StepContext<Build>): Promise
   const delivery = await sendCommand(compute, context, { kind: 'destroy' });
 
   return onServer(context, async (tx, server) => {
+    await lockGroupOf(tx, server);
     // This takes the networks' locks, which come before the ledger's.
     await compute.ports.hostCheck(tx, server.id);
     await vacate(compute, tx, server.id, build, delivery.outcome === 'done');
@@ -97,7 +99,8 @@ async function tryNextHost(
   const failedHostIds = plan.failures.map((failure) => failure.hostId);
   const placing = await placeServer(compute, tx, server, {
     target: plan.target,
-    exclude: (host) => (failedHostIds.includes(host.id) ? 'already failed this build' : undefined),
+    isBuild: true,
+    exclude: (host) => (failedHostIds.includes(host.id) ? 'failed this build already' : undefined),
   });
   if ('refusal' in placing) return failBuild(compute, tx, server.id, plan, placing.refusal.message);
 

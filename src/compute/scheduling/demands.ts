@@ -1,18 +1,18 @@
-import type { BootImage } from '../../image/index.ts';
 import { badRequest, unsupported } from '../../platform/index.ts';
+import type { Compute } from '../context.ts';
 import type { Flavor } from '../flavors/index.ts';
 import type { ServerUsage } from '../quotas/index.ts';
-
-const GIB = 1024 ** 3;
+import type { StoredImage } from '../servers/store.ts';
+import { GIB, needsOf } from './needs.ts';
 
 /** The extra specs and image properties that change a guest, or where it goes, upstream. */
 const ACTIVE_SPECS = [
-  /^(hw|hw_rng|hw_video|os|quota|accel|pci_passthrough):/,
+  /^(hw|hw_rng|hw_video|os|quota|accel):/,
+  /^pci_passthrough:(?!alias$)/,
   /^(capabilities|aggregate_instance_extra_specs):/,
-  /^(trait|resources)[\w-]*:/,
 ];
 const ACTIVE_PROPERTIES = [
-  /^(hw_|trait:|img_(signature|hv_|bdm_|block_device_mapping|mappings))/,
+  /^(hw_|img_(signature|hv_|bdm_|block_device_mapping|mappings))/,
   /^(architecture|hypervisor_type|vm_mode|kernel_id|ramdisk_id)$/,
   /^(block_device_mapping|bdm_v2|mappings)$/,
   /^os_(secure_boot|command_line|shutdown_timeout|require_quiesce)$/,
@@ -49,28 +49,21 @@ function refuseUnimplemented(
 }
 
 /** Throws a 400 unless a guest can be made of this flavor and image, just as they describe it. */
-export function checkBootable(flavor: Flavor, image: BootImage): void {
+export function checkBootable(compute: Compute, flavor: Flavor, image: StoredImage): void {
+  const { properties = {}, minRamMb = 0, minDiskGb = 0 } = image;
   refuseUnimplemented('flavor extra spec', flavor.extraSpecs, ACTIVE_SPECS);
-  refuseUnimplemented('image property', image.properties, ACTIVE_PROPERTIES);
-  if (flavor.memoryMb < image.minRamMb) {
-    throw badRequest(`Flavor's memory is too small for requested image, which needs ${image.minRamMb} MB.`);
+  refuseUnimplemented('image property', properties, ACTIVE_PROPERTIES);
+  if (flavor.memoryMb < minRamMb) {
+    throw badRequest(`Flavor's memory is too small for requested image, which needs ${minRamMb} MB.`);
   }
-  const neededBytes = Math.max(image.virtualSizeBytes, image.minDiskGb * GIB);
+  const neededBytes = Math.max(image.virtualSizeBytes, minDiskGb * GIB);
   if (flavor.rootDiskGb > 0 && flavor.rootDiskGb * GIB < neededBytes) {
     throw badRequest(
       `Flavor's disk is too small for requested image, which needs ${Math.ceil(neededBytes / GIB)} GB.`,
     );
   }
-}
-
-/** A flavor with no root disk gets one the size of the image, and the ledger counts that too. */
-export function resourcesOf(flavor: Flavor, image: { virtualSizeBytes: number }): Record<string, number> {
-  const rootDiskGb = flavor.rootDiskGb || Math.max(1, Math.ceil(image.virtualSizeBytes / GIB));
-  return {
-    VCPU: flavor.vcpus,
-    MEMORY_MB: flavor.memoryMb,
-    DISK_GB: rootDiskGb + flavor.ephemeralDiskGb + Math.ceil(flavor.swapMb / 1024),
-  };
+  // Reading these refuses the ones that are malformed.
+  needsOf(compute, flavor, image);
 }
 
 export function quotaUsageOf(flavor: Flavor, count: number): ServerUsage {

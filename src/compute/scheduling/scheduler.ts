@@ -1,14 +1,11 @@
-import { type Host, type Liveness, reachOf } from '../../fleet/index.ts';
-import { type Allocation, type Claim, type Rejection, Tally } from '../../placement/index.ts';
+import type { Host } from '../../fleet/index.ts';
+import type { Allocation, Holding } from '../../placement/index.ts';
 import type { Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import type { Failure } from '../servers/history.ts';
-import { flavorOf, imageOf, type Server } from '../servers/store.ts';
-import { resourcesOf } from './demands.ts';
+import type { Server } from '../servers/store.ts';
+import { type Choice, Chooser } from './chooser.ts';
 import type { Target } from './destination.ts';
-
-/** The emptiest of a few hosts spreads load almost as well as the emptiest of all, at a fixed cost. */
-const HOSTS_COMPARED = 8;
 
 export type Placeable = Pick<Server, 'id' | 'project_id' | 'user_id' | 'flavor' | 'image'> &
   Partial<Pick<Server, 'pinned_zone' | 'hints' | 'group_id'>>;
@@ -19,68 +16,26 @@ export interface Constraints {
   readonly exclude?: (host: Host) => string | undefined;
   /** What the server's migration holds on the target. It counts as the server's own, and only the rest is claimed. */
   readonly credit?: readonly Allocation[];
+  /** The `same_host` hint holds only for a build. */
+  readonly isBuild?: boolean;
 }
 
 /** `allocations` are all that the server needs, with or without a credit. */
-export type Placing =
-  { readonly host: Host; readonly allocations: readonly Allocation[] } | { readonly refusal: Failure };
+export type Placing = Choice | { readonly refusal: Failure };
 
-interface Proposal {
-  readonly host: Host;
-  readonly candidate: Claim;
-  readonly freeMemory: number;
-}
-
-type HostTest = (host: Host) => string | undefined;
-
-function whyNot(host: Host, liveness: Liveness, { target, exclude }: Constraints): string | undefined {
-  const reason = exclude?.(host);
-  if (reason !== undefined) return reason;
-  if (liveness === 'down') return 'down';
-  if (host.disabled && !target?.forced) return 'disabled';
-  return undefined;
-}
-
-function describe(rejection: Rejection): string {
-  return rejection.kind === 'no-room' ? `not enough ${rejection.resourceClass}` : rejection.reason;
-}
-
-function explain(tally: Tally): string {
-  const reasons = [...tally.entries()].map(([rejection, count]) => {
-    return `${count} ${count === 1 ? 'host' : 'hosts'}: ${describe(rejection)}`;
+function beyondCredit(allocations: readonly Allocation[], credit: readonly Allocation[]): Allocation[] {
+  const increases = allocations.map(({ providerId, resourceClass, amount }) => {
+    const held = credit.find(
+      (each) => each.providerId === providerId && each.resourceClass === resourceClass,
+    );
+    return { providerId, resourceClass, amount: amount - (held?.amount ?? 0) };
   });
-  return `No valid host was found. ${reasons.length > 0 ? reasons.join('; ') : 'There are no hosts'}.`;
+  return increases.filter(({ amount }) => amount > 0);
 }
 
-function propose(
-  compute: Compute,
-  server: Placeable,
-  rootId: string | undefined,
-  test: HostTest,
-  tally?: Tally,
-): Proposal | undefined {
-  const { placement, fleet } = compute;
-  const candidates = placement.search({
-    resources: resourcesOf(flavorOf(server), imageOf(server)),
-    inTree: rootId,
-    // The server's id is the seed, so rival boots start in different places and one boot can be replayed.
-    start: Number.parseInt(server.id.slice(0, 7), 16),
-    reject(candidateRoot) {
-      const host = fleet.directory.byProvider(candidateRoot);
-      return host ? test(host) : 'not a compute host';
-    },
-    tally,
-  });
-
-  let best: Proposal | undefined;
-  let compared = 0;
-  for (const candidate of candidates) {
-    const host = fleet.directory.byProvider(candidate.rootId);
-    const freeMemory = placement.index.free(candidate.rootId, 'MEMORY_MB');
-    if (host && (!best || freeMemory > best.freeMemory)) best = { host, candidate, freeMemory };
-    if (++compared === HOSTS_COMPARED) break;
-  }
-  return best;
+export function holdingOf(server: Placeable, allocations: readonly Allocation[]): Holding {
+  const { id: consumerId, project_id: projectId, user_id: userId } = server;
+  return { consumerId, projectId, userId, type: 'INSTANCE', allocations };
 }
 
 /** Chooses a host that can bind the server's ports, and claims its resources for the server. The caller binds. */
@@ -90,34 +45,29 @@ export async function placeServer(
   server: Placeable,
   constraints: Constraints,
 ): Promise<Placing> {
-  const { placement, fleet, ports } = compute;
-  const cannotBind = await ports.hostCheck(tx, server.id);
-  const lostToRivals = new Set<Host>();
-  const isUsable: HostTest = (host) => {
-    if (lostToRivals.has(host)) return 'filled by another request';
-    return whyNot(host, fleet.agents.liveness(host), constraints) ?? cannotBind(reachOf(host));
-  };
-  const isConnected: HostTest = (host) => (fleet.agents.liveness(host) === 'up' ? isUsable(host) : 'away');
+  const { credit } = constraints;
+  const lostClaims = new Set<string>();
+  const lostHostIds = new Set<string>();
+  const exclude = (host: Host): string | undefined =>
+    lostHostIds.has(host.id) ? 'lost the room to other requests' : constraints.exclude?.(host);
+  const chooser = await Chooser.open(compute, tx, server, { ...constraints, exclude });
 
-  while (true) {
-    // A host that has only just gone quiet is the last resort: it is probably restarting.
-    const tally = new Tally();
-    const rootId = constraints.target?.rootId;
-    const proposal =
-      propose(compute, server, rootId, isConnected) ?? propose(compute, server, rootId, isUsable, tally);
-    if (!proposal) return { refusal: { message: explain(tally) } };
+  for (let choice = chooser.choose(); choice; choice = chooser.choose()) {
+    const { host, allocations } = choice;
+    if (server.pinned_zone) {
+      // A host changes its zone under this lock.
+      await tx.lock('provider', host.providerId);
+      if (!chooser.allows(host)) continue;
+    }
+    const holding = credit
+      ? { ...holdingOf(server, beyondCredit(allocations, credit)), anyUnits: true }
+      : holdingOf(server, allocations);
+    if (!(await compute.placement.ledger.replace(tx, 'berth', [holding]))) return { host, allocations };
 
-    const { host, candidate } = proposal;
-    const owner = {
-      consumerId: server.id,
-      projectId: server.project_id,
-      userId: server.user_id,
-      type: 'INSTANCE',
-    };
-    const refused = await placement.ledger.replace(tx, 'berth', [
-      { ...owner, allocations: candidate.allocations },
-    ]);
-    if (!refused) return { host, allocations: candidate.allocations };
-    lostToRivals.add(host);
+    // A refusal corrects the index, and the host may have another device. Only a repeat rules the host out.
+    const claim = JSON.stringify(allocations);
+    if (lostClaims.has(claim)) lostHostIds.add(host.id);
+    lostClaims.add(claim);
   }
+  return { refusal: chooser.refusal() };
 }

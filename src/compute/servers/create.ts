@@ -78,7 +78,7 @@ async function findParts(
   const flavor = await findUsableFlavor(tx, caller, order.flavorId);
   if (!flavor) throw invalidField('flavorRef', `Flavor ${order.flavorId} could not be found.`);
   const image = await compute.images.resolve(tx, caller, order.imageId);
-  checkBootable(flavor, image);
+  checkBootable(compute, flavor, image);
 
   if (order.keyName === undefined) return { flavor, image, key: undefined };
   const key = await findPublicKey(tx, caller.userId, order.keyName);

@@ -90,7 +90,8 @@ export class Plan {
       let role = roles.get(signature);
       if (!role) {
         const rootId = group.inTree === undefined ? undefined : rootOf(group.inTree);
-        role = new Role(roles.size, group, rootId, query.isForOwnServer);
+        const needsManaged = [...group.resources.keys()].some((name) => query.managedClasses?.has(name));
+        role = new Role(roles.size, group, rootId, needsManaged);
         roles.set(signature, role);
         this.roles.push(role);
       }

@@ -32,8 +32,10 @@ export interface Query {
   readonly sameSubtrees: readonly (readonly string[])[];
   /** For clients that know nothing of nested providers. */
   readonly oneProviderPerTree: boolean;
-  /** Berth's own servers take only from the providers that it made for their host, and borrow nothing. */
+  /** Berth's own servers borrow nothing from sharing providers. */
   readonly isForOwnServer: boolean;
+  /** The classes that may come only from providers that Berth made. */
+  readonly managedClasses?: ReadonlySet<string> | undefined;
 }
 
 export function hasAny(labels: ReadonlySet<string>, names: readonly string[]): boolean {

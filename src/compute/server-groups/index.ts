@@ -1,0 +1,1 @@
+export { findGroup, lockGroupOf } from './store.ts';
