@@ -5,6 +5,7 @@ const common = {
   hookTimeout: 30_000,
   // Loading the source anew for each file would take a quarter of the run.
   isolate: false,
+  setupFiles: 'test/support/remembered-hashes.js',
 };
 
 export default defineConfig({

@@ -4,7 +4,8 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { ADMIN_PASSWORD } from '../support/cloud.js';
-import { BERTH, launch, serve } from '../support/command.js';
+import { serve } from '../support/command.js';
+import { callBerth } from '../support/in-process.js';
 import { storageForTest } from '../support/storage.js';
 import { loopbackCertificate } from './certificate.js';
 import { importAfresh, listen, relayTo, startSource } from './source.js';
@@ -19,11 +20,8 @@ async function importAmong(files, env = {}) {
     mkdirSync(path.dirname(path.join(cwd, name)), { recursive: true });
     writeFileSync(path.join(cwd, name), text);
   }
-  const args = [BERTH, 'import', 'placement', '--from-cloud', 'old'];
-  const result = await launch(process.execPath, args, {
-    cwd,
-    env: { HOME: cwd, XDG_CONFIG_HOME: '', ...env },
-  }).ended;
+  const args = ['import', 'placement', '--from-cloud', 'old'];
+  const result = await callBerth(args, { HOME: cwd, XDG_CONFIG_HOME: '', ...env }, cwd);
   return { ...result, madeDataDir: readdirSync(cwd).includes('.berth') };
 }
 

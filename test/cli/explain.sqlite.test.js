@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { runBerth } from '../support/command.js';
+import { callBerth } from '../support/in-process.js';
 import { storageForTest } from '../support/storage.js';
 import { environmentWith, HOST, startSource } from './source.js';
 
 const QUERY = 'resources=VCPU:4&required=CUSTOM_FAST';
 
-const explain = ({ dataDir }, ...args) => runBerth(['explain', '--data-dir', dataDir, ...args]);
+const explain = ({ dataDir }, ...args) => callBerth(['explain', '--data-dir', dataDir, ...args]);
 
 test('an explanation is a table of conditions, and the nearest misses', async () => {
   const { status, stdout } = await explain(await startSource(), QUERY);
@@ -51,5 +51,5 @@ test('a bad query ends with one line that names the cause', async () => {
 test('--cloud refuses a Placement that is not under the path of Berth', async () => {
   const { dataDir, origin } = await startSource();
   const env = environmentWith(dataDir, { auth_type: 'none', endpoint: origin });
-  expect((await runBerth(['explain', '--cloud', 'old', QUERY], env)).stderr).toContain("is not Berth's");
+  expect((await callBerth(['explain', '--cloud', 'old', QUERY], env)).stderr).toContain("is not Berth's");
 });

@@ -4,7 +4,7 @@ import { startControlPlane } from '../../src/cli/control-plane/control-plane.ts'
 import { controlPlaneOptions } from '../../src/cli/serve-settings.ts';
 import { Client } from '../support/client.js';
 import { TestClock } from '../support/clock.js';
-import { serve } from '../support/command.js';
+import { runBerth, serve } from '../support/command.js';
 import { storageForTest } from '../support/storage.js';
 import {
   allocate,
@@ -12,6 +12,7 @@ import {
   GPU,
   HOST,
   importAfresh,
+  importBy,
   importInto,
   LATEST,
   MIGRATION,
@@ -63,7 +64,7 @@ async function expectEmpty(target) {
 test('a copy answers as its source does, and takes the generations that clients hold', async () => {
   const source = await startSource();
   await change(source.placement, GPU, 'aggregates', ['A'.repeat(32)]);
-  const { target, status, stdout, stderr } = await importAfresh(source.entry);
+  const { target, status, stdout, stderr } = await importAfresh(source.entry, runBerth);
   expect(stderr).toContain('Reading providers: 3 of 3\nReading consumers: 2 of 2\n');
   expect(stdout).toContain('are equal: 3 providers, 2 consumers, 2 custom classes and 2 custom traits.');
   expect(status).toBe(0);
@@ -109,7 +110,7 @@ test('a target that holds providers is refused, until --replace drops all that i
   await source.placement.ok('DELETE', `/allocations/${MIGRATION}`);
   await source.placement.ok('DELETE', `/resource_providers/${POOL}`);
   await source.placement.ok('DELETE', '/traits/CUSTOM_UNUSED');
-  expect(await importInto(target, source.entry)).toMatchObject({
+  expect(await importBy(runBerth, target, source.entry)).toMatchObject({
     status: 1,
     stderr: expect.stringMatching(/^berth: .*already holds providers.*--replace.*\n$/),
   });
@@ -139,7 +140,7 @@ test('--compare-only lists each difference and changes nothing', async () => {
   await source.placement.ok('PUT', '/traits/CUSTOM_NEW');
   await change(source.placement, GPU, 'traits', ['CUSTOM_NEW']);
 
-  const first = await importInto(target, source.entry, '--compare-only');
+  const first = await importBy(runBerth, target, source.entry, '--compare-only');
   expect(first.status).toBe(1);
   expect(first.stdout.split('\n')).toEqual(
     expect.arrayContaining([

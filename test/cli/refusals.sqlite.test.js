@@ -2,27 +2,26 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { BERTH, launch } from '../support/command.js';
+import { runBerth } from '../support/command.js';
+import { callBerth } from '../support/in-process.js';
 import { storageForTest } from '../support/storage.js';
 
-async function run(args, files = {}) {
+async function run(args, files = {}, berth = runBerth) {
   const { dataDir: cwd } = await storageForTest();
   for (const [name, text] of Object.entries(files)) writeFileSync(path.join(cwd, name), text);
-  const result = await launch(process.execPath, [BERTH, ...args], {
-    cwd,
-    env: { BERTH_LISTEN: '127.0.0.1:0' },
-  }).ended;
+  const result = await berth(args, { BERTH_LISTEN: '127.0.0.1:0' }, cwd);
   return { ...result, left: readdirSync(cwd) };
 }
 
+// The parser's own refusal, and one that comes after the start has begun, get a real process.
 test.each([
-  [['serve', '--lisen', 'x'], "unknown option '--lisen'"],
+  [['serve', '--lisen', 'x'], "unknown option '--lisen'", runBerth],
   [['serve', '--listen', '8770'], "Bad --listen: '8770' is not HOST:PORT"],
   [['serve', '--simulate', 'hosts=two'], "Bad --simulate: 'hosts=two' is not"],
   [['serve', '--simulate', 'nodes=1'], 'does not support bare-metal nodes'],
   [['serve', '--database', 'mysql://user:hunter2@db/x'], 'Bad --database: it is not a postgres:// URL'],
   [['serve', '--auth', 'noauth', '--listen', '192.0.2.1:0'], 'needs a loopback'],
-  [['serve', '--data-dir', 'file'], 'it is not a directory'],
+  [['serve', '--data-dir', 'file'], 'it is not a directory', runBerth],
   [['serve', '--config', 'file'], "'colour' is not one of listen,"],
   [['serve', '--config', 'missing'], 'Cannot use the config file missing'],
   [['serve', '--vlan-ranges', '100:200'], "'100:200' is not PHYSNET:FIRST:LAST"],
@@ -32,8 +31,8 @@ test.each([
   [['serve', '--switches', 'file'], 'Cannot use the switch plan file'],
   [['agent'], '--server URL'],
   [['join-token', 'rack-1'], 'clouds.yaml'],
-])('%j ends with one line and makes nothing', async (args, message) => {
-  const { status, stderr, left } = await run(args, { file: 'colour: red\n' });
+])('%j ends with one line and makes nothing', async (args, message, berth = callBerth) => {
+  const { status, stderr, left } = await run(args, { file: 'colour: red\n' }, berth);
   expect({ status, left }).toEqual({ status: 1, left: ['file'] });
   expect(stderr).toMatch(/^berth: [^\n]+\n$/);
   expect(stderr).toContain(message);

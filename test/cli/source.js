@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { Client } from '../support/client.js';
 import { startCloud } from '../support/cloud.js';
-import { runBerth } from '../support/command.js';
+import { callBerth } from '../support/in-process.js';
 import { storageForTest } from '../support/storage.js';
 
 export const LATEST = { 'openstack-api-version': 'placement 1.39' };
@@ -94,12 +94,15 @@ export function environmentWith(dir, entry) {
   return { OS_CLIENT_CONFIG_FILE: clouds, OS_CLIENT_SECURE_FILE: secure };
 }
 
-export function importInto({ dataDir, database }, entry, ...flags) {
+/** `run` is `callBerth`, or `runBerth` for a process of its own. */
+export function importBy(run, { dataDir, database }, entry, ...flags) {
   const args = ['import', 'placement', '--from-cloud', 'old', '--data-dir', dataDir, ...flags];
-  return runBerth(args, { ...environmentWith(dataDir, entry), BERTH_DATABASE: database ?? '' });
+  return run(args, { ...environmentWith(dataDir, entry), BERTH_DATABASE: database ?? '' });
 }
 
-export async function importAfresh(entry) {
+export const importInto = (...args) => importBy(callBerth, ...args);
+
+export async function importAfresh(entry, run = callBerth) {
   const target = await storageForTest();
-  return { target, ...(await importInto(target, entry)) };
+  return { target, ...(await importBy(run, target, entry)) };
 }

@@ -38,8 +38,8 @@ export function launch(program, args, options = {}) {
   return { ended, kill, printed, output };
 }
 
-export function runBerth(args, env) {
-  return launch(process.execPath, [BERTH, ...args], { env }).ended;
+export function runBerth(args, env, cwd) {
+  return launch(process.execPath, [BERTH, ...args], { env, cwd }).ended;
 }
 
 /** `berth serve` as a process of its own, once it is serving. */
