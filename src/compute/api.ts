@@ -1,6 +1,6 @@
 import { type Api, type ApiError, type RequestContext, type Route, route, Type } from '../platform/index.ts';
 
-const MICROVERSIONS = {
+export const MICROVERSIONS = {
   service: 'compute',
   min: '2.1',
   max: '2.91',

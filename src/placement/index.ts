@@ -16,6 +16,7 @@ import { ClaimFinder, type Needs } from './search/claims.ts';
 import { ProviderIndex } from './search/provider-index.ts';
 
 export type { Holding } from './allocations/exchange.ts';
+export { lockLayout } from './layout-lock.ts';
 export { type Allocation, inventoryOf, type Provider } from './model.ts';
 export { placementMigrations } from './schema.ts';
 export type { Claim, ClaimFinder, Needs } from './search/claims.ts';

@@ -159,7 +159,9 @@ test('a host that cannot reach the network is not chosen', async () => {
     return admin.boot({ networks: [{ uuid }] });
   };
   expect((await bootOn('lab')).status).toBe('ACTIVE');
-  expect((await bootOn('campus')).fault.message).toMatch(/^No valid host was found\. 1 host: .*network/);
+  expect((await bootOn('campus')).fault.message).toBe(
+    'No valid host was found. 1 host: 1 cannot reach campus.',
+  );
 });
 
 test('a failure ends the build, whatever bytes its text holds', async () => {

@@ -81,7 +81,7 @@ describe('a failed binding', () => {
     expect(await reason()).toContain('no live agent');
 
     await cloud.connect('late', reach());
-    await eventually(reason).toContain('not connected to the physical network');
+    await eventually(reason).toContain('cannot reach storage');
     await cloud.connect('late', reach({ ovs: ['storage'] }));
     await eventually(() => shown(port)).toMatchObject({
       'binding:vif_type': 'ovs',
@@ -162,7 +162,7 @@ describe('explicit bindings', () => {
     expect((await admin.put(`${path}/linux`, { binding: { host: 'ovs' } })).status).toBe(400);
     const failed = await create('apart');
     expect(outcome(failed)).toBe('500 PortBindingError');
-    expect(failed.body.NeutronError.message).toContain('not connected to the physical network');
+    expect(failed.body.NeutronError.message).toContain('cannot reach ');
     expect(await summary(path)).toEqual(['linux ACTIVE bridge']);
 
     const plain = await admin.port({ id: port.network_id });

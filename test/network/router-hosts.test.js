@@ -38,7 +38,7 @@ describe('on real hosts', () => {
     expect(await hostsOfPorts(router)).toEqual(['', '']);
 
     await addGateway('inland');
-    await eventually(() => failureOf(router)).toMatch(/not connected to the physical network .* \(1 of 1\)/);
+    await eventually(() => failureOf(router)).toMatch(/cannot reach wan1.* \(1 of 1\)/);
     await addGateway('edge', 'wan1');
     await eventually(() => hostOf(router)).toBe('edge');
     expect(await failureOf(router)).toBeNull();

@@ -144,7 +144,7 @@ test('the host without the physical network is never chosen, although it is the 
 });
 
 test('a server that asks for that host is told why not, and a port bound there by hand reads binding_failed', async () => {
-  const reason = `not connected to the physical network of network ${lan.id}`;
+  const reason = 'cannot reach trunk or access';
   const server = await settled(await admin.create({ networks: [{ uuid: lan.id }], host: 'unplugged' }));
   expect(server).toMatchObject({ status: 'ERROR', fault: { message: expect.stringContaining(reason) } });
 

@@ -8,10 +8,11 @@ import {
   type Workflow,
 } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
+import { claimBatch, planBatch } from '../scheduling/batch.ts';
 import type { Target } from '../scheduling/destination.ts';
 import { type Placeable, placeServer } from '../scheduling/scheduler.ts';
 import { lockGroupOf } from '../server-groups/index.ts';
-import { finishAction } from '../servers/history.ts';
+import { describeFailure, type Failure, finishAction } from '../servers/history.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import { type Fault, updateServer } from '../servers/store.ts';
 import { type Errand, epochAfter, onServer, outcomeOf, sendCommand } from './commands.ts';
@@ -41,15 +42,32 @@ export function buildWorkflow(compute: Compute): Workflow<Build> {
   };
 }
 
-/** Places a new server and starts its build, or leaves it in ERROR with the reason. */
-export async function beginBuild(
+/** Places the servers of one request and starts their builds. Those with no host are left in ERROR with the reason. */
+export async function beginBuilds(
   compute: Compute,
   tx: Transaction,
-  server: Placeable,
-  plan: Omit<Plan, 'failures'>,
+  servers: readonly Placeable[],
+  { minCount, ...order }: Omit<Plan, 'failures'> & { readonly minCount: number },
 ): Promise<void> {
-  const outcome = await tryNextHost(compute, tx, server, { ...plan, failures: [] }, epochAfter(compute, 0));
-  if ('next' in outcome) await compute.operations.enqueue(tx, KIND, server.id, outcome.state);
+  const plan: Plan = { ...order, failures: [] };
+  const epoch = epochAfter(compute, 0);
+  const [only, ...others] = servers;
+  if (only && others.length === 0) {
+    const outcome = await tryNextHost(compute, tx, only, plan, epoch);
+    if ('next' in outcome) await compute.operations.enqueue(tx, KIND, only.id, outcome.state);
+    return;
+  }
+
+  const { assignments, refusal } = await planBatch(compute, tx, servers, plan.target, minCount);
+  if (refusal) {
+    for (const { id } of servers.slice(assignments.length)) await failBuild(compute, tx, id, plan, refusal);
+  }
+  await claimBatch(compute, tx, assignments);
+  for (const { server, host } of assignments) {
+    await updateServer(tx, server.id, compute.clock.now(), { host_id: host.id, epoch });
+    const build: Build = { ...plan, hostId: host.id, epoch };
+    await compute.operations.enqueue(tx, KIND, server.id, build);
+  }
 }
 
 async function spawn(compute: Compute, context: StepContext<Build>): Promise<Recorder<Build>> {
@@ -94,7 +112,7 @@ async function tryNextHost(
 ): Promise<Outcome<Build>> {
   if (plan.failures.length >= MOST_HOSTS_TRIED) {
     const message = `Exceeded maximum number of retries. The build failed on ${MOST_HOSTS_TRIED} hosts.`;
-    return failBuild(compute, tx, server.id, plan, message);
+    return failBuild(compute, tx, server.id, plan, { message });
   }
   const failedHostIds = plan.failures.map((failure) => failure.hostId);
   const placing = await placeServer(compute, tx, server, {
@@ -102,7 +120,7 @@ async function tryNextHost(
     isBuild: true,
     exclude: (host) => (failedHostIds.includes(host.id) ? 'failed this build already' : undefined),
   });
-  if ('refusal' in placing) return failBuild(compute, tx, server.id, plan, placing.refusal.message);
+  if ('refusal' in placing) return failBuild(compute, tx, server.id, plan, placing.refusal);
 
   const hostId = placing.host.id;
   await compute.ports.bind(tx, server.id, reachOf(placing.host), compute.zones.of(hostId));
@@ -115,13 +133,13 @@ async function failBuild(
   tx: Transaction,
   id: string,
   plan: Plan,
-  message: string,
+  { message, details }: Failure,
 ): Promise<Outcome<Build>> {
   const lines = plan.failures.map(
     ({ hostId, reason }) => `${compute.fleet.directory.byId(hostId)?.name ?? hostId}: ${reason}`,
   );
+  if (details) lines.push(details);
   const fault: Fault = { message, details: lines.join('\n') || undefined, at: compute.clock.now() };
-  const reason = [message, ...lines].join('\n');
 
   await compute.ports.release(tx, id);
   await updateServer(tx, id, fault.at, {
@@ -132,5 +150,5 @@ async function failBuild(
     fault: JSON.stringify(fault),
   });
   await finishAction(compute, tx, { id, host_id: null }, fault);
-  return outcomeOf(reason);
+  return outcomeOf(describeFailure(fault));
 }

@@ -47,16 +47,18 @@ export class Chooser {
     this.#packs = compute.settings.scheduling === 'pack';
   }
 
-  /** `promised` is what the same request's earlier servers are about to claim. */
+  /** `earlier` are the choices for other servers of the same request, which are not claimed yet. */
   static async open(
     compute: Compute,
     tx: Transaction,
     server: Placeable,
     constraints: Constraints,
-    promised: readonly Allocation[] = [],
+    earlier: readonly Choice[] = [],
   ): Promise<Chooser> {
     const needs = needsOf(compute, flavorOf(server), imageOf(server));
-    const rules = await rulesFor(compute, tx, server, constraints);
+    const promised = earlier.flatMap((choice) => choice.allocations);
+    const siblings = earlier.map((choice) => choice.host);
+    const rules = await rulesFor(compute, tx, server, constraints, siblings);
     const checkReach = await compute.ports.hostCheck(tx, server.id);
     return new Chooser(compute, {
       needs: { ...needs, credit: constraints.credit, promised },

@@ -3,14 +3,11 @@ import type { Compute } from '../context.ts';
 import type { Flavor } from '../flavors/index.ts';
 import type { ServerUsage } from '../quotas/index.ts';
 import type { StoredImage } from '../servers/store.ts';
+import { metadataWishesOf } from './aggregate-rules.ts';
 import { GIB, needsOf } from './needs.ts';
 
 /** The extra specs and image properties that change a guest, or where it goes, upstream. */
-const ACTIVE_SPECS = [
-  /^(hw|hw_rng|hw_video|os|quota|accel):/,
-  /^pci_passthrough:(?!alias$)/,
-  /^(capabilities|aggregate_instance_extra_specs):/,
-];
+const ACTIVE_SPECS = [/^(hw|hw_rng|hw_video|os|quota|accel|capabilities):/, /^pci_passthrough:(?!alias$)/];
 const ACTIVE_PROPERTIES = [
   /^(hw_|img_(signature|hv_|bdm_|block_device_mapping|mappings))/,
   /^(architecture|hypervisor_type|vm_mode|kernel_id|ramdisk_id)$/,
@@ -64,6 +61,7 @@ export function checkBootable(compute: Compute, flavor: Flavor, image: StoredIma
   }
   // Reading these refuses the ones that are malformed.
   needsOf(compute, flavor, image);
+  metadataWishesOf(flavor);
 }
 
 export function quotaUsageOf(flavor: Flavor, count: number): ServerUsage {

@@ -1,14 +1,13 @@
-import type { Fleet } from '../../fleet/index.ts';
 import { policy } from '../../identity/index.ts';
 import { authorize, badRequest, type Caller } from '../../platform/index.ts';
-import { DEFAULT_ZONE } from '../context.ts';
+import type { Compute } from '../context.ts';
 
 /** Where the caller wants a server, by name. */
 export interface Destination {
   readonly zone: string | undefined;
   readonly host: string | undefined;
   readonly node: string | undefined;
-  /** A forced host is used even when it is disabled. */
+  /** A forced host is used even when it is disabled, and whatever zones, groups and hints say. */
   readonly forced: boolean;
 }
 
@@ -18,17 +17,24 @@ export interface Target {
   readonly forced: boolean;
 }
 
-/** Looks the names up once, before the request is accepted. Gives nothing if any host will do. */
+export interface ResolvedDestination {
+  /** None if any host will do. */
+  readonly target: Target | undefined;
+  /** The zone that the server must stay in. */
+  readonly zone: string | null;
+}
+
+/** Looks the names up once, before the request is accepted. */
 export function resolveDestination(
-  { directory }: Fleet,
+  { fleet: { directory }, zones }: Compute,
   caller: Caller,
   destination: Destination,
-): Target | undefined {
+): ResolvedDestination {
   const { zone, host: hostName, node: nodeName, forced } = destination;
   if (hostName !== undefined || nodeName !== undefined) {
     authorize(caller, forced ? policy.server.createOnForcedHost : policy.server.createOnRequestedHost);
   }
-  if (zone !== undefined && zone !== DEFAULT_ZONE) {
+  if (zone !== undefined && !forced && !zones.has(zone)) {
     throw badRequest(`The requested availability zone is not available: there is no zone ${zone}.`);
   }
 
@@ -38,5 +44,9 @@ export function resolveDestination(
   const nodeOwner = nodeName === undefined ? host : directory.byName(nodeName);
   if (nodeName !== undefined && !nodeOwner) throw badRequest(`Compute node ${nodeName} could not be found.`);
   if (host && nodeOwner !== host) throw badRequest(`Compute node ${nodeName} is not on host ${hostName}.`);
-  return nodeOwner && { rootId: nodeOwner.providerId, forced };
+
+  const target = nodeOwner && { rootId: nodeOwner.providerId, forced };
+  if (zone === undefined) return { target, zone: null };
+  // The zone before a forced host may be wrong. Stored as given, it would bar every later move.
+  return { target, zone: nodeOwner && forced ? zones.of(nodeOwner.id) : zone };
 }

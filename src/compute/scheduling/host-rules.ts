@@ -2,14 +2,11 @@ import type { Host } from '../../fleet/index.ts';
 import type { Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { findGroup, lockGroupOf } from '../server-groups/index.ts';
+import { flavorOf } from '../servers/store.ts';
+import { aggregateObstacle, metadataWishesOf } from './aggregate-rules.ts';
+import type { Hints } from './hints.ts';
 import { occupancyOf } from './occupancy.ts';
 import type { Constraints, Placeable } from './scheduler.ts';
-
-/** A server's `hints`, as stored. Each is a list of servers' ids. */
-export interface Hints {
-  readonly sameHost?: readonly string[] | undefined;
-  readonly differentHost?: readonly string[] | undefined;
-}
 
 /** Something other than room that decides where a server may go, or had better go. */
 export interface HostRule {
@@ -29,11 +26,17 @@ function onlyOn(hostIds: ReadonlyMap<string, unknown>, reason: string): HostRule
   return { ...refusing(reason, (host) => !hostIds.has(host.id)), favourites: [...hostIds.keys()] };
 }
 
-async function groupRule(tx: Transaction, server: Placeable): Promise<HostRule> {
+function aggregateRule({ zones }: Compute, server: Placeable): HostRule {
+  const wishes = metadataWishesOf(flavorOf(server));
+  return { refuses: (host) => aggregateObstacle(zones.metadataOf(host.id), server.project_id, wishes) };
+}
+
+async function groupRule(tx: Transaction, server: Placeable, siblings: readonly Host[]): Promise<HostRule> {
   await lockGroupOf(tx, server);
   const group = server.group_id ? await findGroup(tx, server.group_id) : undefined;
   if (!group) return {};
-  const members = await occupancyOf(tx, { groupId: group.id }, server.id);
+  const members = new Map(await occupancyOf(tx, { groupId: group.id }, server.id));
+  for (const { id } of siblings) members.set(id, (members.get(id) ?? 0) + 1);
   const membersOn = (host: Host): number => members.get(host.id) ?? 0;
   switch (group.policy) {
     case 'affinity':
@@ -64,12 +67,16 @@ async function hintRules(tx: Transaction, server: Placeable, isBuild: boolean): 
   return rules;
 }
 
-/** In the order in which a refusal looks for a host's reason. A server with no group or hint costs no statement. */
+/**
+ * In the order in which a refusal looks for a host's reason. A server with no group or hint costs no statement.
+ * `siblings` are the hosts chosen for the same request's earlier servers, which no row shows yet.
+ */
 export async function rulesFor(
   compute: Compute,
   tx: Transaction,
   server: Placeable,
   { target, exclude, isBuild = false }: Constraints,
+  siblings: readonly Host[],
 ): Promise<HostRule[]> {
   const callers = { refuses: exclude };
   const alive = refusing('are down', (host) => compute.fleet.agents.liveness(host) === 'down');
@@ -81,7 +88,8 @@ export async function rulesFor(
     callers,
     alive,
     refusing('are disabled', (host) => host.disabled),
-    await groupRule(tx, server),
+    aggregateRule(compute, server),
+    await groupRule(tx, server, siblings),
     ...(await hintRules(tx, server, isBuild)),
   ];
 }

@@ -1,9 +1,13 @@
+import { startAggregates } from '../aggregates/index.ts';
 import type { Compute, RouteSets } from '../context.ts';
-import { zoneRoutes } from '../hosts/zone-routes.ts';
 import { buildWorkflow } from '../lifecycle/build.ts';
-import { createRoute } from '../servers/create-route.ts';
+import { serverGroupRoutes } from '../server-groups/routes.ts';
+import { createRoute, dryRunRoute } from '../servers/create-route.ts';
 
 export function startScheduling(compute: Compute): RouteSets {
   compute.operations.register(buildWorkflow(compute));
-  return { nova: [createRoute(compute), ...zoneRoutes(compute)], own: [] };
+  return {
+    nova: [createRoute(compute), ...startAggregates(compute), ...serverGroupRoutes(compute)],
+    own: [dryRunRoute(compute)],
+  };
 }

@@ -37,3 +37,18 @@ export async function occupancyOf(
   }
   return occupancy;
 }
+
+/** For each server that occupies the host, the zone that it must stay in. */
+export async function pinnedZonesOn(reader: Reader, hostId: string): Promise<(string | null)[]> {
+  const moving = sql(reader)
+    .selectFrom('server_migrations')
+    .select('server_id')
+    .where('source_id', 'is not', null)
+    .where(({ or, eb }) => or([eb('source_id', '=', hostId), eb('destination_id', '=', hostId)]));
+  const servers = await sql(reader)
+    .selectFrom('servers')
+    .select('pinned_zone')
+    .where(({ or, eb }) => or([eb('host_id', '=', hostId), eb('id', 'in', moving)]))
+    .execute();
+  return servers.map((server) => server.pinned_zone);
+}

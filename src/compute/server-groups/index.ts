@@ -1,1 +1,2 @@
+export { roomInGroup } from './groups.ts';
 export { findGroup, lockGroupOf } from './store.ts';

@@ -15,12 +15,21 @@ import {
 } from '../../platform/index.ts';
 import { HOST_NAME } from '../../protocol/index.ts';
 import type { Destination } from '../scheduling/destination.ts';
-import { booleanLike, METADATA, NAME, positiveInteger, printableText } from '../wire.ts';
-import type { ServerOrder } from './create.ts';
+import {
+  booleanLike,
+  DISK_CONFIG,
+  HOSTNAME,
+  METADATA,
+  NAME,
+  positiveInteger,
+  printableText,
+  TAGS,
+} from '../wire.ts';
+import type { ServerOrder } from './order.ts';
 
 const MOST_NICS = 16;
+const MOST_SERVERS_HINTED = 1000;
 const UUID = Type.String({ format: 'uuid' });
-const TAG = Type.String({ minLength: 1, maxLength: 60, pattern: '^[^,/]*$' });
 const BASE64 = Type.String({
   maxLength: 65_535,
   pattern: '^[A-Za-z0-9+/\\s]*(=\\s*){0,2}$',
@@ -38,6 +47,7 @@ const SECURITY_GROUP = strict({ name: optional(Type.String({ minLength: 1, maxLe
 
 const SERVER = strict({
   name: NAME,
+  hostname: optional(HOSTNAME, { since: '2.90' }),
   description: optional(nullable(printableText(255)), { since: '2.19' }),
   imageRef: optional(Type.String()),
   flavorRef: Type.Union([Type.String({ minLength: 1 }), Type.Integer()]),
@@ -51,7 +61,7 @@ const SERVER = strict({
   adminPass: optional(Type.String({ maxLength: 255 })),
   user_data: optional(BASE64),
   metadata: optional(METADATA),
-  tags: optional(Type.Array(TAG, { maxItems: 50 }), { since: '2.52' }),
+  tags: optional(TAGS, { since: '2.52' }),
   config_drive: optional(booleanLike),
   accessIPv4: optional(Type.String()),
   accessIPv6: optional(Type.String()),
@@ -65,16 +75,25 @@ const SERVER = strict({
   block_device_mapping: unsupportedField('volumes', [[]]),
   security_groups: optional(Type.Array(SECURITY_GROUP, { maxItems: MAX_GROUPS_OF_PORT })),
   personality: unsupportedField('injected files', [[]], { until: '2.56' }),
-  'OS-DCF:diskConfig': unsupportedField('automatic partitioning', ['MANUAL']),
+  'OS-DCF:diskConfig': optional(DISK_CONFIG),
   trusted_image_certificates: unsupportedField('image signatures', [null], { since: '2.63' }),
+});
+
+const SERVER_IDS = Type.Union([UUID, Type.Array(UUID, { maxItems: MOST_SERVERS_HINTED })]);
+
+const HINTS = Type.Object({
+  group: optional(Type.Union([UUID, Type.Array(UUID, { maxItems: 1 })])),
+  same_host: optional(SERVER_IDS),
+  different_host: optional(SERVER_IDS),
 });
 
 export const CREATE_BODY = strict({
   server: SERVER,
-  'os:scheduler_hints': unsupportedField('scheduler hints', [{}]),
-  'OS-SCH-HNT:scheduler_hints': unsupportedField('scheduler hints', [{}]),
+  'os:scheduler_hints': optional(HINTS),
+  'OS-SCH-HNT:scheduler_hints': optional(HINTS),
 });
 
+export type CreateBody = Type.Static<typeof CREATE_BODY>;
 type Wire = Type.Static<typeof SERVER>;
 
 function parseNic({ uuid, port, fixed_ip: fixedIp }: Type.Static<typeof NIC>): NicRequest {
@@ -130,7 +149,12 @@ function parseDestination(wire: Wire): Destination {
       'One mechanism with host and/or hypervisor_hostname and another mechanism with zone:host:node are mutually exclusive.',
     );
   }
-  return { zone: undefined, host: forcedHost || undefined, node: forcedNode || undefined, forced: true };
+  return {
+    zone: zone || undefined,
+    host: forcedHost || undefined,
+    node: forcedNode || undefined,
+    forced: true,
+  };
 }
 
 function parseAccessIp(
@@ -150,12 +174,39 @@ function parseUserData(encoded: string | undefined): string | null {
   return encoded ?? null;
 }
 
-export function parseOrder(wire: Wire, version: Microversion): ServerOrder {
+function idsOf(hint: string | string[] = []): string[] | undefined {
+  const ids = [hint].flat().map((id) => id.toLowerCase());
+  return ids.length > 0 ? ids : undefined;
+}
+
+function parseHints(body: CreateBody): Pick<ServerOrder, 'groupId' | 'hints'> {
+  const { 'os:scheduler_hints': usual = {}, 'OS-SCH-HNT:scheduler_hints': older = {} } = body;
+  if (Object.keys(usual).length > 0 && Object.keys(older).length > 0) {
+    throw badRequest('Give either os:scheduler_hints or OS-SCH-HNT:scheduler_hints, not both.');
+  }
+  const { group, same_host: sameHost, different_host: differentHost, ...others } = { ...usual, ...older };
+  const [unknown] = Object.keys(others);
+  if (unknown !== undefined) {
+    throw unsupported(`the scheduler hint ${unknown}. It knows group, same_host and different_host`);
+  }
+  return {
+    groupId: idsOf(group)?.[0],
+    hints: { sameHost: idsOf(sameHost), differentHost: idsOf(differentHost) },
+  };
+}
+
+export function parseOrder(body: CreateBody, version: Microversion): ServerOrder {
+  const wire = body.server;
   const minCount = Number(wire.min_count ?? 1);
   const maxCount = Number(wire.max_count ?? minCount);
   if (minCount > maxCount) throw badRequest('min_count must be <= max_count');
+  if (wire.hostname !== undefined && maxCount > 1) {
+    throw badRequest('Unable to allocate a single hostname to multiple instances.');
+  }
   return {
+    ...parseHints(body),
     name: wire.name,
+    hostname: wire.hostname,
     description: version.atLeast('2.19') ? (wire.description ?? null) : wire.name,
     flavorId: String(wire.flavorRef).replace(/^https?:\/\/.*\//, ''),
     imageId: parseImageId(wire),
@@ -167,6 +218,7 @@ export function parseOrder(wire: Wire, version: Microversion): ServerOrder {
     metadata: wire.metadata ?? {},
     tags: wire.tags ?? [],
     configDrive: parseBoolean('config_drive', wire.config_drive ?? false),
+    autoDiskConfig: wire['OS-DCF:diskConfig'] === 'AUTO',
     accessIpV4: parseAccessIp('accessIPv4', wire.accessIPv4, isIPv4),
     accessIpV6: parseAccessIp('accessIPv6', wire.accessIPv6, isIPv6),
     minCount,

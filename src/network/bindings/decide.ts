@@ -6,7 +6,7 @@ import { MECHANISMS } from './mechanisms/index.ts';
 import type { Mechanism } from './mechanisms/mechanism.ts';
 import type { BindingRow, SegmentUse } from './store.ts';
 
-// Reasons name no host, so that a scheduler can tally them.
+// Reasons name no host and begin with "cannot", so that a scheduler can count them: "3 cannot reach physnet2".
 
 export interface PortToBind {
   readonly id: string;
@@ -64,9 +64,9 @@ export function plugFor(networks: NetworkReach, segment: Segment): Plug | undefi
 
 /** What an agent with no data plane would silently leave undone. */
 function olderAgentObstacle(port: PortToBind, uses: readonly SegmentUse[]): string | undefined {
-  if (port.port_security_enabled) return 'its agent is too old to enforce port security';
+  if (port.port_security_enabled) return 'cannot enforce port security (the agent is too old)';
   const isDisabled = !port.admin_state_up || uses.some((use) => !use.network_up);
-  return isDisabled ? 'its agent is too old to keep a port disabled' : undefined;
+  return isDisabled ? 'cannot keep a port disabled (the agent is too old)' : undefined;
 }
 
 /** A host with no tunnel can carry a VXLAN segment only while no other host does. */
@@ -74,12 +74,19 @@ function tunnelObstacle(use: SegmentUse, host: BindingHost): string | undefined 
   if (use.network_type !== 'vxlan') return undefined;
   const isAnother = (name: string | null): boolean => name !== null && name !== host.name;
   if (isAnother(use.confining_host)) {
-    return `network ${use.network_id} is in use on another host, which has no tunnel`;
+    return `cannot join network ${use.network_id} (another host that uses it has no tunnel)`;
   }
   if (host.networks.overlay === 'local' && (isAnother(use.first_host) || isAnother(use.last_host))) {
-    return `no tunnel to the other hosts that use network ${use.network_id}`;
+    return `cannot join network ${use.network_id} (no tunnel to the other hosts that use it)`;
   }
   return undefined;
+}
+
+function outOfReach(port: PortToBind, uses: readonly SegmentUse[]): string {
+  const names = uses.map(segmentOf).map((segment) => {
+    return segment.type === 'vxlan' ? 'VXLAN networks' : segment.physicalNetwork;
+  });
+  return `cannot reach ${[...new Set(names)].join(' or ') || `network ${port.network_id}`}`;
 }
 
 export function failedBinding(portId: string, host: string, failure: string): BindingRow {
@@ -129,6 +136,5 @@ export function decideBinding(port: PortToBind, uses: readonly SegmentUse[], hos
       };
     }
   }
-  if (obstacles.size > 0) return failed([...obstacles].join('; '));
-  return failed(`not connected to the physical network of network ${port.network_id}`);
+  return failed(obstacles.size > 0 ? [...obstacles].join(' and ') : outOfReach(port, own));
 }

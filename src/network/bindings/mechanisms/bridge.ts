@@ -6,7 +6,7 @@ export const bridge: Mechanism = {
   agent: { type: 'Linux bridge agent', binary: 'berth-agent' },
   obstacle(segment, fabric) {
     if (fabric.segmentTypes.includes(segment.type)) return undefined;
-    return `its Linux bridges cannot carry ${segment.type} segments`;
+    return `cannot carry ${segment.type} segments on Linux bridges`;
   },
   details: () => ({}),
 };

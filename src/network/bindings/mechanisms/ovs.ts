@@ -6,7 +6,7 @@ export const ovs: Mechanism = {
   agent: { type: 'Open vSwitch agent', binary: 'berth-agent' },
   obstacle(segment, fabric) {
     if (fabric.segmentTypes.includes(segment.type)) return undefined;
-    return `its Open vSwitch cannot carry ${segment.type} segments`;
+    return `cannot carry ${segment.type} segments on Open vSwitch`;
   },
   details(segment, fabric) {
     return {

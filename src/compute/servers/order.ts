@@ -1,0 +1,187 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import { policy } from '../../identity/index.ts';
+import type { BootImage } from '../../image/index.ts';
+import type { NicRequest } from '../../network/index.ts';
+import {
+  authorize,
+  badRequest,
+  type Caller,
+  flag,
+  invalidField,
+  projectOf,
+  type Transaction,
+} from '../../platform/index.ts';
+import type { PublicKey } from '../../protocol/index.ts';
+import { type Compute, DEFAULT_ZONE } from '../context.ts';
+import { type Flavor, findUsableFlavor } from '../flavors/index.ts';
+import { findPublicKey } from '../key-pairs/index.ts';
+import { chargeQuota, checkMetadataQuota, serversThatFit } from '../quotas/index.ts';
+import { checkBootable, quotaUsageOf } from '../scheduling/demands.ts';
+import { type Destination, resolveDestination, type Target } from '../scheduling/destination.ts';
+import { type Hints, storedHints } from '../scheduling/hints.ts';
+import { roomInGroup } from '../server-groups/index.ts';
+import { POWER_STATE } from './states.ts';
+import type { NewServer } from './store.ts';
+
+/** Bounds one transaction, and so how long other requests can wait behind it. */
+const MOST_SERVERS_AT_ONCE = 200;
+const LONGEST_HOSTNAME = 63;
+
+export interface ServerOrder {
+  readonly name: string;
+  /** With none, one is made from the name. */
+  readonly hostname: string | undefined;
+  readonly description: string | null;
+  readonly flavorId: string;
+  readonly imageId: string;
+  readonly nics: readonly NicRequest[] | 'default' | 'auto';
+  /** Names or ids. */
+  readonly securityGroups: readonly string[];
+  readonly keyName: string | undefined;
+  readonly adminPassword: string | undefined;
+  readonly userData: string | null;
+  readonly metadata: Readonly<Record<string, string>>;
+  readonly tags: readonly string[];
+  readonly configDrive: boolean;
+  readonly autoDiskConfig: boolean;
+  readonly accessIpV4: string;
+  readonly accessIpV6: string;
+  readonly minCount: number;
+  readonly maxCount: number;
+  readonly destination: Destination;
+  readonly groupId: string | undefined;
+  readonly hints: Hints;
+}
+
+export interface AcceptedOrder {
+  /** They have their ports, but no row and no host yet. */
+  readonly servers: readonly NewServer[];
+  readonly reservationId: string;
+  readonly target: Target | undefined;
+}
+
+interface Parts {
+  readonly flavor: Flavor;
+  readonly image: BootImage;
+  readonly key: PublicKey | undefined;
+}
+
+function hostnameOf(name: string, suffix: string, serverId: string): string {
+  const label = name
+    .toLowerCase()
+    .replace(/[ _.]/g, '-')
+    .replace(/[^a-z0-9-]/g, '');
+  const trimmed = label.slice(0, LONGEST_HOSTNAME - suffix.length).replace(/^-+|-+$/g, '');
+  return trimmed === '' ? `server-${serverId}` : trimmed + suffix;
+}
+
+async function findParts(
+  compute: Compute,
+  tx: Transaction,
+  caller: Caller,
+  order: ServerOrder,
+): Promise<Parts> {
+  const flavor = await findUsableFlavor(tx, caller, order.flavorId);
+  if (!flavor) throw invalidField('flavorRef', `Flavor ${order.flavorId} could not be found.`);
+  const image = await compute.images.resolve(tx, caller, order.imageId);
+  checkBootable(compute, flavor, image);
+
+  if (order.keyName === undefined) return { flavor, image, key: undefined };
+  const key = await findPublicKey(tx, caller.userId, order.keyName);
+  if (!key) throw badRequest('Invalid key_name provided.');
+  return { flavor, image, key };
+}
+
+/** Charges for as many servers as the quotas allow, within what was ordered. */
+async function chargeForServers(
+  tx: Transaction,
+  caller: Caller,
+  order: ServerOrder,
+  flavor: Flavor,
+): Promise<number> {
+  const { groupId } = order;
+  const projectId = projectOf(caller);
+  let count = order.minCount;
+  const groupRoom = groupId === undefined ? order.maxCount : await roomInGroup(tx, caller, groupId, count);
+  if (order.maxCount > count) {
+    const affordable = await serversThatFit(tx, projectId, quotaUsageOf(flavor, 1));
+    count = Math.max(count, Math.min(order.maxCount, groupRoom, affordable, MOST_SERVERS_AT_ONCE));
+  }
+  await chargeQuota(tx, projectId, quotaUsageOf(flavor, count));
+  if (count > MOST_SERVERS_AT_ONCE) {
+    throw invalidField('min_count', `One request makes at most ${MOST_SERVERS_AT_ONCE} servers.`);
+  }
+  return count;
+}
+
+function newServers(
+  caller: Caller,
+  order: ServerOrder,
+  parts: Parts,
+  count: number,
+  shared: Pick<NewServer, 'reservation_id' | 'pinned_zone' | 'hints' | 'created_at'>,
+): NewServer[] {
+  const { image } = parts;
+  return Array.from({ length: count }, (_, index) => {
+    const id = randomUUID();
+    const suffix = count > 1 ? `-${index + 1}` : '';
+    return {
+      ...shared,
+      id,
+      project_id: projectOf(caller),
+      user_id: caller.userId,
+      name: order.name + suffix,
+      description: order.description,
+      hostname: order.hostname ?? hostnameOf(order.name, suffix, id),
+      launch_index: index,
+      flavor_id: parts.flavor.id,
+      flavor: JSON.stringify(parts.flavor),
+      image_id: image.id,
+      image: JSON.stringify(image),
+      key_name: parts.key?.name ?? null,
+      public_key: parts.key ? JSON.stringify(parts.key) : null,
+      metadata: JSON.stringify(order.metadata),
+      user_data: order.userData,
+      config_drive: flag(order.configDrive),
+      auto_disk_config: flag(order.autoDiskConfig),
+      group_id: order.groupId ?? null,
+      access_ip_v4: order.accessIpV4,
+      access_ip_v6: order.accessIpV6,
+      vm_state: 'building',
+      task_state: 'spawning',
+      power_state: POWER_STATE.none,
+      epoch: 0,
+      updated_at: shared.created_at,
+    };
+  });
+}
+
+/** All that a create and a dry run do before hosts are chosen: checks, charges, and the making of ports. */
+export async function acceptOrder(
+  compute: Compute,
+  tx: Transaction,
+  caller: Caller,
+  order: ServerOrder,
+): Promise<AcceptedOrder> {
+  const projectId = projectOf(caller);
+  authorize(caller, policy.server.create, { projectId });
+  const { target, zone } = resolveDestination(compute, caller, order.destination);
+  const parts = await findParts(compute, tx, caller, order);
+  await checkMetadataQuota(tx, projectId, Object.keys(order.metadata).length);
+  const count = await chargeForServers(tx, caller, order, parts.flavor);
+
+  const reservationId = `r-${randomBytes(4).toString('hex')}`;
+  const servers = newServers(caller, order, parts, count, {
+    reservation_id: reservationId,
+    pinned_zone: zone,
+    hints: await storedHints(tx, caller, order.hints),
+    created_at: compute.clock.now(),
+  });
+  const owners = servers.map(({ id }) => ({
+    serverId: id,
+    projectId,
+    availabilityZone: zone ?? DEFAULT_ZONE,
+  }));
+  await compute.ports.attach(tx, caller, owners, order.nics, order.securityGroups);
+  return { servers, reservationId, target };
+}
