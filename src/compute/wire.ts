@@ -19,6 +19,11 @@ export function pageSize(limit: string | undefined): number {
   return Math.min(Number(limit ?? MAX_PAGE_SIZE), MAX_PAGE_SIZE);
 }
 
+/** A query whose unknown parameters are ignored before 2.75, as Nova does, and refused from then on. */
+export function novaQuery<Fields extends Type.TProperties>(fields: Fields): Type.TObject<Fields> {
+  return Type.Object(fields, { anyOf: [{ until: '2.74' }, { since: '2.75', additionalProperties: false }] });
+}
+
 /** No control characters or line breaks, and nothing beyond the Basic Multilingual Plane. */
 const PRINTABLE = String.raw`[^\p{C}\p{Zl}\p{Zp}\u{10000}-\u{10FFFF}]`;
 

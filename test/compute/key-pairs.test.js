@@ -3,6 +3,7 @@ import { afterEach, beforeEach, expect, test } from 'vitest';
 import { computeApi } from '../../src/compute/api.ts';
 import { findPublicKey, KEY_PAIR_TABLES, keyPairRoutes } from '../../src/compute/key-pairs/index.ts';
 import { QUOTA_TABLES, quotaRoutes } from '../../src/compute/quotas/index.ts';
+import { USER_QUOTA_TABLES } from '../../src/compute/quotas/tables.ts';
 import { startModule } from '../support/module.js';
 
 /** The fingerprints are those of `ssh-keygen -l -E md5` and `openssl x509 -fingerprint -sha1`. */
@@ -46,7 +47,8 @@ Gt5DPrr0mrhSehZLy0IDJ8YT7C+PAA==
 const CERTIFICATE_FINGERPRINT = 'a6:27:64:40:37:50:92:d0:dc:f2:8c:a0:13:09:fe:92:e8:23:80:4b';
 const [, KEY, FINGERPRINT] = SSH_KEYS.at(-1);
 
-const migrations = [{ module: 'compute', migrations: [{ number: 1, sql: KEY_PAIR_TABLES + QUOTA_TABLES }] }];
+const TABLES = KEY_PAIR_TABLES + QUOTA_TABLES + USER_QUOTA_TABLES;
+const migrations = [{ module: 'compute', migrations: [{ number: 1, sql: TABLES }] }];
 const at = (version) => ({ 'openstack-api-version': `compute ${version}` });
 
 let cloud;

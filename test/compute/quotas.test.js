@@ -3,14 +3,16 @@ import { computeApi } from '../../src/compute/api.ts';
 import {
   chargeQuota,
   checkMetadataQuota,
-  QUOTA_TABLES,
   quotaRoutes,
   refundQuota,
   serversThatFit,
 } from '../../src/compute/quotas/index.ts';
+import { computeMigrations } from '../../src/compute/schema.ts';
+import { fleetMigrations } from '../../src/fleet/index.ts';
+import { placementMigrations } from '../../src/placement/index.ts';
 import { startModule } from '../support/module.js';
 
-const migrations = [{ module: 'compute', migrations: [{ number: 1, sql: QUOTA_TABLES }] }];
+const migrations = [placementMigrations, fleetMigrations, computeMigrations];
 const projectExists = async (_reader, id) => id !== 'nowhere';
 const at = (version) => ({ 'openstack-api-version': `compute ${version}` });
 
@@ -65,6 +67,23 @@ test('limits are set for one project, and reset without touching its usage', asy
   });
 });
 
+test("a user's own limits apply besides the project's, and go with them", async () => {
+  const chargeFor = (user, amounts) => cloud.db.write((tx) => chargeQuota(tx, 'p', amounts, user));
+  await admin.ok('PUT', '/os-quota-sets/p?user_id=u', { quota_set: { cores: 3 } });
+  await admin.ok('PUT', '/os-quota-sets/p?user_id=v', { quota_set: { cores: 30, force: true } });
+  expect(await show('p?user_id=u')).toMatchObject({ ...BASIC, cores: 3 });
+  expect(await show('p')).toMatchObject(BASIC);
+  await expect(chargeFor('u', SERVER)).rejects.toThrow('already used 0 of 3 cores');
+  await expect(chargeFor('v', { ...SERVER, cores: 21 })).rejects.toThrow('already used 0 of 20 cores');
+  expect(await cloud.db.write((tx) => serversThatFit(tx, 'p', { ...SERVER, cores: 1 }, 'u'))).toBe(3);
+
+  await admin.ok('DELETE', '/os-quota-sets/p?user_id=u');
+  await chargeFor('u', SERVER);
+  expect((await show('p?user_id=v')).cores).toBe(30);
+  await admin.ok('DELETE', '/os-quota-sets/p');
+  expect((await show('p?user_id=v')).cores).toBe(20);
+});
+
 test('only force puts a limit below the usage', async () => {
   await charge(SERVER);
   expect((await setQuota({ instances: 5, cores: 3 })).body.badRequest.message).toContain('cores');
@@ -85,9 +104,11 @@ test('bad requests and strangers are refused', async () => {
     [400, await admin.get('/os-quota-sets/nowhere/defaults')],
     [400, await admin.put('/os-quota-sets/nowhere', { quota_set: {} })],
     [202, await admin.delete('/os-quota-sets/nowhere')],
-    [400, await admin.put('/os-quota-sets/p?user_id=u', { quota_set: { cores: 1 } })],
-    [400, await admin.delete('/os-quota-sets/p?user_id=u')],
-    [400, await admin.get('/os-quota-sets/p/detail?user_id=u')],
+    [400, await admin.put('/os-quota-sets/p?user_id=u', { quota_set: { cores: 21 } })],
+    [400, await admin.put('/os-quota-sets/p?user_id=u', { quota_set: { cores: -1 } })],
+    [400, await admin.put('/os-quota-sets/p?user_id=u', { quota_set: { server_groups: 1 } })],
+    [400, await member.get('/os-quota-sets/p/detail?colour=red', at('2.75'))],
+    [400, await member.get('/limits?colour=red', at('2.75'))],
     [200, await member.get('/os-quota-sets/p/detail?colour=red')],
     [200, await member.get('/os-quota-sets/nowhere/defaults')],
     [403, await member.get('/os-quota-sets/q')],

@@ -31,7 +31,7 @@ test('discovery needs no token, and leads to the one version', async () => {
   const { versions } = await cloud.anonymous.ok('GET', '');
   const links = [{ rel: 'self', href: `${cloud.origin}/compute/v2.1/` }];
   expect(versions).toMatchObject([
-    { id: 'v2.1', status: 'CURRENT', min_version: '2.1', version: '2.74', links },
+    { id: 'v2.1', status: 'CURRENT', min_version: '2.1', version: '2.91', links },
   ]);
   for (const path of ['/v2.1', '/v2.1/']) {
     const { version } = await cloud.anonymous.ok('GET', path);
@@ -46,7 +46,7 @@ test.each([
   [{}, '2.1'],
   [{ 'x-openstack-nova-api-version': '2.26' }, '2.26'],
   [{ 'openstack-api-version': 'compute 2.60', 'x-openstack-nova-api-version': '2.26' }, '2.60'],
-  [{ 'openstack-api-version': 'compute latest' }, '2.74'],
+  [{ 'openstack-api-version': 'compute latest' }, '2.91'],
 ])('%j selects %s', async (headers, version) => {
   const reply = await member.post('/v2.1/probe', {}, headers);
   expect(reply.body).toEqual({ version });
@@ -61,7 +61,7 @@ test('errors are faults named after their status, with both request ids', async 
     ['forbidden', 403, await cloud.as('p', 'reader').post('/v2.1/probe', {})],
     ['itemNotFound', 404, await member.get('/v2.1/os-volumes')],
     ['badMethod', 405, await member.get('/v2.1/probe')],
-    ['computeFault', 406, await member.post('/v2.1/probe', {}, { 'openstack-api-version': 'compute 2.75' })],
+    ['computeFault', 406, await member.post('/v2.1/probe', {}, { 'openstack-api-version': 'compute 2.92' })],
   ];
   for (const [name, code, reply] of faults) {
     expect([reply.status, reply.body]).toEqual([code, { [name]: { code, message: expect.any(String) } }]);

@@ -11,7 +11,7 @@ import {
   route,
   Type,
 } from '../../platform/index.ts';
-import { pageSize } from '../wire.ts';
+import { novaQuery, pageSize } from '../wire.ts';
 import type { FlavorFilter } from './flavor.ts';
 import type { Flavors } from './flavors.ts';
 import { flavorDetail, flavorSummary } from './views.ts';
@@ -37,7 +37,7 @@ const SORT_COLUMNS = {
 
 const integerText = Type.String({ pattern: '^[-+]?[0-9]{1,15}$', description: 'an integer' });
 
-const listQuery = Type.Object({
+const listQuery = novaQuery({
   ...pagingFields,
   is_public: optional(Type.String()),
   minRam: optional(integerText),

@@ -17,8 +17,7 @@ export function flavorDetail(request: RequestContext, flavor: Flavor): object {
     vcpus: flavor.vcpus,
     ram: flavor.memoryMb,
     disk: flavor.rootDiskGb,
-    // Nova writes no swap as an empty string until 2.75.
-    swap: flavor.swapMb === 0 ? '' : flavor.swapMb,
+    swap: flavor.swapMb === 0 && !request.version.atLeast('2.75') ? '' : flavor.swapMb,
     rxtx_factor: flavor.rxtxFactor,
     'OS-FLV-EXT-DATA:ephemeral': flavor.ephemeralDiskGb,
     'OS-FLV-DISABLED:disabled': false,

@@ -39,7 +39,7 @@ async function requireKeyPair(reader: Reader, userId: string, name: string): Pro
 }
 
 async function checkRoomFor(reader: Reader, caller: Caller, userId: string, name: string): Promise<void> {
-  await checkKeyPairQuota(reader, projectOf(caller), (await store.countKeyPairs(reader, userId)) + 1);
+  await checkKeyPairQuota(reader, projectOf(caller), (await store.countKeyPairs(reader, userId)) + 1, userId);
   if (await store.findKeyPair(reader, userId, name)) throw conflict(`Key pair '${name}' already exists.`);
 }
 

@@ -13,7 +13,7 @@ import {
   strict,
   Type,
 } from '../../platform/index.ts';
-import { pageSize } from '../wire.ts';
+import { novaQuery, pageSize } from '../wire.ts';
 import { KeyPairs } from './key-pairs.ts';
 import type { KeyPair } from './store.ts';
 
@@ -32,9 +32,9 @@ const createBody = strict({
   }),
 });
 
-const ownerQuery = Type.Object({ user_id: userId });
+const ownerQuery = novaQuery({ user_id: userId });
 
-const listQuery = Type.Object({
+const listQuery = novaQuery({
   user_id: userId,
   limit: optional(pagingFields.limit, { since: '2.35' }),
   marker: optional(pagingFields.marker, { since: '2.35' }),

@@ -8,4 +8,5 @@ export {
 export { checkProject, type ProjectExists } from './projects.ts';
 export type { ServerUsage } from './resources.ts';
 export { quotaRoutes } from './routes.ts';
+export { readLimits } from './store.ts';
 export { QUOTA_TABLES } from './tables.ts';

@@ -7,9 +7,11 @@ import {
   type Database,
   type Platform,
   projectOf,
+  type Reader,
+  unsupported,
 } from '../../platform/index.ts';
 import { checkProject, type ProjectExists } from './projects.ts';
-import { ceilingOf, type Limit, type Limits, type Quota } from './resources.ts';
+import { ceilingOf, type Holder, type Limit, type Limits, type Quota, USER_RESOURCES } from './resources.ts';
 import * as store from './store.ts';
 
 function checkCoversUsage({ resource, amount }: Limit, usage: Quota['usage']): void {
@@ -17,6 +19,21 @@ function checkCoversUsage({ resource, amount }: Limit, usage: Quota['usage']): v
   if (ceilingOf(amount) >= used) return;
   const rule = `must be greater than or equal to already used and reserved ${used}`;
   throw badRequest(`Quota limit ${amount} for ${resource} ${rule}.`);
+}
+
+function checkWithinProject({ resource, amount }: Limit, ofProject: Limits): void {
+  if (ceilingOf(amount) <= ceilingOf(ofProject[resource])) return;
+  throw badRequest(
+    `Quota limit ${amount} for ${resource} must be less than or equal to ${ofProject[resource]}.`,
+  );
+}
+
+async function checkSettable(reader: Reader, holder: Holder, changes: readonly Limit[]): Promise<void> {
+  const { usage } = await store.readQuota(reader, holder);
+  for (const change of changes) checkCoversUsage(change, usage);
+  if (holder.userId === undefined) return;
+  const ofProject = await store.readLimits(reader, holder.projectId);
+  for (const change of changes) checkWithinProject(change, ofProject);
 }
 
 export class Quotas {
@@ -28,11 +45,11 @@ export class Quotas {
     this.#projectExists = projectExists;
   }
 
-  get(caller: Caller, projectId: string): Promise<Quota> {
-    authorize(caller, policy.quota.read, { projectId });
+  get(caller: Caller, holder: Holder): Promise<Quota> {
+    authorize(caller, policy.quota.read, { projectId: holder.projectId });
     return this.#db.read(async (reader) => {
-      await checkProject(reader, this.#projectExists, projectId);
-      return store.readQuota(reader, projectId);
+      await checkProject(reader, this.#projectExists, holder.projectId);
+      return store.readQuota(reader, holder);
     });
   }
 
@@ -40,35 +57,35 @@ export class Quotas {
   getStanding(caller: Caller, namedProjectId: string | undefined): Promise<Quota> {
     if (namedProjectId !== undefined) authorize(caller, policy.quota.list);
     const projectId = namedProjectId ?? projectOf(caller);
-    return this.#db.read((reader) => store.readQuota(reader, projectId));
+    return this.#db.read((reader) => store.readQuota(reader, { projectId }));
   }
 
-  /** Only `force` puts a limit below what the project already uses. */
+  /** Only `force` puts a limit below what is already used, or a user's above the project's. */
   update(
     caller: Caller,
-    projectId: string,
+    holder: Holder,
     changes: readonly Limit[],
     options: { force: boolean },
   ): Promise<Limits> {
+    const { projectId, userId } = holder;
     authorize(caller, policy.quota.write, { projectId });
+    const projectWide = changes.find(({ resource }) => !USER_RESOURCES.includes(resource));
+    if (userId !== undefined && projectWide) throw unsupported(`a per-user limit on ${projectWide.resource}`);
     return this.#db.write(async (tx) => {
       await checkProject(tx, this.#projectExists, projectId);
       await tx.lock('compute-quota', projectId);
-      if (!options.force) {
-        const usage = await store.readUsage(tx, projectId);
-        for (const change of changes) checkCoversUsage(change, usage);
-      }
-      await store.saveLimits(tx, projectId, changes);
-      return store.readLimits(tx, projectId);
+      if (!options.force) await checkSettable(tx, holder, changes);
+      await store.saveLimits(tx, holder, changes);
+      return store.readLimits(tx, projectId, userId);
     });
   }
 
-  /** Back to the defaults. The project need not exist any more. */
-  reset(caller: Caller, projectId: string): Promise<void> {
-    authorize(caller, policy.quota.write, { projectId });
+  /** Back to the defaults, or for a user to the project's limits. The project need not exist any more. */
+  reset(caller: Caller, holder: Holder): Promise<void> {
+    authorize(caller, policy.quota.write, { projectId: holder.projectId });
     return this.#db.write(async (tx) => {
-      await tx.lock('compute-quota', projectId);
-      await store.removeLimits(tx, projectId);
+      await tx.lock('compute-quota', holder.projectId);
+      await store.removeLimits(tx, holder);
     });
   }
 

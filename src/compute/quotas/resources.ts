@@ -7,9 +7,9 @@ export const BUILT_IN_LIMITS = {
   ram: 51_200,
   key_pairs: 100,
   metadata_items: 128,
-  // Compute makes none of the rest. Clients expect to read and write their limits all the same.
   server_groups: 10,
   server_group_members: 10,
+  // Compute makes none of the rest. Clients expect to read and write their limits all the same.
   injected_files: 5,
   injected_file_content_bytes: 10_240,
   injected_file_path_bytes: 255,
@@ -23,6 +23,21 @@ export type Resource = keyof typeof BUILT_IN_LIMITS;
 export type Limits = Readonly<Record<Resource, number>>;
 
 export const RESOURCES = Object.keys(BUILT_IN_LIMITS) as Resource[];
+
+/** Those on which one user of a project can have a limit of their own. */
+export const USER_RESOURCES: readonly Resource[] = [
+  'instances',
+  'cores',
+  'ram',
+  'key_pairs',
+  'metadata_items',
+];
+
+/** A project, or one user's share of it. */
+export interface Holder {
+  readonly projectId: string;
+  readonly userId?: string | undefined;
+}
 
 export interface Limit {
   readonly resource: Resource;

@@ -8,12 +8,11 @@ import {
   strict,
   Type,
   unsupported,
-  unsupportedField,
 } from '../../platform/index.ts';
-import { booleanLike, integerOrUnlimited } from '../wire.ts';
+import { booleanLike, integerOrUnlimited, novaQuery } from '../wire.ts';
 import type { ProjectExists } from './projects.ts';
 import { Quotas } from './quotas.ts';
-import { type Limit, RESOURCES, type Resource } from './resources.ts';
+import { type Holder, type Limit, RESOURCES, type Resource } from './resources.ts';
 import {
   absoluteView,
   detailView,
@@ -26,7 +25,11 @@ import {
 
 type LimitFields = Record<Resource, Type.TOptional<typeof integerOrUnlimited>>;
 
-const projectQuery = Type.Object({ user_id: unsupportedField('per-user quotas', ['']) });
+const holderQuery = novaQuery({ user_id: optional(Type.String({ maxLength: 255 })) });
+
+function holderOf({ params, query }: { params: { id: string }; query: { user_id?: string } }): Holder {
+  return { projectId: params.id, userId: query.user_id || undefined };
+}
 
 function limitFields(spans: Spans): LimitFields {
   const fields = RESOURCES.map((resource) => [resource, optional(integerOrUnlimited, spans[resource])]);
@@ -49,19 +52,20 @@ function quotaSetRoutes(quotas: Quotas): Route[] {
       method: 'GET',
       path: '/v2.1/os-quota-sets/:id',
       access: policy.quota.read,
-      // No user has limits of their own, so the project's are the answer for any `user_id` too.
-      async handle({ caller, params: { id }, version }) {
-        const { limits } = await quotas.get(caller, id);
-        return { quota_set: { id, ...limitsView(version, IN_QUOTA_SET, limits) } };
+      query: holderQuery,
+      async handle(request) {
+        const { limits } = await quotas.get(request.caller, holderOf(request));
+        return { quota_set: { id: request.params.id, ...limitsView(request.version, IN_QUOTA_SET, limits) } };
       },
     }),
     route({
       method: 'GET',
       path: '/v2.1/os-quota-sets/:id/detail',
       access: policy.quota.read,
-      query: projectQuery,
-      async handle({ caller, params: { id }, version }) {
-        return { quota_set: { id, ...detailView(version, await quotas.get(caller, id)) } };
+      query: holderQuery,
+      async handle(request) {
+        const quota = await quotas.get(request.caller, holderOf(request));
+        return { quota_set: { id: request.params.id, ...detailView(request.version, quota) } };
       },
     }),
     route({
@@ -77,11 +81,12 @@ function quotaSetRoutes(quotas: Quotas): Route[] {
       method: 'PUT',
       path: '/v2.1/os-quota-sets/:id',
       access: policy.quota.write,
-      query: projectQuery,
+      query: holderQuery,
       body: strict({ quota_set: strict({ ...limitFields(IN_QUOTA_SET), force: optional(booleanLike) }) }),
-      async handle({ caller, params, body, version }) {
+      async handle(request) {
+        const { caller, body, version } = request;
         const force = parseBoolean('force', body.quota_set.force ?? false);
-        const limits = await quotas.update(caller, params.id, changesIn(body.quota_set), { force });
+        const limits = await quotas.update(caller, holderOf(request), changesIn(body.quota_set), { force });
         return { quota_set: limitsView(version, IN_QUOTA_SET, limits) };
       },
     }),
@@ -89,9 +94,9 @@ function quotaSetRoutes(quotas: Quotas): Route[] {
       method: 'DELETE',
       path: '/v2.1/os-quota-sets/:id',
       access: policy.quota.write,
-      query: projectQuery,
+      query: holderQuery,
       status: 202,
-      handle: ({ caller, params }) => quotas.reset(caller, params.id),
+      handle: (request) => quotas.reset(request.caller, holderOf(request)),
     }),
   ];
 }
@@ -131,7 +136,7 @@ export function quotaRoutes(platform: Platform, projectExists: ProjectExists): R
       method: 'GET',
       path: '/v2.1/limits',
       access: policy.quota.readDefaults,
-      query: Type.Object({ tenant_id: optional(Type.String()) }),
+      query: novaQuery({ tenant_id: optional(Type.String()) }),
       async handle({ caller, query, version }) {
         const quota = await quotas.getStanding(caller, query.tenant_id);
         return { limits: { rate: [], absolute: absoluteView(version, quota) } };

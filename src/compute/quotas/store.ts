@@ -1,5 +1,13 @@
 import type { Reader, Transaction } from '../../platform/index.ts';
-import { BUILT_IN_LIMITS, type Limit, type Limits, type Quota, type ServerUsage } from './resources.ts';
+import type { Flavor } from '../flavors/index.ts';
+import {
+  BUILT_IN_LIMITS,
+  type Holder,
+  type Limit,
+  type Limits,
+  type Quota,
+  type ServerUsage,
+} from './resources.ts';
 import { sql } from './tables.ts';
 
 const NO_USAGE: ServerUsage = { instances: 0, cores: 0, ram: 0 };
@@ -15,7 +23,8 @@ export async function readDefaults(reader: Reader): Promise<Limits> {
   return overrideBuiltIns(await sql(reader).selectFrom('compute_default_limits').selectAll().execute());
 }
 
-export async function readLimits(reader: Reader, projectId: string): Promise<Limits> {
+/** With a user, that user's own limits take the place of the project's. */
+export async function readLimits(reader: Reader, projectId: string, userId?: string): Promise<Limits> {
   const own = sql(reader)
     .selectFrom('compute_project_limits')
     .select(({ lit }) => ['resource', 'amount', lit<number>(1).as('precedence')])
@@ -26,7 +35,46 @@ export async function readLimits(reader: Reader, projectId: string): Promise<Lim
     .unionAll(own)
     .orderBy('precedence')
     .execute();
-  return overrideBuiltIns(rows);
+  return overrideBuiltIns([...rows, ...(await readUserLimits(reader, projectId, userId))]);
+}
+
+export async function readUserLimits(
+  reader: Reader,
+  projectId: string,
+  userId: string | undefined,
+): Promise<Limit[]> {
+  if (userId === undefined) return [];
+  return sql(reader)
+    .selectFrom('compute_user_limits')
+    .select(['resource', 'amount'])
+    .where('project_id', '=', projectId)
+    .where('user_id', '=', userId)
+    .execute();
+}
+
+/**
+ * Few users have limits of their own, so their servers are counted when needed. One that is being resized counts
+ * with the larger of its two sizes.
+ */
+async function countUserUsage(reader: Reader, projectId: string, userId: string): Promise<ServerUsage> {
+  const servers = await sql(reader)
+    .selectFrom('servers')
+    .leftJoin('server_migrations as move', (join) =>
+      join.onRef('move.server_id', '=', 'servers.id').on('move.source_id', 'is not', null),
+    )
+    .select(['flavor', 'old_flavor', 'new_flavor'])
+    .where('servers.project_id', '=', projectId)
+    .where('servers.user_id', '=', userId)
+    .where('deleted_at', 'is', null)
+    .execute();
+  const usage = { instances: servers.length, cores: 0, ram: 0 };
+  for (const server of servers) {
+    const stored = [server.flavor, server.old_flavor, server.new_flavor].filter((json) => json !== null);
+    const flavors = stored.map((json): Flavor => JSON.parse(json));
+    usage.cores += Math.max(...flavors.map((flavor) => flavor.vcpus));
+    usage.ram += Math.max(...flavors.map((flavor) => flavor.memoryMb));
+  }
+  return usage;
 }
 
 export async function readUsage(reader: Reader, projectId: string): Promise<ServerUsage> {
@@ -38,8 +86,10 @@ export async function readUsage(reader: Reader, projectId: string): Promise<Serv
   return usage ?? NO_USAGE;
 }
 
-export async function readQuota(reader: Reader, projectId: string): Promise<Quota> {
-  return { limits: await readLimits(reader, projectId), usage: await readUsage(reader, projectId) };
+export async function readQuota(reader: Reader, { projectId, userId }: Holder): Promise<Quota> {
+  const limits = await readLimits(reader, projectId, userId);
+  if (userId === undefined) return { limits, usage: await readUsage(reader, projectId) };
+  return { limits, usage: await countUserUsage(reader, projectId, userId) };
 }
 
 export async function saveUsage(tx: Transaction, projectId: string, usage: ServerUsage): Promise<void> {
@@ -63,21 +113,29 @@ export async function saveDefaults(tx: Transaction, limits: readonly Limit[]): P
 
 export async function saveLimits(
   tx: Transaction,
-  projectId: string,
+  { projectId, userId }: Holder,
   limits: readonly Limit[],
 ): Promise<void> {
   if (limits.length === 0) return;
+  const table = userId === undefined ? 'compute_project_limits' : 'compute_user_limits';
+  const owner = { project_id: projectId, ...(userId !== undefined && { user_id: userId }) };
+  const key = Object.keys(owner) as (keyof typeof owner)[];
   await sql(tx)
-    .insertInto('compute_project_limits')
-    .values(limits.map((limit) => ({ project_id: projectId, ...limit })))
+    .insertInto(table)
+    .values(limits.map((limit) => ({ ...owner, ...limit })))
     .onConflict((conflict) =>
-      conflict
-        .columns(['project_id', 'resource'])
-        .doUpdateSet(({ ref }) => ({ amount: ref('excluded.amount') })),
+      conflict.columns([...key, 'resource']).doUpdateSet(({ ref }) => ({ amount: ref('excluded.amount') })),
     )
     .execute();
 }
 
-export async function removeLimits(tx: Transaction, projectId: string): Promise<void> {
+/** A project's limits take those of its users with them. */
+export async function removeLimits(tx: Transaction, { projectId, userId }: Holder): Promise<void> {
+  const ofUsers = sql(tx).deleteFrom('compute_user_limits').where('project_id', '=', projectId);
+  if (userId !== undefined) {
+    await ofUsers.where('user_id', '=', userId).execute();
+    return;
+  }
+  await ofUsers.execute();
   await sql(tx).deleteFrom('compute_project_limits').where('project_id', '=', projectId).execute();
 }
