@@ -1,4 +1,5 @@
-import { dictionary, MAX_PAGE_SIZE, type RequestContext, Type } from '../platform/index.ts';
+import { isIPv4, isIPv6 } from 'node:net';
+import { dictionary, invalidField, MAX_PAGE_SIZE, type RequestContext, Type } from '../platform/index.ts';
 
 interface Link {
   readonly rel: 'self' | 'bookmark';
@@ -43,6 +44,21 @@ export const HOSTNAME = Type.String({
   pattern: '^[a-zA-Z0-9][a-zA-Z0-9-]{0,61}[a-zA-Z0-9]$',
   description: 'a host name: 2 to 63 letters, digits and hyphens, with no hyphen at either end',
 });
+
+export function checkAccessIps({
+  accessIPv4,
+  accessIPv6,
+}: {
+  accessIPv4?: string;
+  accessIPv6?: string;
+}): void {
+  if (accessIPv4 !== undefined && !isIPv4(accessIPv4)) {
+    throw invalidField('accessIPv4', `'${accessIPv4}' is not an IPv4 address`);
+  }
+  if (accessIPv6 !== undefined && !isIPv6(accessIPv6)) {
+    throw invalidField('accessIPv6', `'${accessIPv6}' is not an IPv6 address`);
+  }
+}
 
 export const DISK_CONFIG = Type.Enum(['AUTO', 'MANUAL']);
 

@@ -196,9 +196,40 @@ test('only an admin changes a flavor', async () => {
   expect(replies.map((reply) => reply.status)).toEqual([403, 403, 403]);
 });
 
+test('2.75 writes no swap as zero, and refuses unknown parameters', async () => {
+  await create('a');
+  const list = (query, version) => member.get(`/detail${query}`, at(version));
+  expect((await list('?colour=red', '2.74')).body.flavors[0].swap).toBe('');
+  expect((await list('?minRam=1', '2.75')).body.flavors[0].swap).toBe(0);
+  expect((await list('?colour=red', '2.75')).body.badRequest.message).toContain('colour');
+});
+
 describe('extra specs', () => {
   const specs = '/a/os-extra_specs';
   beforeEach(() => create('a'));
+
+  test('are checked from 2.86, all before any is stored', async () => {
+    const set = (extra_specs, version = '2.86') => admin.post(specs, { extra_specs }, at(version));
+    const bad = {
+      'hw:cpu_policy': 'fast',
+      'hw:cpu_polcy': 'shared',
+      'hw:numa_nodes': 0,
+      'resources1:VCPU': 'two',
+      'resources:vcpu': '1',
+      'trait:CUSTOM_A': 'preferred',
+      'pci_passthrough:alias': 'gpu',
+      group_policy: 'spread',
+    };
+    for (const [key, value] of Object.entries(bad)) {
+      expect((await set({ colour: 'red', [key]: value })).body.badRequest?.message, key).toContain(key);
+    }
+    expect((await admin.put(`${specs}/group_policy`, { group_policy: 'x' }, at('2.86'))).status).toBe(400);
+    expect(await member.ok('GET', specs)).toEqual({ extra_specs: {} });
+
+    const good = { 'resources_A:CUSTOM_GPU': 1, 'pci_passthrough:alias': 'a:1, b:2', 'lab:rack': 'any' };
+    expect((await set(good)).status).toBe(200);
+    expect((await set(bad, '2.85')).status).toBe(200);
+  });
 
   test('are merged, replaced and deleted key by key', async () => {
     await admin.ok('POST', specs, { extra_specs: { 'hw:numa_nodes': 2, colour: 'red' } });

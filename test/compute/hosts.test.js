@@ -51,6 +51,26 @@ test('hypervisors show the ledger', async () => {
     'string',
   );
   expect((await admin.computeAt('2.52').get('/os-hypervisors/nothing/search')).status).toBe(404);
+
+  const used = { cpu: 3, memory_mb: 512 };
+  expect((await admin.computeAt('2.42').ok('GET', '/os-hosts/h2')).host).toMatchObject([
+    { resource: { project: '(total)', cpu: 64 } },
+    { resource: { project: '(used_now)', ...used } },
+    { resource: { project: '(used_max)', ...used } },
+    { resource: { project: admin.projectId, ...used } },
+  ]);
+
+  // From 2.88 the figures give way to the uptime, which a host that is down does not have.
+  const uptime = expect.stringMatching(/^ [\d:]{8} up .*\d:\d\d, {2}0 users, {2}load average: [\d., ]+$/);
+  const uptimePath = `/os-hypervisors/${hypervisors[0].id}/uptime`;
+  expect((await admin.compute.ok('GET', uptimePath)).hypervisor).toMatchObject({ state: 'up', uptime });
+  await admin.compute.ok('PUT', `/os-services/${hypervisors[0].service.id}`, { forced_down: true });
+  expect((await admin.compute.get(uptimePath)).status).toBe(400);
+  const latest = admin.computeAt('2.88');
+  const { hypervisors: lean } = await latest.ok('GET', '/os-hypervisors/detail?with_servers=true');
+  expect(lean).toMatchObject([{ uptime, servers: [] }, { uptime: null }]);
+  expect(lean[0]).not.toHaveProperty('vcpus');
+  expect((await latest.get('/os-hypervisors/statistics')).status).toBe(404);
 });
 
 test("a restart adds no host twice, and keeps an operator's inventory", async () => {

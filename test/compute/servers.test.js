@@ -45,6 +45,10 @@ describe('the list', () => {
     ['ip=192.0.2.102', ['web-2']],
     ['power_state=4', ['db']],
     ['locked=true', []],
+    ['config_drive=true', []],
+    ['progress=0&auto_disk_config=false&availability_zone=nova', ['db', 'web-2', 'web-1']],
+    ['availability_zone=other', []],
+    ['sort_key=progress&sort_key=locked&sort_key=display_name&sort_dir=asc', ['db', 'web-1', 'web-2']],
     ['sort_key=display_name&sort_dir=asc', ['db', 'web-1', 'web-2']],
     ['changes-since=2000-01-01T00:00:00Z', ['gone', 'db', 'web-2', 'web-1']],
     ['changes-before=2000-01-01T00:00:00Z', []],
@@ -55,6 +59,8 @@ describe('the list', () => {
   test.each([
     ['all_tenants=1', 403],
     ['host=h1', 403],
+    ['sort_key=host', 403],
+    ['created_at=today', 400],
     ['deleted=true', 403],
     ['status=sleepy', 400],
     ['name=(', 400],
@@ -75,6 +81,24 @@ describe('the list', () => {
     ]);
     expect(await names(admin, 'all_tenants=1&deleted=true')).toEqual(['gone']);
     expect(await names(admin, 'host=h2')).toEqual([]);
+  });
+
+  test('finds a server by the time that it shows', async () => {
+    const { created, 'OS-SRV-USG:launched_at': launched } = await member.show(ids.db);
+    expect(await names(member, `created_at=${created}&launched_at=${launched}`)).toEqual(['db']);
+    expect(await names(member, `terminated_at=${created}`)).toEqual([]);
+  });
+
+  test('pages an admin through the servers by host', async () => {
+    const page = async (query) =>
+      (await admin.compute.ok('GET', `/servers/detail?all_tenants&sort_key=host&sort_dir=asc&${query}`))
+        .servers;
+    const first = await page('limit=2');
+    const hosts = [...first, ...(await page(`marker=${first[1].id}`))].map(
+      (server) => server['OS-EXT-SRV-ATTR:host'],
+    );
+    expect(hosts).toHaveLength(4);
+    expect(hosts).toEqual(hosts.toSorted());
   });
 
   test("pages by its links, and takes no other project's server as a marker", async () => {
@@ -118,8 +142,8 @@ test('an action in the wrong state is a conflict, and one that Berth lacks says 
     `Cannot 'start' instance ${ids['web-1']} while it is in vm_state active`,
   );
   expect((await member.act(ids.db, { reboot: { type: 'SOFT' } })).status).toBe(409);
-  expect((await member.act(ids.db, { pause: null })).body.badRequest.message).toContain(
-    'does not support the action pause',
+  expect((await member.act(ids.db, { resetNetwork: null })).body.badRequest.message).toContain(
+    'does not support the action resetNetwork',
   );
 });
 

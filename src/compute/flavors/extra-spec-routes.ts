@@ -1,12 +1,25 @@
 import { policy } from '../../identity/index.ts';
-import { badRequest, dictionary, type Route, route, strict, Type } from '../../platform/index.ts';
+import {
+  badRequest,
+  dictionary,
+  type Microversion,
+  type Route,
+  route,
+  strict,
+  Type,
+} from '../../platform/index.ts';
 import { METADATA_KEY, METADATA_VALUE } from '../wire.ts';
+import { checkExtraSpec } from './extra-spec-rules.ts';
 import type { Flavors } from './flavors.ts';
 
 const specValue = Type.Union([METADATA_VALUE, Type.Number()]);
 
-function asText(specs: Record<string, string | number>): Record<string, string> {
-  return Object.fromEntries(Object.entries(specs).map(([key, value]) => [key, String(value)]));
+function parseSpecs(specs: Record<string, string | number>, version: Microversion): Record<string, string> {
+  const entries = Object.entries(specs).map(([key, value]) => [key, String(value)] as const);
+  if (version.atLeast('2.86')) {
+    for (const [key, value] of entries) checkExtraSpec(key, value);
+  }
+  return Object.fromEntries(entries);
 }
 
 export function extraSpecRoutes(flavors: Flavors): Route[] {
@@ -26,8 +39,8 @@ export function extraSpecRoutes(flavors: Flavors): Route[] {
       path: allSpecs,
       access: policy.flavor.write,
       body: strict({ extra_specs: dictionary(specValue, { propertyNames: METADATA_KEY }) }),
-      async handle({ caller, params, body }) {
-        await flavors.setExtraSpecs(caller, params.id, asText(body.extra_specs));
+      async handle({ caller, params, body, version }) {
+        await flavors.setExtraSpecs(caller, params.id, parseSpecs(body.extra_specs, version));
         return body;
       },
     }),
@@ -44,9 +57,9 @@ export function extraSpecRoutes(flavors: Flavors): Route[] {
       path: oneSpec,
       access: policy.flavor.write,
       body: dictionary(specValue, { propertyNames: METADATA_KEY, minProperties: 1, maxProperties: 1 }),
-      async handle({ caller, params, body }) {
+      async handle({ caller, params, body, version }) {
         if (!Object.hasOwn(body, params.key)) throw badRequest('Request body and URI mismatch');
-        await flavors.setExtraSpecs(caller, params.id, asText(body));
+        await flavors.setExtraSpecs(caller, params.id, parseSpecs(body, version));
         return body;
       },
     }),

@@ -1,7 +1,6 @@
 import type { Host } from '../../fleet/index.ts';
 import { policy } from '../../identity/index.ts';
 import {
-  ApiError,
   badRequest,
   type Microversion,
   nextLinks,
@@ -22,6 +21,7 @@ import { pageSize } from '../wire.ts';
 import { findById, hypervisorId, serviceId } from './host-ids.ts';
 import { type Hypervisor, loadHypervisors, totalUsageOf, usageOf } from './hypervisors.ts';
 import { healthView } from './service-routes.ts';
+import { uptimeOf } from './uptime.ts';
 
 const WITH_SERVERS = optional(Type.String(), { since: '2.53' });
 const LIST_QUERY = strict({
@@ -38,18 +38,26 @@ interface Shape {
   readonly withServers: boolean;
 }
 
-function detailsView(hypervisor: Hypervisor, version: Microversion): object {
+async function detailsView(compute: Compute, hypervisor: Hypervisor, version: Microversion): Promise<object> {
   const { host } = hypervisor;
   const { hypervisor: software, cpu } = host.report;
-  const cpuInfo = { arch: cpu.architecture, model: cpu.model, accelerator: software.accelerator };
-  return {
+  const identity = {
     hypervisor_type: software.type,
     hypervisor_version: software.version,
     host_ip: host.address,
     service: { id: serviceId(host, version), host: host.name, disabled_reason: host.disabledReason },
+  };
+  if (version.atLeast('2.88')) return { ...identity, uptime: await uptimeOf(compute, host) };
+  const cpuInfo = { arch: cpu.architecture, model: cpu.model, accelerator: software.accelerator };
+  return {
+    ...identity,
     cpu_info: version.atLeast('2.28') ? cpuInfo : JSON.stringify(cpuInfo),
     ...usageOf(hypervisor),
   };
+}
+
+function briefView(compute: Compute, host: Host, version: Microversion): object {
+  return { id: hypervisorId(host, version), hypervisor_hostname: host.name, ...healthView(compute, host) };
 }
 
 async function views(
@@ -57,20 +65,16 @@ async function views(
   hosts: readonly Host[],
   { version, detailed, withServers }: Shape,
 ): Promise<object[]> {
-  const needsDatabase = detailed || withServers;
-  const hypervisors: Hypervisor[] = needsDatabase
-    ? await loadHypervisors(compute, hosts)
-    : hosts.map((host) => ({ host, provider: undefined, servers: [] }));
-  return hypervisors.map((hypervisor) => {
+  if (!detailed && !withServers) return hosts.map((host) => briefView(compute, host, version));
+  const viewOf = async (hypervisor: Hypervisor): Promise<object> => {
     const servers = hypervisor.servers.map((server) => ({ name: instanceName(server), uuid: server.id }));
     return {
-      id: hypervisorId(hypervisor.host, version),
-      hypervisor_hostname: hypervisor.host.name,
-      ...healthView(compute, hypervisor.host),
-      ...(detailed && detailsView(hypervisor, version)),
-      ...(withServers && servers.length > 0 && { servers }),
+      ...briefView(compute, hypervisor.host, version),
+      ...(detailed && (await detailsView(compute, hypervisor, version))),
+      ...(withServers && (servers.length > 0 || version.atLeast('2.75')) && { servers }),
     };
-  });
+  };
+  return Promise.all((await loadHypervisors(compute, hosts)).map(viewOf));
 }
 
 function matching({ fleet }: Compute, text: string): Host[] {
@@ -144,6 +148,7 @@ export function hypervisorRoutes(compute: Compute): Route[] {
     route({
       ...GET,
       path: '/v2.1/os-hypervisors/statistics',
+      until: '2.87',
       async handle() {
         const enabled = compute.fleet.directory.all().filter((host) => !host.disabled);
         const totals = totalUsageOf(await loadHypervisors(compute, enabled));
@@ -167,10 +172,12 @@ export function hypervisorRoutes(compute: Compute): Route[] {
     route({
       ...GET,
       path: '/v2.1/os-hypervisors/:id/uptime',
+      until: '2.87',
       async handle({ params, version }) {
-        requireHypervisor(compute, params.id, version);
-        // Nova's status for a driver without it; `openstack hypervisor show` carries on after this one alone.
-        throw new ApiError(501, 'Berth does not support hypervisor uptime.');
+        const host = requireHypervisor(compute, params.id, version);
+        const uptime = await uptimeOf(compute, host);
+        if (uptime === null) throw badRequest(`Compute service of ${host.name} is unavailable at this time.`);
+        return { hypervisor: { ...briefView(compute, host, version), uptime } };
       },
     }),
   ];

@@ -12,7 +12,7 @@ import {
   strict,
   Type,
 } from '../../platform/index.ts';
-import { type Compute, DEFAULT_ZONE } from '../context.ts';
+import type { Compute } from '../context.ts';
 import { booleanLike } from '../wire.ts';
 import { findById, serviceId } from './host-ids.ts';
 
@@ -34,7 +34,7 @@ function serviceView(compute: Compute, host: Host, version: Microversion): objec
     id: serviceId(host, version),
     binary: BINARY,
     host: host.name,
-    zone: DEFAULT_ZONE,
+    zone: compute.zones.of(host.id),
     ...healthView(compute, host),
     disabled_reason: host.disabledReason,
     updated_at: isoMicroseconds(compute.fleet.agents.lastSeenAt(host)),

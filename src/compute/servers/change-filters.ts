@@ -1,6 +1,6 @@
 import { badRequest, optional, parseInstant, Type } from '../../platform/index.ts';
 
-const INSTANT = Type.String({ format: 'date-time' });
+export const INSTANT = Type.String({ format: 'date-time' });
 
 export const CHANGE_FILTERS = {
   'changes-since': optional(INSTANT),
@@ -12,6 +12,11 @@ export interface ChangeWindow {
   readonly changedBefore: number | undefined;
 }
 
+/** Times are shown in whole seconds, so one that a client copied covers that whole second. */
+export function endOf(instant: number): number {
+  return instant % 1000 === 0 ? instant + 999 : instant;
+}
+
 export function parseChangeFilters(query: {
   'changes-since'?: string;
   'changes-before'?: string;
@@ -21,7 +26,5 @@ export function parseChangeFilters(query: {
   if (changedSince !== undefined && before !== undefined && before < changedSince) {
     throw badRequest('The value of changes-since must be less than or equal to changes-before.');
   }
-  // Times are shown in whole seconds, so a bound that a client copied from one covers that whole second.
-  const changedBefore = before !== undefined && before % 1000 === 0 ? before + 999 : before;
-  return { changedSince, changedBefore };
+  return { changedSince, changedBefore: before === undefined ? undefined : endOf(before) };
 }

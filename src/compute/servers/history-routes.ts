@@ -27,6 +27,29 @@ const QUERY = strict({
   ...CHANGE_FILTERS,
 });
 
+/** Nova names an event after the method that does the work. Most are `compute_<action>_instance`. */
+const EVENT_NAMES: Readonly<Record<string, string>> = {
+  create: 'compute__do_build_and_run_instance',
+  delete: 'compute_terminate_instance',
+  evacuate: 'compute_rebuild_instance',
+  migrate: 'compute_resize_instance',
+  confirmResize: 'compute_confirm_resize',
+  revertResize: 'compute_revert_resize',
+  changePassword: 'compute_set_admin_password',
+  shelveOffload: 'compute_shelve_offload_instance',
+  'live-migration': 'compute_live_migration',
+  live_migration_cancel: 'compute_live_migration_abort',
+  live_migration_force_complete: 'compute_live_migration_force_complete',
+  trigger_crash_dump: 'compute_trigger_crash_dump',
+  attach_interface: 'compute_attach_interface',
+  detach_interface: 'compute_detach_interface',
+  createBackup: 'compute_backup_instance',
+  createImage: 'compute_snapshot_instance',
+  lock: 'api_lock',
+  unlock: 'api_unlock',
+  resetState: 'api_reset_state',
+};
+
 function actionView(action: Action, version: Microversion): object {
   return {
     action: action.action,
@@ -43,13 +66,14 @@ function actionView(action: Action, version: Microversion): object {
 function eventView(action: Action, server: Server, seesHost: boolean, version: Microversion): object {
   const result = action.failure === null ? 'Success' : 'Error';
   return {
-    event: `compute_${action.action}_instance`,
+    event: EVENT_NAMES[action.action] ?? `compute_${action.action}_instance`,
     start_time: isoMicroseconds(action.created_at),
     finish_time: action.finished_at === null ? null : isoMicroseconds(action.finished_at),
     result: action.finished_at === null ? null : result,
     ...(seesHost && { traceback: action.failure }),
     ...(version.atLeast('2.62') && { hostId: hostIdOf(server, action.host_name) }),
     ...(version.atLeast('2.62') && seesHost && { host: action.host_name }),
+    ...(version.atLeast('2.84') && { details: action.summary }),
   };
 }
 

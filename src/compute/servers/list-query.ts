@@ -4,19 +4,18 @@ import {
   authorize,
   badRequest,
   type Caller,
+  flag,
   forbidden,
   type Microversion,
   optional,
-  type PageRequest,
   pagingFields,
   parseBoolean,
-  parseSort,
+  parseInstant,
   strict,
   Type,
 } from '../../platform/index.ts';
-import { type Compute, DEFAULT_ZONE } from '../context.ts';
-import { pageSize } from '../wire.ts';
-import { CHANGE_FILTERS, parseChangeFilters } from './change-filters.ts';
+import type { Compute } from '../context.ts';
+import { CHANGE_FILTERS, endOf, INSTANT, parseChangeFilters } from './change-filters.ts';
 import type { ServerFilter, TagFilter } from './list.ts';
 
 const text = optional(Type.String());
@@ -44,9 +43,17 @@ export const LIST_QUERY = strict({
   task_state: text,
   power_state: number,
   launch_index: number,
+  progress: number,
+  config_drive: text,
+  auto_disk_config: text,
+  locked_by: text,
+  created_at: optional(INSTANT),
+  launched_at: optional(INSTANT),
+  terminated_at: optional(INSTANT),
   name: text,
   display_name: text,
   description: text,
+  display_description: text,
   hostname: text,
   key_name: text,
   access_ip_v4: text,
@@ -63,7 +70,7 @@ export const LIST_QUERY = strict({
   locked: optional(Type.String(), { since: '2.73' }),
 });
 
-type Query = Type.Static<typeof LIST_QUERY>;
+export type Query = Type.Static<typeof LIST_QUERY>;
 
 const EXACT_FILTERS = {
   user_id: 'user_id',
@@ -76,12 +83,28 @@ const EXACT_FILTERS = {
   task_state: 'task_state',
   power_state: 'power_state',
   launch_index: 'launch_index',
+  locked_by: 'locked_by',
+  availability_zone: 'zone',
+  progress: 'always_zero',
+} as const;
+
+const FLAG_FILTERS = {
+  locked: 'is_locked',
+  config_drive: 'config_drive',
+  auto_disk_config: 'auto_disk_config',
+} as const;
+
+const TIME_FILTERS = {
+  created_at: 'created_at',
+  launched_at: 'launched_at',
+  terminated_at: 'deleted_at',
 } as const;
 
 const PATTERN_FILTERS = {
   name: 'name',
   display_name: 'name',
   description: 'description',
+  display_description: 'description',
   hostname: 'hostname',
   key_name: 'key_name',
   access_ip_v4: 'access_ip_v4',
@@ -94,28 +117,6 @@ const TAG_FILTERS = {
   'not-tags': { match: 'all', negated: true },
   'not-tags-any': { match: 'any', negated: true },
 } as const;
-
-const SORT_COLUMNS = {
-  created_at: 'created_at',
-  updated_at: 'updated_at',
-  launched_at: 'launched_at',
-  terminated_at: 'deleted_at',
-  uuid: 'id',
-  display_name: 'name',
-  display_description: 'description',
-  hostname: 'hostname',
-  image_ref: 'image_id',
-  key_name: 'key_name',
-  launch_index: 'launch_index',
-  power_state: 'power_state',
-  task_state: 'task_state',
-  vm_state: 'vm_state',
-  project_id: 'project_id',
-  user_id: 'user_id',
-  access_ip_v4: 'access_ip_v4',
-  access_ip_v6: 'access_ip_v6',
-  config_drive: 'config_drive',
-};
 
 /** All of Nova's, so that asking for one that Berth never gives finds nothing rather than failing. */
 const STATUSES = new Set([
@@ -186,10 +187,9 @@ function parseOneOf(
     const host = compute.fleet.directory.byName(name);
     oneOf.push({ column: 'host_id', values: host ? [host.id] : [] });
   }
-
-  const wantsLocked = query.locked !== undefined && parseBoolean('locked', query.locked);
-  const wantsOtherZone = (query.availability_zone ?? DEFAULT_ZONE) !== DEFAULT_ZONE;
-  if (wantsLocked || wantsOtherZone) oneOf.push({ column: 'id', values: [] });
+  for (const [field, value, column] of given(query, FLAG_FILTERS)) {
+    oneOf.push({ column, values: [flag(parseBoolean(field, value))] });
+  }
   return oneOf;
 }
 
@@ -206,6 +206,10 @@ export function parseServerFilter(
     ...parseChangeFilters(query),
     allProjects,
     statuses,
+    periods: given(query, TIME_FILTERS).map(([, time, column]) => {
+      const from = parseInstant(time) as number;
+      return { column, from, to: endOf(from) };
+    }),
     deleted: parseDeleted(query, caller, statuses),
     oneOf: parseOneOf(compute, caller, query, allProjects),
     patterns: given(query, PATTERN_FILTERS).map(([field, pattern, column]) => ({ field, pattern, column })),
@@ -215,9 +219,4 @@ export function parseServerFilter(
     })),
     tags: given(query, TAG_FILTERS).map(([, list, test]): TagFilter => ({ tags: list.split(','), ...test })),
   };
-}
-
-export function parseServerPage(query: Query): PageRequest {
-  const sort = parseSort(query.sort_key ?? ['created_at'], query.sort_dir ?? [], SORT_COLUMNS, 'desc');
-  return { limit: pageSize(query.limit), marker: query.marker, sort };
 }

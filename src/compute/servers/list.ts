@@ -1,4 +1,4 @@
-import type { Expression, ExpressionBuilder, SqlBool } from 'kysely';
+import { type Expression, type ExpressionBuilder, type SqlBool, sql } from 'kysely';
 import { policy } from '../../identity/index.ts';
 import {
   authorize,
@@ -12,10 +12,11 @@ import {
   type Reader,
 } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
-import { type ComputeTables, sql } from '../schema.ts';
+import type { ComputeTables } from '../schema.ts';
 import type { ChangeWindow } from './change-filters.ts';
+import { type ListColumn, listSource } from './list-source.ts';
 import { STATUS_OF_STATE, TASK_STATUSES, type TaskStatus, type VmState } from './states.ts';
-import { findServer, type Server } from './store.ts';
+import type { Server } from './store.ts';
 
 const MOST_ADDRESS_MATCHES = 10_000;
 
@@ -32,8 +33,10 @@ export interface ServerFilter extends ChangeWindow {
   readonly allProjects: boolean;
   readonly deleted: boolean | undefined;
   /** Each column must hold one of its values. */
-  readonly oneOf: readonly { column: keyof Server; values: readonly (string | number)[] }[];
+  readonly oneOf: readonly { column: ListColumn; values: readonly (string | number)[] }[];
   readonly patterns: readonly { column: keyof Server; field: string; pattern: string }[];
+  /** Each column must hold an instant from `from` to `to`. */
+  readonly periods: readonly { column: keyof Server; from: number; to: number }[];
   readonly statuses: readonly string[] | undefined;
   readonly addresses: readonly { text: string; ipVersion: 4 | 6 }[];
   readonly tags: readonly TagFilter[];
@@ -66,10 +69,13 @@ function hasTags(eb: Builder, { tags, match, negated }: TagFilter): Condition {
 function conditions(compute: Compute, eb: Builder, filter: ServerFilter): Condition[] {
   const { deleted, changedSince, changedBefore, statuses } = filter;
   const all: Condition[] = [
-    ...filter.oneOf.map(({ column, values }) => eb.or(values.map((value) => eb(column, '=', value)))),
+    ...filter.oneOf.map(({ column, values }) =>
+      eb.or(values.map((value) => eb(sql.ref(column), '=', value))),
+    ),
     ...filter.patterns.map(({ column, pattern, field }) =>
       matchesPattern(compute.db.engine, column, pattern, field),
     ),
+    ...filter.periods.map(({ column, from, to }) => eb.between(column, from, to)),
     ...filter.tags.map((tags) => hasTags(eb, tags)),
   ];
   if (deleted !== undefined) all.push(eb('deleted_at', deleted ? 'is not' : 'is', null));
@@ -89,7 +95,12 @@ export async function listServers(
   if (filter.allProjects) authorize(caller, policy.server.readAll);
   const projectId = filter.allProjects ? undefined : projectOf(caller);
 
-  let query = sql(reader).selectFrom('servers').selectAll();
+  const source = listSource(
+    compute,
+    reader,
+    [...filter.oneOf, ...page.sort].map(({ column }) => column),
+  );
+  let query = source;
   if (projectId !== undefined) query = query.where('project_id', '=', projectId);
   query = query.where((eb) => eb.and(conditions(compute, eb, filter)));
   for (const { text, ipVersion } of filter.addresses) {
@@ -99,7 +110,7 @@ export async function listServers(
   }
 
   const findMarker = async (id: string): Promise<Server | undefined> => {
-    const marker = await findServer(reader, id);
+    const marker = await source.where('id', '=', id).executeTakeFirst();
     return projectId === undefined || marker?.project_id === projectId ? marker : undefined;
   };
   return fetchPage(query, page, findMarker, 'number');

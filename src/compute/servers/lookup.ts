@@ -26,6 +26,10 @@ export function checkServer(
   return server;
 }
 
+export function readServer({ db }: Compute, caller: Caller, rule: Rule, id: string): Promise<Server> {
+  return db.read(async (reader) => checkServer(caller, rule, id, await findServer(reader, id)));
+}
+
 export async function withDetails(
   compute: Compute,
   reader: Reader,
@@ -42,10 +46,14 @@ export async function withDetails(
   }));
 }
 
+export async function detailsOf(compute: Compute, reader: Reader, server: Server): Promise<ServerDetails> {
+  const [details] = await withDetails(compute, reader, [server]);
+  return details as ServerDetails;
+}
+
 export function showServer(compute: Compute, caller: Caller, id: string): Promise<ServerDetails> {
   return compute.db.read(async (reader) => {
     const server = checkServer(caller, policy.server.read, id, await findServer(reader, id));
-    const [details] = await withDetails(compute, reader, [server]);
-    return details as ServerDetails;
+    return detailsOf(compute, reader, server);
   });
 }

@@ -1,0 +1,119 @@
+import type { Duplex } from 'node:stream';
+import { policy } from '../../identity/index.ts';
+import {
+  ApiError,
+  authorize,
+  type Caller,
+  conflict,
+  notFound,
+  sleep,
+  unauthenticated,
+} from '../../platform/index.ts';
+import { SERIAL_CHANNEL } from '../../protocol/index.ts';
+import type { Compute } from '../context.ts';
+import { requireLiveHost } from '../servers/actions.ts';
+import { readServer } from '../servers/lookup.ts';
+import { POWER_STATE } from '../servers/states.ts';
+import { findServer } from '../servers/store.ts';
+import { type ConsoleGrant, ConsoleTokens } from './tokens.ts';
+
+const VERB = 'get_serial_console';
+const MOST_SESSIONS_OF_SERVER = 8;
+const RECHECK_MS = 5000;
+
+export class Consoles {
+  readonly #compute: Compute;
+  readonly #tokens: ConsoleTokens;
+  readonly #sessionCounts = new Map<string, number>();
+
+  constructor(compute: Compute) {
+    this.#compute = compute;
+    this.#tokens = new ConsoleTokens(compute.clock);
+  }
+
+  async issueToken(caller: Caller, id: string): Promise<string> {
+    const server = await readServer(this.#compute, caller, policy.server.readConsole, id);
+    const hostId = requireLiveHost(this.#compute, server, VERB);
+    if (server.power_state !== POWER_STATE.running && server.power_state !== POWER_STATE.paused) {
+      throw conflict(`Cannot '${VERB}' instance ${id} while it is in vm_state ${server.vm_state}`);
+    }
+    return this.#tokens.issue({ serverId: id, hostId });
+  }
+
+  async showToken(caller: Caller, token: string): Promise<ConsoleGrant> {
+    authorize(caller, policy.server.readHost);
+    const grant = await this.#validGrant(token);
+    if (!grant) throw notFound('Token not found');
+    return grant;
+  }
+
+  /** The guest's serial port. Destroying it ends the session. */
+  async connect(token: string): Promise<Duplex> {
+    const grant = await this.#validGrant(token);
+    if (!grant) throw unauthenticated();
+    const endSession = this.#beginSession(grant.serverId);
+    const { agents, pipes } = this.#compute.fleet;
+    const pipe = pipes.toHost(grant.hostId);
+    const close = (): void => {
+      pipe.close();
+      endSession();
+    };
+    const askHost = async (): Promise<void> => {
+      const answer = await agents.query(grant.hostId, {
+        kind: 'open-serial',
+        guestId: grant.serverId,
+        pipe: pipe.id,
+      });
+      if ('failure' in answer) throw conflict(answer.failure);
+    };
+    try {
+      const [port] = await Promise.all([pipe.open(SERIAL_CHANNEL), askHost()]);
+      if (port.destroyed) throw conflict('The serial port closed at once.');
+      port.once('close', close);
+      void this.#closeWhenGone(grant, port);
+      return port;
+    } catch (error) {
+      close();
+      throw error;
+    }
+  }
+
+  /** Returns the function that ends it. */
+  #beginSession(serverId: string): () => void {
+    const counts = this.#sessionCounts;
+    const open = counts.get(serverId) ?? 0;
+    if (open >= MOST_SESSIONS_OF_SERVER) throw new ApiError(429, 'The server has too many open consoles.');
+    counts.set(serverId, open + 1);
+    return () => {
+      const left = (counts.get(serverId) ?? 1) - 1;
+      if (left > 0) counts.set(serverId, left);
+      else counts.delete(serverId);
+    };
+  }
+
+  async #validGrant(token: string): Promise<ConsoleGrant | undefined> {
+    const grant = this.#tokens.find(token);
+    return grant && (await this.#isStillThere(grant)) ? grant : undefined;
+  }
+
+  async #isStillThere({ serverId, hostId }: ConsoleGrant): Promise<boolean> {
+    const server = await this.#compute.db.read((reader) => findServer(reader, serverId));
+    return server?.host_id === hostId;
+  }
+
+  /** A host closes the port when its guest ends. This is for a host that is never told, such as one forced down. */
+  async #closeWhenGone(grant: ConsoleGrant, port: Duplex): Promise<void> {
+    const closed = new AbortController();
+    port.once('close', () => closed.abort());
+    try {
+      do await sleep(this.#compute.clock, RECHECK_MS, closed.signal);
+      while (!port.destroyed && (await this.#isStillThere(grant)));
+    } catch (error) {
+      this.#compute.log.warn(
+        { err: error, serverId: grant.serverId },
+        'A console could not be checked, so it was closed',
+      );
+    }
+    port.destroy();
+  }
+}
