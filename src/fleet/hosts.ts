@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { inventoryOf, type Placement } from '../placement/index.ts';
 import { type Clock, conflict, flag, Hook, notFound, type Transaction } from '../platform/index.ts';
 import type { HostReport } from '../protocol/index.ts';
+import { HostDevices } from './devices.ts';
 import { type Host, type HostDirectory, hostOf } from './directory.ts';
 import * as store from './store.ts';
 
@@ -26,12 +27,14 @@ function totalsOf(report: HostReport): Record<string, number> {
 export class Hosts {
   /** Before a host goes. A handler refuses, or removes what it keeps there. */
   readonly deleting = new Hook<Host>();
+  readonly devices: HostDevices;
   readonly #directory: HostDirectory;
   readonly #placement: Placement;
   readonly #clock: Clock;
   readonly #changed: (host: Host) => void;
 
   constructor(directory: HostDirectory, placement: Placement, clock: Clock, changed: (host: Host) => void) {
+    this.devices = new HostDevices(placement);
     this.#directory = directory;
     this.#placement = placement;
     this.#clock = clock;
@@ -51,8 +54,10 @@ export class Hosts {
     }
 
     const providerId = randomUUID();
+    await this.devices.prepare(tx, { name, providerId, report }, [name]);
     await this.#placement.providers.create(tx, 'berth', { id: providerId, name });
     await this.#syncInventory(tx, providerId, undefined, report);
+    await this.devices.sync(tx, { name, providerId, report });
     const row = await store.insertHost(tx, {
       id: randomUUID(),
       name,
@@ -71,8 +76,14 @@ export class Hosts {
 
   async recordReport(tx: Transaction, host: Host, report: HostReport, address: string): Promise<void> {
     const current = await this.#lock(tx, host);
+    await this.devices.sync(tx, { ...current, report });
     await this.#syncInventory(tx, current.providerId, current.report, report);
     await this.#update(tx, current, { report: JSON.stringify(report), address });
+  }
+
+  /** Applies the stored report again, for what it could not change while a device was held. */
+  async reviewDevices(tx: Transaction, host: Host): Promise<void> {
+    await this.devices.sync(tx, await this.#lock(tx, host));
   }
 
   async configure(tx: Transaction, host: Host, { disabled, forcedDown }: HostSettings): Promise<Host> {
@@ -84,15 +95,16 @@ export class Hosts {
     });
   }
 
-  /** Also drops the host's provider, and with its row goes its agent's credential. */
+  /** Also drops the host's providers, and with its row goes its agent's credential. */
   async delete(tx: Transaction, host: Host): Promise<void> {
     await this.#lock(tx, host);
     // A boot claims under this lock, so none can land between the handlers' checks and the end.
-    await tx.lock('provider', host.providerId);
+    const deviceIds = [...(await this.devices.of(tx, [host])).keys()];
+    await tx.lock('provider', [host.providerId, ...deviceIds]);
     await this.deleting.run(tx, host);
     await store.deleteJoinTokens(tx, host.name);
     await store.deleteHost(tx, host.id);
-    await this.#placement.providers.delete(tx, 'berth', host.providerId);
+    for (const id of [...deviceIds, host.providerId]) await this.#placement.providers.delete(tx, 'berth', id);
     tx.afterCommit(() => {
       this.#directory.remove(host);
       this.#changed(host);

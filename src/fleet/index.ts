@@ -9,6 +9,7 @@ import { agentSocket, fleetRoutes, pipeSocket } from './routes.ts';
 import { allHosts } from './store.ts';
 
 export { type Delivery, type GuestsReported, type Liveness, RECONNECT_GRACE_MS } from './agents.ts';
+export { deviceAddressOf, deviceClassOf, deviceIdOf, pciIdsOf } from './device-names.ts';
 export { type Host, reachOf } from './directory.ts';
 export type { HostSettings } from './hosts.ts';
 export type { HostPipe } from './pipes.ts';

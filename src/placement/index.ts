@@ -18,6 +18,7 @@ import { ProviderIndex } from './search/provider-index.ts';
 export type { Holding } from './allocations/exchange.ts';
 export { lockLayout } from './layout-lock.ts';
 export { type Allocation, inventoryOf, type Provider } from './model.ts';
+export { type DeviceState, deviceStateOf, isDevice, isLabelled } from './providers/devices.ts';
 export { placementMigrations } from './schema.ts';
 export type { Claim, ClaimFinder, Needs } from './search/claims.ts';
 export { type Group, NO_TERMS, type Terms } from './search/query.ts';

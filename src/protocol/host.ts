@@ -1,5 +1,5 @@
 import * as Type from 'typebox/type';
-import { PCI_DEVICE } from './devices.ts';
+import { MOST_DEVICES_ON_A_HOST, PCI_DEVICE } from './devices.ts';
 
 export const HOST_NAME = Type.String({
   pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,199}$',
@@ -68,7 +68,7 @@ export const HOST_REPORT = Type.Object({
   /** Memory that the host wants for itself. It is only the first value of the inventory's `reserved`. */
   reservedMemoryMb: Type.Integer({ minimum: 0, maximum: 2 ** 31 - 1 }),
   networks: NETWORK_REACH,
-  devices: Type.Optional(Type.Array(PCI_DEVICE, { maxItems: 256 })),
+  devices: Type.Optional(Type.Array(PCI_DEVICE, { maxItems: MOST_DEVICES_ON_A_HOST })),
 });
 
 export type Fabric = Type.Static<typeof FABRIC>;

@@ -1,26 +1,19 @@
-import type { Host } from '../../fleet/index.ts';
-import type { Allocation, Group } from '../../placement/index.ts';
-import { type Route, unsupported } from '../../platform/index.ts';
+import { deviceAddressOf, type Host } from '../../fleet/index.ts';
+import type { Allocation } from '../../placement/index.ts';
+import type { Route } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
-import type { Flavor } from '../flavors/index.ts';
+import { startCleaning } from './cleaning.ts';
+import { deviceRoutes } from './routes.ts';
 
-export interface DeviceSettings {
-  readonly aliases?: never;
-}
-
-/** One group for each device that the flavor asks for by alias. Throws a 400 for an alias that it does not know. */
-export function deviceGroupsOf(_compute: Compute, flavor: Flavor): Group[] {
-  if (flavor.extraSpecs['pci_passthrough:alias'])
-    throw unsupported('the flavor extra spec pci_passthrough:alias');
-  return [];
-}
+export { type DeviceSettings, deviceGroupsOf } from './aliases.ts';
 
 /** The PCI addresses of the host's devices among the allocations, in order. */
-export function deviceAddressesOf(_host: Host, _allocations: readonly Allocation[]): string[] {
-  return [];
+export function deviceAddressesOf(host: Host, allocations: readonly Allocation[]): string[] {
+  return allocations.flatMap(({ providerId }) => deviceAddressOf(host, providerId) ?? []).sort();
 }
 
 /** Registers the handlers and workflows, and gives Berth's own routes with their whole paths. */
-export function startDevices(_compute: Compute): Route[] {
-  return [];
+export function startDevices(compute: Compute): Route[] {
+  startCleaning(compute);
+  return deviceRoutes(compute);
 }

@@ -1,9 +1,11 @@
 import { flag, groupBy, type Transaction } from '../../platform/index.ts';
 import type { Allocation, Provider, Writer } from '../model.ts';
+import { deviceStateOf, isDevice } from '../providers/devices.ts';
 import { loadProviders, saveUsage } from '../providers/store.ts';
 import type { ConsumerRow } from '../schema.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
 import { admit, type Refusal } from './admission.ts';
+import { reserveIfUsed } from './one-time-use.ts';
 import * as store from './store.ts';
 
 /** All that one consumer is to hold. With no allocations, the consumer goes. */
@@ -34,6 +36,8 @@ function claimsOf(holdings: readonly Holding[]): store.HeldAllocation[] {
 
 /** The one way in which usage changes: read under locks, decide in memory, and write what was accepted. */
 export class Exchange {
+  readonly #tx: Transaction;
+  readonly #writer: Writer;
   readonly #consumers: ReadonlyMap<string, ConsumerRow>;
   readonly #heldBy: ReadonlyMap<string, store.HeldAllocation[]>;
   readonly #before: ReadonlyMap<string, Provider>;
@@ -42,11 +46,15 @@ export class Exchange {
   readonly #now: number;
 
   private constructor(
+    tx: Transaction,
+    writer: Writer,
     consumers: ReadonlyMap<string, ConsumerRow>,
     held: readonly store.HeldAllocation[],
     providers: ReadonlyMap<string, Provider>,
     now: number,
   ) {
+    this.#tx = tx;
+    this.#writer = writer;
     this.#consumers = consumers;
     this.#heldBy = groupBy(held, (allocation) => allocation.consumerId);
     this.#before = providers;
@@ -57,6 +65,7 @@ export class Exchange {
   /** `consumers` are those of the holdings that exist, read under their locks. */
   static async open(
     tx: Transaction,
+    writer: Writer,
     consumers: ReadonlyMap<string, ConsumerRow>,
     holdings: readonly Holding[],
     now: number,
@@ -68,7 +77,7 @@ export class Exchange {
     const providers = await loadProviders(tx, providerIds);
     // Only now, because a class may have been renamed while the lock was awaited.
     const held = await store.loadAllocations(tx, consumerIds);
-    return new Exchange(consumers, held, providers, now);
+    return new Exchange(tx, writer, consumers, held, providers, now);
   }
 
   /**
@@ -90,6 +99,7 @@ export class Exchange {
     const rising = providerIdsOf([...claimed, ...leaving.flatMap(heldBy)]);
     for (const [id, stock] of verdict) {
       const provider = this.#after.get(id) as Provider;
+      reserveIfUsed(this.#tx, this.#writer, provider, stock);
       const generation = provider.generation + (rising.has(id) ? 1 : 0);
       this.#after.set(id, { ...provider, stock, generation, updatedAt: this.#now });
     }
@@ -97,7 +107,16 @@ export class Exchange {
     return undefined;
   }
 
-  async save(tx: Transaction, writer: Writer, index: ProviderIndex): Promise<void> {
+  /** The devices that were held and no longer are. */
+  freedDevices(): Provider[] {
+    const wasHeld = ({ id }: Provider): boolean => deviceStateOf(this.#before.get(id) as Provider).held;
+    return [...this.#after.values()].filter(
+      (provider) => isDevice(provider) && wasHeld(provider) && !deviceStateOf(provider).held,
+    );
+  }
+
+  async save(index: ProviderIndex): Promise<void> {
+    const tx = this.#tx;
     const changes = [...this.#before].map(([id, before]) => [before, this.#after.get(id) ?? before] as const);
     // The index hears first, so that rival searches look elsewhere while these statements run. It hears of
     // providers that refused, too: it may have proposed them, and so learns what the database holds.
@@ -107,12 +126,12 @@ export class Exchange {
     const replacedIds = consumerIds.filter((id) => this.#consumers.has(id));
     await store.deleteConsumers(tx, replacedIds);
     const staying = this.#accepted.filter((holding) => holding.allocations.length > 0);
-    const rows = staying.map((holding) => this.#consumerRow(holding, writer));
+    const rows = staying.map((holding) => this.#consumerRow(holding));
     await store.insertConsumers(tx, rows, claimsOf(staying));
     await saveUsage(tx, changes, this.#now);
   }
 
-  #consumerRow(holding: Holding, writer: Writer): ConsumerRow {
+  #consumerRow(holding: Holding): ConsumerRow {
     const before = this.#consumers.get(holding.consumerId);
     return {
       id: holding.consumerId,
@@ -120,7 +139,7 @@ export class Exchange {
       user_id: holding.userId,
       type: holding.type ?? before?.type ?? null,
       generation: (before?.generation ?? 0) + 1,
-      managed: flag(writer === 'berth'),
+      managed: flag(this.#writer === 'berth'),
       updated_at: this.#now,
     };
   }

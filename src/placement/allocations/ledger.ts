@@ -1,6 +1,6 @@
-import { ApiError, type Clock, conflict, type Reader, type Transaction } from '../../platform/index.ts';
+import { ApiError, type Clock, conflict, Hook, type Reader, type Transaction } from '../../platform/index.ts';
 import { staleGeneration } from '../errors.ts';
-import type { Allocation, Writer } from '../model.ts';
+import type { Allocation, Provider, Writer } from '../model.ts';
 import type { ConsumerRow } from '../schema.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
 import type { Refusal } from './admission.ts';
@@ -18,6 +18,8 @@ export type Outcome = Refusal | ApiError | undefined;
 type Consumers = ReadonlyMap<string, ConsumerRow>;
 
 export class Ledger {
+  /** A host's device has lost its holder. Handlers have its lock, and can take none of an earlier kind. */
+  readonly deviceFreed = new Hook<Provider>();
   readonly #index: ProviderIndex;
   readonly #clock: Clock;
 
@@ -32,7 +34,7 @@ export class Ledger {
    * It returns a refusal, having written nothing, for an unknown provider, a class that the provider lacks, an
    * amount outside its unit limits, or usage that would rise above capacity; the caller may then try
    * elsewhere in the same transaction. It throws a 409 for a stale generation, or if the API writes to a
-   * consumer that Berth made.
+   * consumer that Berth made. It reserves the one-time-use devices that it claims.
    */
   async replace(tx: Transaction, writer: Writer, holdings: readonly Holding[]): Promise<Refusal | undefined> {
     const [outcome] = await this.replaceEach(tx, writer, [holdings]);
@@ -65,17 +67,23 @@ export class Ledger {
     const all = writes.flat();
     const consumerIds = all.map((holding) => holding.consumerId);
     const consumers = await lockConsumers(tx, writer, consumerIds);
-    const exchange = await Exchange.open(tx, consumers, all, this.#clock.now());
+    const exchange = await Exchange.open(tx, writer, consumers, all, this.#clock.now());
     const outcomes = writes.map(
       (holdings) => consumerFault(consumers, writer, holdings) ?? exchange.offer(holdings, quiet),
     );
-    await exchange.save(tx, writer, this.#index);
+    await exchange.save(this.#index);
+    for (const device of exchange.freedDevices()) await this.deviceFreed.run(tx, device);
     return outcomes;
   }
 
   async heldBy(reader: Reader, consumerId: string): Promise<Allocation[]> {
     const held = await store.loadAllocations(reader, [consumerId]);
     return held.map(({ providerId, resourceClass, amount }) => ({ providerId, resourceClass, amount }));
+  }
+
+  /** For providers that have one consumer at most, as devices do. */
+  holdersOf(reader: Reader, providerIds: readonly string[]): Promise<store.Holder[]> {
+    return store.loadHolders(reader, providerIds);
   }
 
   /** Passes all that a consumer holds to a new one. Usage stays as it is. False if it holds nothing. */

@@ -6,6 +6,12 @@ export interface HeldAllocation extends Allocation {
   readonly consumerId: string;
 }
 
+export interface Holder {
+  readonly providerId: string;
+  readonly consumerId: string;
+  readonly type: string | null;
+}
+
 /** By consumer type, which is null for those that have none. */
 export interface ProjectUsage {
   readonly amounts: readonly { type: string | null; resourceClass: string; amount: number }[];
@@ -45,6 +51,12 @@ export function loadProvidersHeld(
 ): Promise<{ providerId: string }[]> {
   const statement = 'select distinct provider_id as "providerId" from allocations where consumer_id in';
   return runForKeys(reader, statement, consumerIds);
+}
+
+export function loadHolders(reader: Reader, providerIds: readonly string[]): Promise<Holder[]> {
+  const statement = `select provider_id as "providerId", consumer_id as "consumerId", type
+    from allocations join consumers on id = consumer_id where provider_id in`;
+  return runForKeys(reader, statement, providerIds);
 }
 
 /** Of the project's consumers whose ids come after `after`, as many as one read should take. */

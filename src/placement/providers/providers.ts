@@ -2,6 +2,7 @@ import {
   badRequest,
   type Clock,
   conflict,
+  Hook,
   notFound,
   type Reader,
   type Transaction,
@@ -11,6 +12,17 @@ import { lockLayout } from '../layout-lock.ts';
 import { type Inventory, type Provider, type Stock, stockOf, type Writer } from '../model.ts';
 import { isCustom, type Vocabulary } from '../names/vocabulary.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
+import {
+  checkDeviceInventories,
+  checkDeviceTraits,
+  type DeviceFacts,
+  deviceStateOf,
+  deviceStockAfter,
+  deviceTraitsAfter,
+  isDevice,
+  isOneTimeUse,
+  keptReserved,
+} from './devices.ts';
 import { descendantIds, loadParent, rootAfterMove } from './parents.ts';
 import * as store from './store.ts';
 
@@ -52,6 +64,8 @@ export function checkGeneration({ id, generation }: Provider, given: number | un
 
 /** Every change to providers but their usage. Each runs in the caller's transaction and updates the index. */
 export class Providers {
+  /** A host's device was reserved and no longer is. Handlers have its lock. */
+  readonly deviceReleased = new Hook<Provider>();
   readonly #index: ProviderIndex;
   readonly #clock: Clock;
   readonly #classes: Vocabulary;
@@ -66,6 +80,17 @@ export class Providers {
 
   find(reader: Reader, ids: readonly string[] | undefined): Promise<Map<string, Provider>> {
     return ids ? store.loadProviders(reader, ids) : store.loadAllProviders(reader);
+  }
+
+  childIds(reader: Reader, parentIds: readonly string[]): Promise<string[]> {
+    return store.childIds(reader, parentIds);
+  }
+
+  /** Takes the locks for adding providers with these names and classes, and makes the classes that are new. */
+  async prepare(tx: Transaction, names: readonly string[], classes: readonly string[]): Promise<void> {
+    await tx.lock('provider-name', names);
+    for (const name of classes) await this.#classes.add(tx, name);
+    await lockLayout(tx, 'shared');
   }
 
   async create(
@@ -154,10 +179,11 @@ export class Providers {
       refusal = `Unknown resource class in inventory for resource provider ${id}`,
     }: InventoryEdit = {},
   ): Promise<Provider> {
-    const before = await this.#lockForEdit(tx, id);
+    const before = await this.lockForEdit(tx, id);
     checkGeneration(before, generation);
     const inventories = new Map<string, Inventory>(before.stock);
     edit(inventories);
+    if (isDevice(before)) checkDeviceInventories(before, inventories);
     const added = [...inventories.keys()].filter((resourceClass) => !before.stock.has(resourceClass));
     await this.#classes.checkForUse(tx, added, refusal);
 
@@ -170,9 +196,33 @@ export class Providers {
     }
     const stock = new Map<string, Stock>();
     for (const [resourceClass, inventory] of inventories) {
-      stock.set(resourceClass, stockOf(inventory, before.stock.get(resourceClass)?.used ?? 0));
+      const written = stockOf(inventory, before.stock.get(resourceClass)?.used ?? 0);
+      stock.set(resourceClass, keptReserved(isDevice(before) && isOneTimeUse(before), written));
     }
-    return this.#saveOne(tx, before, { stock, generation: before.generation + 1 });
+    const after = await this.#saveOne(tx, before, { stock, generation: before.generation + 1 });
+    if (isDevice(before) && deviceStateOf(before).reserved && !deviceStateOf(after).reserved) {
+      await this.deviceReleased.run(tx, after);
+    }
+    return after;
+  }
+
+  /** Writes a host's word on its device. The class must exist, and may change only while nobody holds it. */
+  async describeDevice(tx: Transaction, id: string, facts: DeviceFacts): Promise<Provider> {
+    const before = await this.lockForEdit(tx, id);
+    await this.#classes.checkForUse(tx, [facts.resourceClass], `Unable to record the device ${before.name}`);
+    return this.#saveOne(tx, before, {
+      stock: deviceStockAfter(before, facts),
+      traits: store.traitsOf(deviceTraitsAfter(before, facts)),
+      generation: before.generation + 1,
+    });
+  }
+
+  async setDeviceReserved(tx: Transaction, id: string, reserved: boolean): Promise<Provider> {
+    return this.editInventories(tx, id, (inventories) => {
+      for (const [resourceClass, inventory] of inventories) {
+        inventories.set(resourceClass, { ...inventory, reserved: reserved ? inventory.total : 0 });
+      }
+    });
   }
 
   /** The generation rises only if the traits change. */
@@ -182,9 +232,10 @@ export class Providers {
     names: readonly string[],
     generation?: number,
   ): Promise<Provider> {
-    const before = await this.#lockForEdit(tx, id);
+    const before = await this.lockForEdit(tx, id);
     checkGeneration(before, generation);
     const traits = store.traitsOf(names);
+    if (isDevice(before)) checkDeviceTraits(before, traits);
     const added = [...traits].filter((name) => !before.traits.has(name));
     if (added.length === 0 && traits.size === before.traits.size) return before;
     await this.#traits.checkForUse(tx, added, `Unable to set the traits of resource provider ${id}`);
@@ -198,7 +249,7 @@ export class Providers {
     ids: readonly string[],
     generation?: number,
   ): Promise<Provider> {
-    const before = await this.#lockForEdit(tx, id);
+    const before = await this.lockForEdit(tx, id);
     checkGeneration(before, generation);
     const rise = generation === undefined ? 0 : 1;
     return this.#saveOne(tx, before, {
@@ -217,13 +268,16 @@ export class Providers {
     const ids = await store.idsWithClass(tx, from);
     await tx.lock('provider', ids);
     const before = await store.loadProviders(tx, ids);
+    if ([...before.values()].some(isDevice))
+      throw conflict(`Resource class ${from} is that of a host's devices.`);
     await store.renameClass(tx, from, to);
     await this.#classes.delete(tx, from);
     for (const [id, after] of await store.loadProviders(tx, ids))
       this.#index.stage(tx, id, before.get(id), after);
   }
 
-  async #lockForEdit(tx: Transaction, id: string): Promise<Provider> {
+  /** A 404 if there is no such provider. */
+  async lockForEdit(tx: Transaction, id: string): Promise<Provider> {
     await lockLayout(tx, 'shared');
     await tx.lock('provider', id);
     return requireProvider(tx, id);
