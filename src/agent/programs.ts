@@ -56,11 +56,11 @@ export class ProgramError extends Error {
 }
 
 /** The agent's own environment may hold its join token, so nothing else is passed on. */
-function environment(): { PATH: string; LC_ALL: string } {
+export function environment(): { PATH: string; LC_ALL: string } {
   return { PATH: process.env.PATH ?? '/usr/sbin:/usr/bin:/sbin:/bin', LC_ALL: 'C' };
 }
 
-function isExecutable(file: string): boolean {
+export function isExecutable(file: string): boolean {
   try {
     accessSync(file, constants.X_OK);
     return true;

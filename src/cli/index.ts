@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { StartupError } from '../platform/index.ts';
 import { agentCommand } from './commands/agent.ts';
+import { deviceCommand } from './commands/device.ts';
 import { explainCommand } from './commands/explain.ts';
 import { importCommand } from './commands/import.ts';
 import { joinTokenCommand } from './commands/join-token.ts';
@@ -26,6 +27,7 @@ export async function main(argv: readonly string[]): Promise<void> {
     serveCommand(),
     agentCommand(),
     joinTokenCommand(),
+    deviceCommand(),
     importCommand(),
     explainCommand(),
   ]) {

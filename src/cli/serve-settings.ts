@@ -5,6 +5,7 @@ import { COMPUTE_SETTINGS } from './compute-settings.ts';
 import { SERVICE_NAMES, type ServiceName } from './control-plane/catalog.ts';
 import type { ControlPlaneOptions } from './control-plane/control-plane.ts';
 import type { Auth } from './control-plane/modules.ts';
+import { MOST_SIMULATED_DEVICES } from './control-plane/simulated-devices.ts';
 import { LONGEST_DELAY_MS, type Simulate } from './control-plane/simulation.ts';
 import { NETWORK_SETTINGS } from './network-settings.ts';
 import { commaList, httpUrl, LOG_LEVEL, nonEmpty, oneOf, onOrOff, type Settings } from './settings.ts';
@@ -16,6 +17,8 @@ const SIMULATE_LIMITS: Readonly<Record<string, number>> = {
   hosts: 100_000,
   nodes: 100_000,
   'delay-ms': LONGEST_DELAY_MS,
+  devices: MOST_SIMULATED_DEVICES,
+  'one-time-devices': MOST_SIMULATED_DEVICES,
 };
 
 function parseListen(text: string): Address {
@@ -36,12 +39,17 @@ function parseSimulate(text: string): Simulate {
   for (const part of commaList(text)) {
     const [, key = '', digits] = /^([a-z-]+)=(\d+)$/.exec(part) ?? [];
     const limit = Object.hasOwn(SIMULATE_LIMITS, key) ? SIMULATE_LIMITS[key] : undefined;
-    if (limit === undefined) throw new Error(`'${part}' is not hosts=N, nodes=M or delay-ms=D`);
+    if (limit === undefined)
+      throw new Error(`'${part}' is not hosts=N, nodes=M or delay-ms=D, nor devices=N or one-time-devices=N`);
     if (Number(digits) > limit) throw new Error(`${key} is at most ${limit}`);
     counts.set(key, Number(digits));
   }
   if (counts.get('nodes')) throw new Error('Berth does not support bare-metal nodes');
-  return { hosts: counts.get('hosts') ?? 0, delayMs: counts.get('delay-ms') ?? 0 };
+  const fleet = { hosts: counts.get('hosts') ?? 0, delayMs: counts.get('delay-ms') ?? 0 };
+  if (!counts.has('devices') && !counts.has('one-time-devices')) return fleet;
+  if (fleet.hosts === 0) throw new Error('devices need hosts=N');
+  const devices = { reusable: counts.get('devices') ?? 0, oneTimeUse: counts.get('one-time-devices') ?? 0 };
+  return { ...fleet, devices };
 }
 
 function parseAuth(text: string): Auth {
@@ -68,7 +76,7 @@ export const SERVE_SETTINGS = {
   },
   simulate: {
     placeholder: 'SPEC',
-    help: 'add simulated hosts: hosts=N,delay-ms=D',
+    help: 'add simulated hosts: hosts=N,delay-ms=D,devices=N,one-time-devices=N',
     list: true,
     parse: parseSimulate,
   },

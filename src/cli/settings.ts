@@ -41,6 +41,14 @@ export function onOrOff(text: string): boolean {
   return ['true', '1'].includes(oneOf(['true', 'false', '1', '0'])(text));
 }
 
+export function secondsAsMs(least: number, most: number): (text: string) => number {
+  return (text) => {
+    const seconds = /^\d+$/.test(text) ? Number(text) : Number.NaN;
+    if (seconds >= least && seconds <= most) return seconds * 1000;
+    throw new Error(`'${text}' is not a whole number of seconds from ${least} to ${most}`);
+  };
+}
+
 export function commaList(text: string): string[] {
   return nonEmpty(text)
     .split(',')

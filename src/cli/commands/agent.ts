@@ -1,8 +1,9 @@
 import { isIP } from 'node:net';
 import path from 'node:path';
 import { Command } from 'commander';
-import { AgentSetupError, openQemuDriver, runAgent } from '../../agent/index.ts';
+import { AgentSetupError, openQemuDriver, runAgent, withDevices } from '../../agent/index.ts';
 import { StartupError } from '../../platform/index.ts';
+import { DEVICE_SETTINGS, deviceOptions } from '../device-settings.ts';
 import { openLog, stopSignal } from '../process.ts';
 import {
   addSettings,
@@ -13,9 +14,11 @@ import {
   oneOf,
   onOrOff,
   readSettings,
+  secondsAsMs,
 } from '../settings.ts';
 
 const DEFAULT_STATE_DIR = '/var/lib/berth-agent';
+const LONGEST_RESUME_WAIT_SECONDS = 7 * 24 * 60 * 60;
 
 function parseBridges(text: string): Map<string, string> {
   const bridges = new Map<string, string>();
@@ -69,6 +72,12 @@ const SETTINGS = {
     parse: oneOf(['auto', 'kvm', 'tcg']),
   },
   'qemu-user': { placeholder: 'NAME', help: 'the account that QEMU runs as', parse: nonEmpty },
+  'resume-wait': {
+    placeholder: 'SECONDS',
+    help: 'after the host restarts, how long its guests wait for the control plane (default: 60)',
+    parse: secondsAsMs(0, LONGEST_RESUME_WAIT_SECONDS),
+  },
+  ...DEVICE_SETTINGS,
   'log-level': LOG_LEVEL,
 };
 
@@ -86,14 +95,21 @@ async function agent(command: Command): Promise<void> {
   };
 
   try {
+    const devices = { ...deviceOptions(settings), stateDir };
     await runAgent(
       {
         server,
         joinToken: settings.join,
         stateDir,
         log,
-        openDriver: (images) =>
-          openQemuDriver({ stateDir, images, network, accelerator, user: settings['qemu-user'], log }),
+        resumeWaitMs: settings['resume-wait'],
+        async openDriver(images) {
+          const user = settings['qemu-user'];
+          return withDevices(
+            await openQemuDriver({ stateDir, images, network, accelerator, user, log }),
+            devices,
+          );
+        },
         onWelcome: (hostName) => console.log(`Connected to ${server} as ${hostName}`),
       },
       stopSignal(),

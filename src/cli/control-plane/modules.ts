@@ -20,6 +20,7 @@ import {
   type SocketRoute,
 } from '../../platform/index.ts';
 import type { ServiceName } from './catalog.ts';
+import { withSimulatedAliases } from './simulated-devices.ts';
 import { Simulation } from './simulation.ts';
 import { simulationRoutes } from './simulation-routes.ts';
 
@@ -75,7 +76,7 @@ export async function openModules(
   const compute = await createCompute(
     {
       ...platform,
-      settings: computeSettings,
+      settings: withSimulatedAliases(computeSettings),
       placement,
       fleet,
       images: images.boot,

@@ -1,0 +1,67 @@
+import { Command } from 'commander';
+import { StartupError } from '../../platform/index.ts';
+import type { AdminCall } from '../client/berth-client.ts';
+import { pciAddressIn } from '../pci.ts';
+import { dataDirOf, SERVE_SETTINGS } from '../serve-settings.ts';
+import { addSettings, readSettings } from '../settings.ts';
+
+const PATH = '/berth/v1/devices';
+
+interface ListFlags {
+  readonly host?: string;
+  readonly needsCleaning?: boolean;
+  readonly json?: boolean;
+}
+
+async function logIn(command: Command): Promise<AdminCall> {
+  const { logInAsAdmin, logInAtCloud } = await import('../client/berth-client.ts');
+  const { cloud } = command.opts<{ cloud?: string }>();
+  if (cloud !== undefined) return logInAtCloud(cloud);
+  const dataDir = dataDirOf(await readSettings(command, SERVE_SETTINGS));
+  return logInAsAdmin(dataDir, 'Check --data-dir, or name a cloud with --cloud.');
+}
+
+async function list(command: Command, { host, needsCleaning, json }: ListFlags): Promise<void> {
+  const { expectShape } = await import('../client/reply-shape.ts');
+  const { describeDevices, deviceListSchema } = await import('../device-list.ts');
+  const call = await logIn(command);
+  const query = host === undefined ? '' : `?${new URLSearchParams({ host })}`;
+  const all = expectShape(deviceListSchema, await call('GET', PATH + query), `GET ${PATH}`).devices;
+  const devices = needsCleaning ? all.filter((device) => device.needs_cleaning) : all;
+  if (json) console.log(JSON.stringify({ devices }, null, 2));
+  else if (devices.length > 0) console.log(describeDevices(devices));
+  else console.log(needsCleaning ? 'No device needs cleaning.' : 'There are no devices.');
+}
+
+function subcommand(name: string, description: string): Command {
+  const command = new Command(name)
+    .description(description)
+    .option('--cloud <NAME>', "log in at this cloud of clouds.yaml (default: the data directory's admin)");
+  return addSettings(command, { 'data-dir': SERVE_SETTINGS['data-dir'] });
+}
+
+/** `report` is what is printed before the device's name once the request is accepted. */
+function actionCommand(action: string, description: string, report: string): Command {
+  const command = subcommand(action, description)
+    .argument('<host>', "the host's name")
+    .argument('<address>', 'the PCI address, such as 0000:3b:00.0');
+  return command.action(async (host: string, text: string) => {
+    const address = pciAddressIn(text);
+    if (address === undefined) throw new StartupError(`'${text}' is not a PCI address such as 0000:3b:00.0.`);
+    const call = await logIn(command);
+    await call('POST', `${PATH}/${encodeURIComponent(host)}/${address}/${action}`);
+    console.log(`${report} ${address} of ${host}.`);
+  });
+}
+
+export function deviceCommand(): Command {
+  const listing = subcommand('list', 'show every PCI device, who holds it, and whether it needs cleaning')
+    .option('--host <NAME>', "only this host's")
+    .option('--needs-cleaning', 'only those that wait to be cleaned')
+    .option('--json', 'print the answer as JSON');
+  return new Command('device')
+    .description('list, clean and release the PCI devices of hosts')
+    .addCommand(listing.action((flags: ListFlags) => list(listing, flags)))
+    .addCommand(actionCommand('release', 'declare a device clean, so that it can be used again', 'Released'))
+    .addCommand(actionCommand('clean', "run the host's cleaning command again", 'Asked for the cleaning of'));
+}
