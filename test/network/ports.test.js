@@ -147,7 +147,7 @@ describe('binding by hand', () => {
       'provider:physical_network': 'lab',
     });
     expect(await cloud.admin.port(lab, { 'binding:host_id': 'kvm2' })).toMatchObject(
-      failed('physical network'),
+      failed('cannot reach lab'),
     );
   });
 });

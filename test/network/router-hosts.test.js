@@ -126,7 +126,7 @@ describe('on real hosts', () => {
       port_id: (await cloud.admin.port(far)).id,
     });
     expect([await hostsOfPorts(router), await hostsOfPorts(floating)]).toEqual([['first', ''], ['']]);
-    expect(await failureOf(router)).toContain(far.id);
+    expect(await failureOf(router)).toContain('cannot reach lan4');
     await changeRouter(cloud.admin, router, { admin_state_up: false });
     const partial = { enabled: false, interfacePortIds: [], routes: [], floatingIps: [] };
     await eventually(() => first.state.routers.get(router.id)).toMatchObject(partial);

@@ -22,6 +22,7 @@ import { vacate } from './teardown.ts';
 
 const KIND = 'server.build';
 const MOST_HOSTS_TRIED = 3;
+const FAILED_HERE = 'failed this build already';
 
 interface Plan {
   readonly target: Target | undefined;
@@ -118,7 +119,7 @@ async function tryNextHost(
   const placing = await placeServer(compute, tx, server, {
     target: plan.target,
     isBuild: true,
-    exclude: (host) => (failedHostIds.includes(host.id) ? 'failed this build already' : undefined),
+    exclude: (host) => (failedHostIds.includes(host.id) ? FAILED_HERE : undefined),
   });
   if ('refusal' in placing) return failBuild(compute, tx, server.id, plan, placing.refusal);
 
@@ -138,7 +139,8 @@ async function failBuild(
   const lines = plan.failures.map(
     ({ hostId, reason }) => `${compute.fleet.directory.byId(hostId)?.name ?? hostId}: ${reason}`,
   );
-  if (details) lines.push(details);
+  // The hosts that failed are named above, each with its own words.
+  lines.push(...(details?.split('\n') ?? []).filter((line) => !line.endsWith(FAILED_HERE)));
   const fault: Fault = { message, details: lines.join('\n') || undefined, at: compute.clock.now() };
 
   await compute.ports.release(tx, id);

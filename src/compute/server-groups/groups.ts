@@ -12,8 +12,8 @@ import {
   type Reader,
   type Transaction,
 } from '../../platform/index.ts';
+import { readLimits } from '../quotas/index.ts';
 import { ceilingOf } from '../quotas/resources.ts';
-import { readLimits } from '../quotas/store.ts';
 import * as store from './store.ts';
 
 export type NewGroup = Pick<store.ServerGroup, 'name' | 'policy' | 'max_per_host'>;
@@ -50,9 +50,12 @@ export function createGroup(db: Database, caller: Caller, wanted: NewGroup): Pro
   }
   return db.write(async (tx) => {
     await tx.lock('compute-quota', projectId);
-    const { server_groups: limit } = await readLimits(tx, projectId);
-    if ((await store.countGroups(tx, projectId)) >= ceilingOf(limit)) {
-      throw forbidden('Quota exceeded, too many server groups.');
+    // The project's limit, then the user's own within it.
+    for (const limited of [undefined, userId]) {
+      const { server_groups: limit } = await readLimits(tx, projectId, limited);
+      if ((await store.countGroups(tx, projectId, limited)) >= ceilingOf(limit)) {
+        throw forbidden('Quota exceeded, too many server groups.');
+      }
     }
     const group = await store.insertGroup(tx, {
       ...wanted,
@@ -108,7 +111,7 @@ export async function roomInGroup(
   const group = await findVisible(tx, caller, id);
   const [details] = await withMembers(tx, group ? [group] : []);
   if (!details) throw badRequest(missing(id));
-  const { server_group_members: limit } = await readLimits(tx, details.project_id);
+  const { server_group_members: limit } = await readLimits(tx, details.project_id, caller.userId);
   const room = ceilingOf(limit) - details.memberIds.length;
   if (room < wanted) throw forbidden('Quota exceeded, too many servers in group');
   return room;

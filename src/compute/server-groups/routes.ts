@@ -11,7 +11,7 @@ import {
   versioned,
   wholeNumberText,
 } from '../../platform/index.ts';
-import { NAME, positiveInteger } from '../wire.ts';
+import { NAME, novaQuery, positiveInteger } from '../wire.ts';
 import { createGroup, deleteGroup, type GroupDetails, listGroups, showGroup } from './groups.ts';
 import type { GroupPolicy } from './tables.ts';
 
@@ -29,7 +29,7 @@ const GROUP = strict({
   rules: optional(strict({ max_server_per_host: optional(positiveInteger) }), { since: '2.64' }),
 });
 
-const LIST_QUERY = Type.Object({
+const LIST_QUERY = novaQuery({
   all_projects: optional(Type.String()),
   limit: optional(wholeNumberText),
   offset: optional(wholeNumberText),

@@ -104,10 +104,10 @@ async function chargeForServers(
   let count = order.minCount;
   const groupRoom = groupId === undefined ? order.maxCount : await roomInGroup(tx, caller, groupId, count);
   if (order.maxCount > count) {
-    const affordable = await serversThatFit(tx, projectId, quotaUsageOf(flavor, 1));
+    const affordable = await serversThatFit(tx, projectId, quotaUsageOf(flavor, 1), caller.userId);
     count = Math.max(count, Math.min(order.maxCount, groupRoom, affordable, MOST_SERVERS_AT_ONCE));
   }
-  await chargeQuota(tx, projectId, quotaUsageOf(flavor, count));
+  await chargeQuota(tx, projectId, quotaUsageOf(flavor, count), caller.userId);
   if (count > MOST_SERVERS_AT_ONCE) {
     throw invalidField('min_count', `One request makes at most ${MOST_SERVERS_AT_ONCE} servers.`);
   }
@@ -167,7 +167,7 @@ export async function acceptOrder(
   authorize(caller, policy.server.create, { projectId });
   const { target, zone } = resolveDestination(compute, caller, order.destination);
   const parts = await findParts(compute, tx, caller, order);
-  await checkMetadataQuota(tx, projectId, Object.keys(order.metadata).length);
+  await checkMetadataQuota(tx, projectId, Object.keys(order.metadata).length, caller.userId);
   const count = await chargeForServers(tx, caller, order, parts.flavor);
 
   const reservationId = `r-${randomBytes(4).toString('hex')}`;
