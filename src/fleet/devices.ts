@@ -17,6 +17,16 @@ function reportedBy(host: Reporter): Map<string, PciDevice> {
   return new Map(host.report.devices?.map((device) => [deviceIdOf(host, device.address), device]));
 }
 
+/** Whether a device that is new to its slot may have been in a guest. `departed` are the host's that have gone. */
+function mayBeDirty(id: string, device: PciDevice, departed: ReadonlyMap<string, DeviceState>): boolean {
+  // The last holder of the slot may have been started with this card in it.
+  if (device.oneTimeUse && departed.get(id)?.present === false) return true;
+  // A dirty card may be back at another address.
+  return [...departed.values()].some(
+    (gone) => gone.oneTimeUse && gone.reserved && gone.resourceClass === deviceClassOf(device),
+  );
+}
+
 /** Keeps a provider below each host for each of its devices. The caller of a change holds the host's lock. */
 export class HostDevices {
   readonly #providers: Placement['providers'];
@@ -47,9 +57,8 @@ export class HostDevices {
     await tx.lock('provider', [host.providerId, ...knownIds, ...reported.keys()]);
     const known = await this.#providers.find(tx, knownIds);
 
-    // A device that was used and has gone may be back at another address.
-    const suspectClasses = new Set<string>();
     const arrivals = new Map(reported);
+    const departed = new Map<string, DeviceState>();
     for (const [id, provider] of known) {
       const state = deviceStateOf(provider);
       const device = reported.get(id);
@@ -58,7 +67,7 @@ export class HostDevices {
         await this.#confirm(tx, id, state, device);
         continue;
       }
-      if (state.oneTimeUse && state.reserved) suspectClasses.add(state.resourceClass);
+      departed.set(id, state);
       // Another kind of card in its slot has to wait until the holder has gone.
       if (state.held) arrivals.delete(id);
       if (!arrivals.has(id)) await this.#markMissing(tx, provider);
@@ -68,7 +77,7 @@ export class HostDevices {
       const name = deviceNameOf(host, device.address);
       if (!known.has(id)) await this.#providers.create(tx, 'berth', { id, name, parentId: host.providerId });
       await this.#describe(tx, id, device);
-      if (suspectClasses.has(deviceClassOf(device))) await this.#providers.setDeviceReserved(tx, id, true);
+      if (mayBeDirty(id, device, departed)) await this.#providers.setDeviceReserved(tx, id, true);
     }
   }
 

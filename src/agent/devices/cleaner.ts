@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once, setMaxListeners } from 'node:events';
-import { mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AgentSetupError } from '../driver.ts';
-import { hasCode, readJson, replaceFile } from '../files.ts';
+import { hasCode, readJson } from '../files.ts';
 import { endsWithin, identify, isAlive, type ProcessIdentity } from '../process.ts';
 import { environment, isExecutable, summarize } from '../programs.ts';
 
@@ -55,14 +55,15 @@ export class Cleaner {
     mkdirSync(directory, { recursive: true, mode: 0o700 });
     for (const name of readdirSync(directory)) {
       const file = path.join(directory, name);
-      const orphan = name.endsWith('.json') ? await readJson<ProcessIdentity>(file) : undefined;
+      // A power cut may have emptied the file, but then it ended the command too.
+      const orphan = await readJson<ProcessIdentity>(file).catch(() => undefined);
       if (orphan && isAlive(orphan)) {
         killGroup(orphan.pid);
         if (!(await endsWithin(orphan, KILL_WAIT_MS))) {
           throw new AgentSetupError(`An earlier cleaning command, process ${orphan.pid}, will not end.`);
         }
       }
-      rmSync(file);
+      rmSync(file, { force: true });
     }
     return new Cleaner(command, directory);
   }
@@ -113,7 +114,8 @@ export class Cleaner {
     const record = path.join(this.#directory, `${address}.json`);
     const identity = child.pid === undefined ? undefined : identify(child.pid);
     try {
-      await Promise.all([once(child, 'exit'), identity && replaceFile(record, JSON.stringify(identity))]);
+      if (identity) writeFileSync(record, JSON.stringify(identity), { mode: 0o600 });
+      await once(child, 'exit');
     } finally {
       clearTimeout(timer);
       stop.removeEventListener('abort', end);

@@ -162,14 +162,20 @@ test('a dirty device that turns up at another address is dirty there', async () 
   expect(await providerNames()).toEqual(['h1', 'h1_0000:D8:1F.7', 'h2', 'h3']);
 });
 
-test('another card in the slot of a held one is offered once the holder has gone', async () => {
-  await lab.fit('h1', reusable(A));
-  const { id } = await lab.boot('simulated:1');
-  await lab.fit('h1', { address: A, ...H100 });
-  expect(await lab.device('h1')).toMatchObject({ vendor_id: 'be27', missing: true });
-  await lab.admin.destroy(id);
-  await lab.becomes('h1', { ...H100, state: 'available' });
-});
+test.each([
+  [reusable, 'available'],
+  [oneTime, 'needs-cleaning'],
+])(
+  'another card in the slot of a held one is taken in once the holder has gone (%#)',
+  async (kind, state) => {
+    await lab.fit('h1', reusable(A));
+    const { id } = await lab.boot('simulated:1');
+    await lab.fit('h1', { ...kind(A), ...H100 });
+    expect(await lab.device('h1')).toMatchObject({ vendor_id: 'be27', missing: true });
+    await lab.admin.destroy(id);
+    await lab.becomes('h1', { ...H100, state });
+  },
+);
 
 test('a device that becomes one-time-use while it is held comes out dirty', async () => {
   await lab.fit('h1', reusable(A));
