@@ -10,7 +10,7 @@ import { eventually } from '../support/cloud.js';
 import { storageForTest } from '../support/storage.js';
 
 const guestId = '11111111-1111-4111-8111-111111111111';
-const create = { kind: 'create', spec: { id: guestId, hostname: 'vm', nics: [] } };
+const create = { kind: 'create', spec: { id: guestId, hostname: 'vm', image: { id: 'image' }, nics: [] } };
 
 async function host() {
   const { dataDir } = await storageForTest();
