@@ -1,4 +1,4 @@
-import type { GuestAction, GuestSpec } from '../protocol/index.ts';
+import type { GuestAction, GuestSpec, Nic, Rescue } from '../protocol/index.ts';
 import { ableTo } from './abilities.ts';
 import type { Driver } from './driver.ts';
 import { type PipeDialer, withPipe } from './pipes.ts';
@@ -21,19 +21,34 @@ export function specFor(action: GuestAction, known: GuestSpec | undefined): Gues
   return spec;
 }
 
-/** Stops the guest, changes it and starts it again. */
-async function whileOff(job: Job, graceMs: number, change: () => Promise<void>): Promise<void> {
+async function setNics({ driver, spec, signal, become }: Job, nics: readonly Nic[]): Promise<GuestSpec> {
+  await ableTo(driver, 'setNics').setNics(spec, nics, signal);
+  await become({ ...spec, nics });
+  return { ...spec, nics };
+}
+
+/** The host may have carried out a change of NICs whose answer was lost, and which the control plane gave up. */
+async function start(job: Job, nics: readonly Nic[] | undefined): Promise<void> {
   const { driver, spec, signal } = job;
+  const portsOf = (list: readonly Nic[]): string => list.map((nic) => nic.portId).join();
+  const differs = nics && portsOf(nics) !== portsOf(spec.nics) && (await driver.state(spec.id)) === 'off';
+  await driver.start(differs ? await setNics(job, nics) : spec, signal);
+}
+
+/** If it fails, the guest is put back as it was. */
+async function rescue({ driver, spec, signal }: Job, system: Rescue, graceMs: number): Promise<void> {
   const wasRunning = (await driver.state(spec.id)) === 'running';
   await driver.stop(spec, graceMs, signal);
   try {
-    await change();
+    await ableTo(driver, 'rescue').rescue(spec, system, signal);
+    await driver.start(spec, signal);
   } catch (error) {
+    signal.throwIfAborted();
     // The first failure is the one worth telling, and the guest's power is reported either way.
-    if (wasRunning && !signal.aborted) await driver.start(spec, signal).catch(() => undefined);
+    await driver.unrescue?.(spec).catch(() => undefined);
+    if (wasRunning) await driver.start(spec, signal).catch(() => undefined);
     throw error;
   }
-  await driver.start(spec, signal);
 }
 
 /** Turns an action into calls of the driver. */
@@ -44,12 +59,12 @@ export async function carryOut(job: Job, action: GuestAction): Promise<void> {
       await driver.create(spec, signal);
       return action.stayOff ? undefined : driver.start(spec, signal);
     case 'start':
-      return driver.start(spec, signal);
+      return start(job, action.nics);
     case 'stop':
       return driver.stop(spec, action.graceMs, signal);
     case 'reboot':
       await driver.stop(spec, action.graceMs, signal);
-      return driver.start(spec, signal);
+      return start(job, action.nics);
     case 'pause':
       return ableTo(driver, 'pause').pause(spec);
     case 'unpause':
@@ -65,18 +80,18 @@ export async function carryOut(job: Job, action: GuestAction): Promise<void> {
       await ableTo(driver, 'rebuild').rebuild(action.spec, signal);
       return become(action.spec);
     case 'rescue':
-      return whileOff(job, action.graceMs, () =>
-        ableTo(driver, 'rescue').rescue(spec, action.rescue, signal),
-      );
+      return rescue(job, action.rescue, action.graceMs);
     case 'unrescue':
-      return whileOff(job, action.graceMs, () => ableTo(driver, 'unrescue').unrescue(spec));
+      await driver.stop(spec, action.graceMs, signal);
+      await ableTo(driver, 'unrescue').unrescue(spec);
+      return driver.start(spec, signal);
     case 'snapshot':
       return withPipe(dialPipe, action.pipe, signal, (pipe) => {
         return ableTo(driver, 'snapshot').snapshot(spec, pipe, signal);
       });
     case 'set-nics':
-      await ableTo(driver, 'setNics').setNics(spec, action.nics, signal);
-      return become({ ...spec, nics: action.nics });
+      await setNics(job, action.nics);
+      return;
     case 'resize':
       await ableTo(driver, 'resize').resize(action.spec, signal);
       return become(action.spec);

@@ -49,7 +49,7 @@ export interface ServerTable {
   auto_disk_config: Generated<Flag>;
   locked_by: 'owner' | 'admin' | null;
   locked_reason: string | null;
-  /** What the host may fetch besides the server's own image: the one for a rescue or a rebuild, or the shelved one. */
+  /** The image that holds the shelved server, or that its task is making or fetching. */
   other_image_id: string | null;
   created_at: number;
   updated_at: number;

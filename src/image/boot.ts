@@ -5,6 +5,7 @@ import { isCompressed } from './formats/detect.ts';
 import { viewerOf } from './images/access.ts';
 import type { Image } from './images/image.ts';
 import { findImage } from './images/store.ts';
+import type { Snapshots } from './snapshots.ts';
 
 function asBootImage(image: Image): BootImage {
   const { id, data, diskFormat, containerFormat } = image;
@@ -31,12 +32,19 @@ function asBootImage(image: Image): BootImage {
   };
 }
 
-export function bootImages(db: Database, files: ImageFiles): BootImages {
+export function bootImages(db: Database, files: ImageFiles, snapshots: Snapshots): BootImages {
   return {
+    snapshots,
+
     async resolve(reader, caller, imageId) {
       const image = await findImage(reader, imageId, viewerOf(caller));
       if (!image) throw badRequest(`Can not find requested image. Image ${imageId} could not be found.`);
       return asBootImage(image);
+    },
+
+    async resolveOwn(reader, imageId) {
+      const image = await findImage(reader, imageId);
+      return image && asBootImage(image);
     },
 
     async open(imageId) {

@@ -13,6 +13,7 @@ import { leftOutRoutes } from './left-out.ts';
 import { Members } from './members/members.ts';
 import { memberRoutes } from './members/routes.ts';
 import { schemaRoutes } from './published-schemas.ts';
+import { Snapshots } from './snapshots.ts';
 
 export type { BootImage, BootImages } from './boot-images.ts';
 export { imageMigrations } from './schema.ts';
@@ -44,7 +45,7 @@ export function createImages(platform: Platform): Images {
   ];
   return {
     api: { prefix: '/image', renderError, routes },
-    boot: bootImages(platform.db, files),
+    boot: bootImages(platform.db, files, new Snapshots(platform, uploads)),
     start: () => uploads.recover(),
   };
 }

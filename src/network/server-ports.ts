@@ -2,6 +2,8 @@ import type { Caller, Reader, Transaction } from '../platform/index.ts';
 import type { NetworkReach, Nic } from '../protocol/index.ts';
 import type { GroupRow, RuleRow } from './security-groups/store.ts';
 
+export const MAX_PORTS_OF_SERVER = 16;
+
 export type NicRequest =
   { readonly portId: string } | { readonly networkId: string; readonly fixedIp?: string };
 
@@ -71,12 +73,29 @@ export interface ServerPorts {
   findGroups(reader: Reader, selection: GroupSelection): Promise<SecurityGroup[]>;
   /** A test of hosts: why one cannot bind all of the server's ports, or nothing if it can. */
   hostCheck(tx: Transaction, serverId: string): Promise<(host: BindingHost) => string | undefined>;
-  /** Binds every port of the server to the host, in place of any earlier binding. They read DOWN. */
+  /**
+   * Binds every port of the server to the host, in place of its active binding and any other there. They read
+   * DOWN. Nothing is refused: a port that the host cannot carry gets a failed binding, which says why.
+   */
   bind(tx: Transaction, serverId: string, host: BindingHost, zone?: string): Promise<void>;
+  /** Gives every port an inactive binding on a host that has passed `hostCheck`, so that it can get ready. */
+  prepare(tx: Transaction, serverId: string, host: BindingHost): Promise<void>;
+  /** Removes the inactive bindings on the host of that name. */
+  withdraw(tx: Transaction, serverId: string, hostName: string): Promise<void>;
+  /** The server keeps its ports and their addresses, on no host. */
+  unbind(tx: Transaction, serverId: string): Promise<void>;
+  /** Gives a server one more port, bound to its host, and returns the port's id. */
+  addInterface(
+    tx: Transaction,
+    caller: Caller,
+    owner: PortOwner,
+    nic: NicRequest | 'auto',
+    host: BindingHost,
+  ): Promise<string>;
   /** Makes the ports ACTIVE or DOWN by what their host last said. An older agent's follow `running`. */
   setWired(tx: Transaction, serverId: string, running: boolean): Promise<void>;
   /** Deletes the ports that were made for the server, and leaves the others unbound and free. */
-  release(tx: Transaction, serverId: string): Promise<void>;
+  release(tx: Transaction, serverId: string, onlyPortId?: string): Promise<void>;
   nicsOf(reader: Reader, serverId: string): Promise<Nic[]>;
   /** By server id. Servers with no port are left out. */
   portsOf(reader: Reader, serverIds: readonly string[]): Promise<Map<string, ServerPort[]>>;

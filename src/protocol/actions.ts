@@ -7,11 +7,11 @@ export type PipeId = string;
 export type GuestAction =
   /** Makes the disks, and powers on unless told to `stayOff`. */
   | { readonly kind: 'create'; readonly spec: GuestSpec; readonly stayOff?: boolean }
-  /** A suspended guest carries on where it was. */
-  | { readonly kind: 'start' }
+  /** A suspended guest carries on where it was. One that is off first gets the `nics`, if it has others. */
+  | { readonly kind: 'start'; readonly nics?: readonly Nic[] }
   /** The guest gets `graceMs` to shut itself down before its power is cut. */
   | { readonly kind: 'stop'; readonly graceMs: number }
-  | { readonly kind: 'reboot'; readonly graceMs: number }
+  | { readonly kind: 'reboot'; readonly graceMs: number; readonly nics?: readonly Nic[] }
   | { readonly kind: 'destroy' }
   | { readonly kind: 'pause' | 'unpause' | 'suspend' | 'crash-dump' }
   | { readonly kind: 'set-password'; readonly password: string }

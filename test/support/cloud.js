@@ -93,6 +93,26 @@ export class Tenant {
     return this.compute.post(`/servers/${id}/action`, action);
   }
 
+  /** Asks for an action that must be accepted, and gives the server once it has ended. */
+  async perform(id, action, version = '2.91') {
+    await this.computeAt(version).ok('POST', `/servers/${id}/action`, action);
+    return this.settled(id);
+  }
+
+  /** The server's latest action, with its one event. */
+  async lastAction(id) {
+    const compute = this.computeAt('2.91');
+    const [{ request_id: requestId }] = (await compute.ok('GET', `/servers/${id}/os-instance-actions`))
+      .instanceActions;
+    const { instanceAction } = await compute.ok('GET', `/servers/${id}/os-instance-actions/${requestId}`);
+    return { ...instanceAction, ...instanceAction.events[0] };
+  }
+
+  /** Newest first. */
+  async migrations(id) {
+    return (await this.compute.ok('GET', `/os-migrations?instance_uuid=${id}`)).migrations;
+  }
+
   async destroy(id) {
     await this.compute.ok('DELETE', `/servers/${id}`);
     await vi.waitUntil(async () => (await this.compute.get(`/servers/${id}`)).status === 404, WAIT);
@@ -122,6 +142,17 @@ export class Tenant {
 
   async serviceOf(host) {
     return (await this.compute.ok('GET', `/os-services?host=${host}`)).services[0];
+  }
+
+  async setService(host, settings) {
+    await this.compute.ok('PUT', `/os-services/${(await this.serviceOf(host)).id}`, settings);
+  }
+
+  /** Resolves once the simulated host is waiting in an action that it was told to stall. */
+  untilStalled(host, action) {
+    const stalled = async () =>
+      (await this.berth.ok('GET', `/simulated-hosts/${host}`)).simulated_host.stalled;
+    return eventually(stalled).toContain(action);
   }
 
   /** No server, port, claim, guest or charge against the quota, on any simulated host. */

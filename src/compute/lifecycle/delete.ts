@@ -1,21 +1,52 @@
-import { DONE, type Transaction, type Workflow } from '../../platform/index.ts';
+import type { Delivery } from '../../fleet/index.ts';
+import {
+  DONE,
+  type Recorder,
+  type StepContext,
+  type Transaction,
+  type Workflow,
+} from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
+import { dissolveMove, otherHostOf } from '../moves/ownership.ts';
+import { findOpenMove } from '../moves/store.ts';
 import { refundQuota } from '../quotas/index.ts';
 import { quotaUsageOf } from '../scheduling/demands.ts';
 import { finishAction } from '../servers/history.ts';
 import { POWER_STATE } from '../servers/states.ts';
-import { type Fault, flavorOf, type Server, updateServer } from '../servers/store.ts';
-import { type Errand, epochAfter, onServer, outcomeOf, sendCommand } from './commands.ts';
-import { recordPower } from './observe.ts';
+import { flavorOf, type Server, updateServer } from '../servers/store.ts';
+import { beginTask, type Errand, failureOf, onServer, sendCommand } from './commands.ts';
+import { endInError } from './observe.ts';
 import { vacate } from './teardown.ts';
 
 const KIND = 'server.delete';
+const DESTROY = { kind: 'destroy' } as const;
+
+interface Deletion extends Errand {
+  /** The other end of a move that the delete has overtaken. */
+  readonly otherHostId?: string | undefined;
+}
+
+/** The image of a shelved server goes with it, and so does one that its host had not finished. */
+async function dropOwnImage({ images }: Compute, tx: Transaction, server: Server): Promise<void> {
+  const { other_image_id: imageId, task_state: task, vm_state: state } = server;
+  if (imageId === null) return;
+  const isShelf = state === 'shelved' || state === 'shelved_offloaded' || task === 'shelving';
+  const isSnapshot = task === 'image_snapshot' || task === 'image_backup';
+  await tx.lock('image', imageId);
+  if (isShelf || (isSnapshot && !(await images.snapshots.isFilled(tx, imageId)))) {
+    await images.snapshots.drop(tx, imageId);
+  }
+}
 
 export async function beginDelete(compute: Compute, tx: Transaction, server: Server): Promise<void> {
+  if (server.other_image_id !== null) {
+    await tx.lock('compute-quota', server.project_id);
+    await dropOwnImage(compute, tx, server);
+  }
   if (server.host_id === null) return bury(compute, tx, server);
-  const errand: Errand = { hostId: server.host_id, epoch: epochAfter(compute, server.epoch) };
-  await updateServer(tx, server.id, compute.clock.now(), { task_state: 'deleting', epoch: errand.epoch });
-  await compute.operations.enqueue(tx, KIND, server.id, errand);
+  const move = await findOpenMove(tx, server.id);
+  const deletion = { hostId: server.host_id, otherHostId: move && otherHostOf(move, server) };
+  await beginTask(compute, tx, server, KIND, deletion, { task_state: 'deleting', other_image_id: null });
 }
 
 /** The row stays, for `changes-since` and the server's history, but without what its user put into it. */
@@ -34,41 +65,34 @@ async function bury(compute: Compute, tx: Transaction, server: Server): Promise<
     user_data: null,
     public_key: null,
     metadata: '{}',
+    other_image_id: null,
   });
 }
 
-/** The guest may still be running, so the server keeps its ports and claim, and can be deleted again. */
-async function failDelete(compute: Compute, tx: Transaction, server: Server, reason: string): Promise<void> {
-  const fault: Fault = {
-    message: 'The host could not delete the server.',
-    details: reason,
-    at: compute.clock.now(),
-  };
-  await recordPower(compute, tx, server, {
-    vm_state: 'error',
-    task_state: null,
-    fault: JSON.stringify(fault),
+async function destroy(compute: Compute, context: StepContext<Deletion>): Promise<Recorder<Deletion>> {
+  const { hostId, otherHostId, epoch } = context.state;
+  const [delivery, otherDelivery]: [Delivery, Delivery | undefined] = await Promise.all([
+    sendCommand(compute, context, DESTROY),
+    otherHostId === undefined ? undefined : sendCommand(compute, context, DESTROY, otherHostId),
+  ]);
+
+  return onServer(context, async (tx, server) => {
+    const move = await findOpenMove(tx, server.id);
+    if (move)
+      await dissolveMove(compute, tx, server, move, {
+        epoch,
+        isOtherGone: otherDelivery?.outcome === 'done',
+      });
+
+    const failure = failureOf(compute, hostId, delivery, 'The host could not delete the server.');
+    // The guest may still be running, so the server keeps its ports and claim, and can be deleted again.
+    if (failure && delivery.outcome === 'failed') return endInError(compute, tx, server, failure);
+    await bury(compute, tx, server);
+    await vacate(compute, tx, server.id, context.state, delivery.outcome === 'done');
+    return DONE;
   });
-  await finishAction(compute, tx, server, fault);
 }
 
-export function deleteWorkflow(compute: Compute): Workflow<Errand> {
-  return {
-    kind: KIND,
-    firstStep: 'destroy',
-    steps: {
-      async destroy(context) {
-        const delivery = await sendCommand(compute, context, { kind: 'destroy' });
-        return onServer(context, async (tx, server) => {
-          if (delivery.outcome === 'failed') {
-            await failDelete(compute, tx, server, delivery.reason);
-            return outcomeOf(delivery.reason);
-          }
-          await bury(compute, tx, server);
-          await vacate(compute, tx, server.id, context.state, delivery.outcome === 'done');
-          return DONE;
-        });
-      },
-    },
-  };
+export function deleteWorkflow(compute: Compute): Workflow<Deletion> {
+  return { kind: KIND, firstStep: 'destroy', steps: { destroy: (context) => destroy(compute, context) } };
 }

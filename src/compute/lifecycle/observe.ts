@@ -1,7 +1,9 @@
 import type { GuestsReported } from '../../fleet/index.ts';
-import type { Transaction } from '../../platform/index.ts';
+import type { Outcome, Transaction } from '../../platform/index.ts';
+import type { Power } from '../../protocol/index.ts';
 import type { Compute } from '../context.ts';
-import { STATE_OF_POWER } from '../servers/states.ts';
+import { describeFailure, type Failure, finishAction } from '../servers/history.ts';
+import { STATE_OF_POWER, type VmState } from '../servers/states.ts';
 import {
   type Fault,
   lockServer,
@@ -10,6 +12,12 @@ import {
   serversOnHosts,
   updateServer,
 } from '../servers/store.ts';
+import { outcomeOf } from './commands.ts';
+
+/** These states say more than power does, and only a request ends them. A lost guest can still be got back from two. */
+function outlasts(state: VmState, power: Power): boolean {
+  return state === 'resized' || state === 'shelved' || (state === 'rescued' && power !== 'absent');
+}
 
 /**
  * The one place where what a host says becomes a server's status, power state and port status. It takes the
@@ -25,10 +33,41 @@ export async function recordPower(
   const power = compute.fleet.agents.powerOf(server.host_id ?? '', server.id);
   if (power === undefined) return updateServer(tx, server.id, now, change);
 
+  const state: ServerChange = { ...STATE_OF_POWER[power] };
+  if (outlasts(server.vm_state, power)) state.vm_state = server.vm_state;
   const missing: Fault = { message: 'The host no longer has this server.', at: now };
-  const fault = power === 'absent' ? JSON.stringify(missing) : null;
-  await updateServer(tx, server.id, now, { ...STATE_OF_POWER[power], fault, ...change });
-  await compute.ports.setWired(tx, server.id, power === 'running');
+  const fault = state.vm_state === 'error' ? JSON.stringify(missing) : null;
+  await updateServer(tx, server.id, now, { ...state, fault, ...change });
+  await compute.ports.setWired(tx, server.id, power === 'running' || power === 'paused');
+}
+
+/** Ends the server's task and its action. It is left as its host last saw it. */
+export async function endTask<State>(
+  compute: Compute,
+  tx: Transaction,
+  server: Server,
+  failure: Failure | undefined,
+  change: ServerChange = {},
+): Promise<Outcome<State>> {
+  await recordPower(compute, tx, server, { task_state: null, ...change });
+  await finishAction(compute, tx, server, failure);
+  return outcomeOf(failure && describeFailure(failure));
+}
+
+/** The same, but the server is left in ERROR with the failure as its fault. */
+export function endInError<State>(
+  compute: Compute,
+  tx: Transaction,
+  server: Server,
+  failure: Failure,
+  change: ServerChange = {},
+): Promise<Outcome<State>> {
+  const fault: Fault = { ...failure, at: compute.clock.now() };
+  return endTask(compute, tx, server, failure, {
+    ...change,
+    vm_state: 'error',
+    fault: JSON.stringify(fault),
+  });
 }
 
 /** Takes in what no operation is waiting for: a guest that shut itself down, or changed while its host was away. */

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { Host } from '../../fleet/index.ts';
-import { conflict, DONE, type Transaction, type Workflow } from '../../platform/index.ts';
+import type { Greeting, Host } from '../../fleet/index.ts';
+import { conflict, DONE, type Reader, type Transaction, type Workflow } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
+import { hasOpenMoves } from '../moves/store.ts';
 import { sql } from '../schema.ts';
 import { serversOnHosts } from '../servers/store.ts';
 import { type Errand, sendCommand } from './commands.ts';
@@ -22,15 +23,35 @@ export async function vacate(
   serverId: string,
   { hostId, epoch }: Errand,
   confirmed: boolean,
+  consumerId = serverId,
 ): Promise<void> {
   const { ledger } = compute.placement;
-  if (confirmed) return ledger.release(tx, 'berth', [serverId]);
+  if (confirmed) return ledger.release(tx, 'berth', [consumerId]);
 
   const id = randomUUID();
   const errand: TeardownErrand = { hostId, epoch, serverId };
-  await ledger.handOver(tx, 'berth', serverId, { id, type: 'TEARDOWN' });
-  await sql(tx).insertInto('teardowns').values({ id, host_id: hostId, server_id: serverId }).execute();
+  await ledger.handOver(tx, 'berth', consumerId, { id, type: 'TEARDOWN' });
+  await sql(tx).insertInto('teardowns').values({ id, host_id: hostId, server_id: serverId, epoch }).execute();
   await compute.operations.enqueue(tx, KIND, id, errand);
+}
+
+/** A test of hosts for the scheduler. A guest's files are known by its id, so no host can hold two copies. */
+export async function unclearedHosts(
+  reader: Reader,
+  serverId: string,
+): Promise<(host: Host) => string | undefined> {
+  const rows = await sql(reader)
+    .selectFrom('teardowns')
+    .select('host_id')
+    .where('server_id', '=', serverId)
+    .execute();
+  const hostIds = new Set(rows.map((row) => row.host_id));
+  return (host) => (hostIds.has(host.id) ? 'have yet to remove an earlier copy of the server' : undefined);
+}
+
+export async function listStaleGuests(reader: Reader, { host, stale }: Greeting): Promise<void> {
+  const rows = await sql(reader).selectFrom('teardowns').selectAll().where('host_id', '=', host.id).execute();
+  for (const row of rows) stale.push({ guestId: row.server_id, epoch: row.epoch });
 }
 
 export function teardownWorkflow(compute: Compute): Workflow<TeardownErrand> {
@@ -61,6 +82,11 @@ export async function clearHost(compute: Compute, tx: Transaction, host: Host): 
   if ((await serversOnHosts(tx, [host.id])).length > 0) {
     throw conflict(
       'Unable to delete compute service that is hosting instances. Migrate or delete the instances first.',
+    );
+  }
+  if (await hasOpenMoves(tx, host.id)) {
+    throw conflict(
+      'Unable to delete compute service that has in-progress migrations. Complete the migrations or delete the instances first.',
     );
   }
   const dropped = await sql(tx)

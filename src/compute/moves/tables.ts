@@ -16,8 +16,7 @@ export type MoveStatus =
   | 'completed'
   | 'cancelled'
   | 'done'
-  | 'error'
-  | 'failed';
+  | 'error';
 
 export interface MigrationTable {
   number: Generated<number>;
@@ -33,7 +32,7 @@ export interface MigrationTable {
   source_name: string;
   destination_name: string | null;
   destination_address: string | null;
-  /** Ids, until the move ends. Meanwhile either host may have a copy of the guest. */
+  /** Ids, while the host may have a copy of the guest. The move is open until the source's is null. */
   source_id: string | null;
   destination_id: string | null;
   old_flavor: string;

@@ -1,94 +1,131 @@
 import { policy } from '../../identity/index.ts';
 import type { GroupChange } from '../../network/index.ts';
-import { type Caller, conflict, type Transaction } from '../../platform/index.ts';
+import { allows, authorize, badRequest, type Caller, conflict } from '../../platform/index.ts';
 import type { GuestAction } from '../../protocol/index.ts';
 import type { Compute } from '../context.ts';
+import { SHUTDOWN_GRACE_MS } from '../lifecycle/commands.ts';
 import { beginDelete } from '../lifecycle/delete.ts';
+import { guestImageOf } from '../lifecycle/guest-spec.ts';
 import { beginPowerChange } from '../lifecycle/power.ts';
-import { type Asker, beginAction, finishAction } from './history.ts';
+import { type Asker, noteAction } from './history.ts';
 import { checkServer } from './lookup.ts';
-import type { TaskState, VmState } from './states.ts';
-import { findServer, lockServer, type Server } from './store.ts';
+import { acceptRequest, requireLiveHost } from './requests.ts';
+import { checkState, historyNameOf, type ServerRequest } from './rules.ts';
+import type { TaskState } from './states.ts';
+import { type Fault, findServer, flavorOf, imageOf, lockServer, updateServer } from './store.ts';
 
-const SHUTDOWN_GRACE_MS = 60_000;
+export { requireLiveHost } from './requests.ts';
 
-interface PowerRule {
-  readonly name: 'start' | 'stop' | 'reboot';
-  readonly from: readonly VmState[];
-  /** The tasks that it may cut short. */
-  readonly interrupts: readonly TaskState[];
-  readonly task: TaskState;
-  readonly action: GuestAction;
-}
+/** The requests that are one command, the same for every server. */
+const POWER_CHANGES = {
+  start: { task: 'powering-on', action: { kind: 'start' } },
+  stop: { task: 'powering-off', action: { kind: 'stop', graceMs: SHUTDOWN_GRACE_MS } },
+  softReboot: { task: 'rebooting', action: { kind: 'reboot', graceMs: SHUTDOWN_GRACE_MS } },
+  hardReboot: { task: 'rebooting_hard', action: { kind: 'reboot', graceMs: 0 } },
+  pause: { task: 'pausing', action: { kind: 'pause' } },
+  unpause: { task: 'unpausing', action: { kind: 'unpause' } },
+  suspend: { task: 'suspending', action: { kind: 'suspend' } },
+  resume: { task: 'resuming', action: { kind: 'start' } },
+  unrescue: { task: 'unrescuing', action: { kind: 'unrescue', graceMs: SHUTDOWN_GRACE_MS } },
+  crashDump: { task: 'triggering_crash_dump', action: { kind: 'crash-dump' } },
+} satisfies Partial<Record<ServerRequest, { task: TaskState; action: GuestAction }>>;
 
-/** Which change of power is allowed in which state. */
-const POWER_RULES = {
-  start: { name: 'start', from: ['stopped'], interrupts: [], task: 'powering-on', action: { kind: 'start' } },
-  stop: {
-    name: 'stop',
-    from: ['active', 'error'],
-    interrupts: [],
-    task: 'powering-off',
-    action: { kind: 'stop', graceMs: SHUTDOWN_GRACE_MS },
-  },
-  softReboot: {
-    name: 'reboot',
-    from: ['active'],
-    interrupts: [],
-    task: 'rebooting',
-    action: { kind: 'reboot', graceMs: SHUTDOWN_GRACE_MS },
-  },
-  hardReboot: {
-    name: 'reboot',
-    from: ['active', 'stopped', 'error'],
-    interrupts: ['rebooting', 'rebooting_hard'],
-    task: 'rebooting_hard',
-    action: { kind: 'reboot', graceMs: 0 },
-  },
-} satisfies Record<string, PowerRule>;
-
-export type PowerChange = keyof typeof POWER_RULES;
-
-export function requireLiveHost({ fleet }: Compute, server: Server, verb: string): string {
-  const host = fleet.directory.byId(server.host_id ?? '');
-  if (!host) throw conflict(`Cannot '${verb}' instance ${server.id} because it is on no host.`);
-  if (fleet.agents.liveness(host) === 'down') {
-    throw conflict(`Cannot '${verb}' instance ${server.id} while its host is down.`);
-  }
-  return host.id;
-}
-
-async function interruptTask(compute: Compute, tx: Transaction, server: Server, by: string): Promise<void> {
-  if (server.task_state === null) return;
-  await compute.operations.cancel(tx, server.id);
-  await finishAction(compute, tx, server, { message: `A ${by} cut it short.` });
-}
+export type PowerChange = keyof typeof POWER_CHANGES;
 
 export function changePower(compute: Compute, asker: Asker, id: string, change: PowerChange): Promise<void> {
-  const rule: PowerRule = POWER_RULES[change];
-  return compute.db.write(async (tx) => {
-    const server = checkServer(asker.caller, policy.server.write, id, await lockServer(tx, id));
-    const cannot = `Cannot '${rule.name}' instance ${id} while it is in`;
-    if (!rule.from.includes(server.vm_state)) throw conflict(`${cannot} vm_state ${server.vm_state}`);
-    if (server.task_state !== null && !rule.interrupts.includes(server.task_state)) {
-      throw conflict(`${cannot} task_state ${server.task_state}`);
-    }
-    const hostId = requireLiveHost(compute, server, rule.name);
+  return acceptRequest(compute, asker, id, change, async (tx, server) => {
+    const hostId = requireLiveHost(compute, server, historyNameOf(change));
+    const { task, action }: { task: TaskState; action: GuestAction } = POWER_CHANGES[change];
+    const boots = action.kind === 'start' || action.kind === 'reboot';
+    const command = boots ? { ...action, nics: await compute.ports.nicsOf(tx, id) } : action;
+    await beginPowerChange(compute, tx, server, { hostId, task, action: command });
+  });
+}
 
-    await interruptTask(compute, tx, server, rule.name);
-    await beginAction(compute, tx, id, rule.name, asker);
-    await beginPowerChange(compute, tx, server, { hostId, task: rule.task, action: rule.action });
+export function changePassword(compute: Compute, asker: Asker, id: string, password: string): Promise<void> {
+  return acceptRequest(compute, asker, id, 'changePassword', (tx, server) => {
+    const hostId = requireLiveHost(compute, server, 'changePassword');
+    if (!compute.fleet.directory.byId(hostId)?.report.hypervisor.setsPasswords) {
+      throw conflict(`Cannot set the password of instance ${id}: its guest has no agent.`);
+    }
+    const action = { kind: 'set-password', password } as const;
+    return beginPowerChange(compute, tx, server, { hostId, task: 'updating_password', action });
+  });
+}
+
+/** With no image, the server boots a fresh copy of its own. */
+export function rescueServer(
+  compute: Compute,
+  asker: Asker,
+  id: string,
+  { imageId, adminPassword }: { imageId: string | undefined; adminPassword: string },
+): Promise<void> {
+  return acceptRequest(compute, asker, id, 'rescue', async (tx, server) => {
+    const hostId = requireLiveHost(compute, server, 'rescue');
+    const image =
+      imageId === undefined ? imageOf(server) : await compute.images.resolve(tx, asker.caller, imageId);
+    if ((image.minRamMb ?? 0) > flavorOf(server).memoryMb) {
+      throw badRequest(`Flavor's memory is too small for requested image, which needs ${image.minRamMb} MB.`);
+    }
+    const rescue = { image: guestImageOf(image), adminPassword };
+    const action = { kind: 'rescue', rescue, graceMs: SHUTDOWN_GRACE_MS } as const;
+    await beginPowerChange(
+      compute,
+      tx,
+      server,
+      { hostId, task: 'rescuing', action },
+      { other_image_id: image.id },
+    );
   });
 }
 
 /** Allowed in every state, and overtakes whatever else the server is doing. */
 export function deleteServer(compute: Compute, asker: Asker, id: string): Promise<void> {
+  return acceptRequest(compute, asker, id, 'delete', (tx, server) => beginDelete(compute, tx, server));
+}
+
+/** An owner's lock does not replace an admin's. */
+export function lockAgainstChanges(
+  compute: Compute,
+  asker: Asker,
+  id: string,
+  reason: string | null,
+): Promise<void> {
   return compute.db.write(async (tx) => {
     const server = checkServer(asker.caller, policy.server.write, id, await lockServer(tx, id));
-    if (server.task_state === 'deleting') return;
-    await interruptTask(compute, tx, server, 'delete');
-    await beginAction(compute, tx, id, 'delete', asker);
-    await beginDelete(compute, tx, server);
+    const by = allows(asker.caller, policy.server.overrideLock) ? 'admin' : 'owner';
+    if (server.locked_by !== null && by === 'owner') return;
+    await updateServer(tx, id, compute.clock.now(), { locked_by: by, locked_reason: reason });
+    await noteAction(compute, tx, server, 'lock', asker);
+  });
+}
+
+export function unlock(compute: Compute, asker: Asker, id: string): Promise<void> {
+  return compute.db.write(async (tx) => {
+    const server = checkServer(asker.caller, policy.server.write, id, await lockServer(tx, id));
+    if (server.locked_by === 'admin') authorize(asker.caller, policy.server.overrideLock);
+    await updateServer(tx, id, compute.clock.now(), { locked_by: null, locked_reason: null });
+    await noteAction(compute, tx, server, 'unlock', asker);
+  });
+}
+
+/** Every task ends by itself, so this clears none. Nor does it leave a state that holds a claim or an image. */
+export function resetState(
+  compute: Compute,
+  asker: Asker,
+  id: string,
+  state: 'active' | 'error',
+): Promise<void> {
+  return compute.db.write(async (tx) => {
+    const server = checkServer(asker.caller, policy.server.resetState, id, await lockServer(tx, id));
+    checkState(asker.caller, server, 'resetState');
+    if (state === 'active' && server.host_id === null) {
+      throw conflict(`Cannot 'os-resetState' instance ${id} to active because it is on no host.`);
+    }
+    const fault: Fault = { message: 'An administrator reset the state to error.', at: compute.clock.now() };
+    const kept = state === 'error' ? (server.fault ?? JSON.stringify(fault)) : null;
+    await updateServer(tx, id, fault.at, { vm_state: state, fault: kept });
+    await noteAction(compute, tx, server, 'resetState', asker);
   });
 }
 

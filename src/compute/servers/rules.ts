@@ -6,9 +6,13 @@ import type { Server } from './store.ts';
 interface StateRule {
   /** As the API spells it. The default is the rule's own name. */
   readonly verb?: string;
+  /** In the server's history, if that has another name for it. */
+  readonly logged?: string;
   readonly from: readonly VmState[] | 'any';
   /** The tasks during which it is allowed. */
   readonly during?: readonly TaskState[] | 'any';
+  /** It needs one of those tasks. */
+  readonly onlyThen?: boolean;
   readonly evenIfLocked?: boolean;
 }
 
@@ -41,14 +45,28 @@ const STATE_RULES = {
   migrate: { from: ['active', 'stopped'] },
   confirmResize: { from: ['resized'] },
   revertResize: { from: ['resized'] },
-  liveMigrate: { verb: 'os-migrateLive', from: ['active', 'paused'] },
+  liveMigrate: { verb: 'os-migrateLive', logged: 'live-migration', from: ['active', 'paused'] },
+  abortMove: {
+    verb: 'abort live migration',
+    from: ['active', 'paused'],
+    during: ['migrating'],
+    onlyThen: true,
+  },
+  forceMove: { verb: 'force_complete', from: ['active'], during: ['migrating'], onlyThen: true },
   evacuate: { from: [...AT_REST, 'rescued', 'error'], evenIfLocked: true },
   changeMetadata: { verb: 'update metadata', from: AT_REST, during: 'any' },
   changeTags: { verb: 'update tag', from: AT_REST, during: 'any', evenIfLocked: true },
+  resetState: { verb: 'os-resetState', from: [...AT_REST, 'error'] },
+  restore: { from: [] },
   delete: { from: 'any', during: 'any' },
 } satisfies Record<string, StateRule>;
 
 export type ServerRequest = keyof typeof STATE_RULES;
+
+export function historyNameOf(request: ServerRequest): string {
+  const { logged, verb }: StateRule = STATE_RULES[request];
+  return logged ?? verb ?? request;
+}
 
 export function cannot(request: ServerRequest, server: Pick<Server, 'id'>): string {
   const { verb = request }: StateRule = STATE_RULES[request];
@@ -57,14 +75,14 @@ export function cannot(request: ServerRequest, server: Pick<Server, 'id'>): stri
 
 /** Throws a 409 unless the server, read under its lock, can take the request from this caller. */
 export function checkState(caller: Caller, server: Server, request: ServerRequest): void {
-  const { from, during = [], evenIfLocked }: StateRule = STATE_RULES[request];
+  const { from, during = [], onlyThen, evenIfLocked }: StateRule = STATE_RULES[request];
   if (server.locked_by !== null && !evenIfLocked && !allows(caller, policy.server.overrideLock)) {
     throw conflict(`Instance ${server.id} is locked`);
   }
   if (from !== 'any' && !from.includes(server.vm_state)) {
     throw conflict(`${cannot(request, server)} while it is in vm_state ${server.vm_state}`);
   }
-  if (server.task_state !== null && during !== 'any' && !during.includes(server.task_state)) {
-    throw conflict(`${cannot(request, server)} while it is in task_state ${server.task_state}`);
-  }
+  const task = server.task_state;
+  const suitsTask = task === null ? !onlyThen : during === 'any' || during.includes(task);
+  if (!suitsTask) throw conflict(`${cannot(request, server)} while it is in task_state ${task ?? 'None'}`);
 }

@@ -90,11 +90,12 @@ export function serversOnHosts(reader: Reader, hostIds?: readonly string[]): Pro
   return (hostIds ? query.where('host_id', 'in', hostIds) : query.where('host_id', 'is not', null)).execute();
 }
 
+/** By a server that is on the host, or is being evacuated to it. */
 export async function hostUsesImage(reader: Reader, hostId: string, imageId: string): Promise<boolean> {
-  const user = sql(reader)
-    .selectFrom('servers')
-    .select('id')
-    .where('host_id', '=', hostId)
-    .where('image_id', '=', imageId);
-  return (await user.limit(1).executeTakeFirst()) !== undefined;
+  const statement = `select id from servers where host_id = ? and (image_id = ? or other_image_id = ?)
+    union all
+    select server_id from server_migrations join servers on servers.id = server_id
+      where source_id is not null and destination_id = ? and image_id = ?
+    limit 1`;
+  return (await reader.run(statement, [hostId, imageId, imageId, hostId, imageId])).length > 0;
 }

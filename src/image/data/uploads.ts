@@ -66,7 +66,8 @@ export class Uploads {
     }
   }
 
-  async upload(caller: Caller, id: string, upload: Upload): Promise<void> {
+  /** With no caller, the bytes are a snapshot that Berth itself has asked for. */
+  async upload(caller: Caller | undefined, id: string, upload: Upload): Promise<void> {
     checkSize(upload.declaredBytes ?? 0);
     const run = new AbortController();
     const image = await this.#begin(caller, id, run);
@@ -92,10 +93,12 @@ export class Uploads {
     await this.#files.remove(id);
   }
 
-  #begin(caller: Caller, id: string, run: AbortController): Promise<Image> {
+  #begin(caller: Caller | undefined, id: string, run: AbortController): Promise<Image> {
     const { db, clock } = this.#platform;
     return db.write(async (tx) => {
-      const image = await imageToChange(tx, caller, id, policy.image.write);
+      await tx.lock('image', id);
+      const image = await (caller ? imageToChange(tx, caller, id, policy.image.write) : findImage(tx, id));
+      if (!image) throw deletedMeanwhile(id);
       if (image.data) throw conflict(`Image ${id} is ${image.status}, and its data cannot be replaced.`);
       // `saving` with no upload behind it means that the database was away when the last one failed.
       if (image.status === 'saving' && this.#running.has(id)) {

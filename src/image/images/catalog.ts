@@ -19,7 +19,7 @@ import type { Image } from './image.ts';
 import { type ImageFilter, searchImages } from './search.ts';
 import { claimId, deleteImage, insertImage, updateImage } from './store.ts';
 
-function blankImage(id: string, owner: string, now: number): Image {
+export function blankImage(id: string, owner: string, now: number): Image {
   return {
     id,
     owner,

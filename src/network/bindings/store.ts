@@ -78,3 +78,12 @@ export async function setProfile(
 export async function forgetWiring(tx: Transaction, portIds: readonly string[]): Promise<void> {
   await runForKeys(tx, "update ports set status = 'DOWN', wiring_fault = null where id in", portIds);
 }
+
+/** Whether the segment is in use on other hosts, leaving aside the ports that are moving to or from this one. */
+export async function hasPortsElsewhere(reader: Reader, segmentId: string, host: string): Promise<boolean> {
+  const statement = `select 1 as found from port_bindings as other
+    where segment_id = ? and active = 1 and host != ? and not exists (
+      select 1 from port_bindings as own where own.port_id = other.port_id and own.host = ?
+    ) limit 1`;
+  return (await reader.run(statement, [segmentId, host, host])).length > 0;
+}

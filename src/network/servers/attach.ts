@@ -29,6 +29,13 @@ interface Subject {
   readonly fixedIp?: string;
 }
 
+/** These are 400s in a boot, but keep their own status when an interface is attached later. */
+const KEPT_LATER = new Set<string | undefined>([
+  'NetworkNotFound',
+  'PortNotFound',
+  'IpAddressAlreadyAllocated',
+]);
+
 function asNovaRefusal(error: unknown, about: Subject): unknown {
   if (!(error instanceof ApiError)) return error;
   const { portId, networkId, fixedIp } = about;
@@ -48,28 +55,6 @@ function asNovaRefusal(error: unknown, about: Subject): unknown {
     default:
       return error;
   }
-}
-
-/** Gives the work's refusals, which are Neutron's, the status and wording that Nova gives them. */
-function inNovaTerms<Result>(about: Subject, work: Promise<Result>): Promise<Result> {
-  return work.catch((error: unknown) => Promise.reject(asNovaRefusal(error, about)));
-}
-
-async function implicitNics(
-  tx: Transaction,
-  { projectId }: PortOwner,
-  insist: boolean,
-): Promise<NicRequest[]> {
-  const ids = await someNetworkIds(tx, { projectId }, 2);
-  if (ids.length > 1) {
-    throw conflict('Multiple possible networks found, use a Network ID to be more specific.');
-  }
-  if (ids.length === 0 && insist) {
-    throw badRequest(
-      `Unable to automatically allocate a network for project ${projectId}. Create one first.`,
-    );
-  }
-  return ids.map((networkId) => ({ networkId }));
 }
 
 /** Whether the request is for something that only one server can have. */
@@ -105,6 +90,8 @@ export class Attacher {
   readonly #owners: readonly PortOwner[];
   /** Names or ids of security groups. */
   readonly #groups: readonly string[];
+  /** Set for a server that exists already: the place of the new port among its others. */
+  readonly #laterIndex: number | undefined;
 
   constructor(
     net: NetworkContext,
@@ -112,7 +99,9 @@ export class Attacher {
     caller: Caller,
     owners: readonly PortOwner[],
     groups: readonly string[],
+    laterIndex?: number,
   ) {
+    this.#laterIndex = laterIndex;
     this.#tx = tx;
     this.#net = net;
     this.#caller = caller;
@@ -123,17 +112,31 @@ export class Attacher {
   async attach(request: readonly NicRequest[] | 'default' | 'auto'): Promise<void> {
     const [first] = this.#owners;
     if (!first) return;
-    const nics =
-      typeof request === 'string' ? await implicitNics(this.#tx, first, request === 'auto') : request;
+    const nics = typeof request === 'string' ? await this.#implicitNics(first, request === 'auto') : request;
     checkRequest(nics, this.#owners.length);
     const groupIds = await this.#findGroups(first, nics);
     await this.#lock(nics);
     // Fixed addresses go first, or the choice of a free one might take them.
     const ordered = [...nics.entries()].sort(([, a], [, b]) => Number(isSpecific(b)) - Number(isSpecific(a)));
-    for (const [index, nic] of ordered) {
+    for (const [position, nic] of ordered) {
+      const index = this.#laterIndex ?? position;
       if ('portId' in nic) await this.#adoptPort(first, nic.portId, index);
-      else await inNovaTerms(nic, this.#makePorts(nic, index, groupIds));
+      else await this.#inNovaTerms(nic, this.#makePorts(nic, index, groupIds));
     }
+  }
+
+  async #implicitNics({ projectId }: PortOwner, insist: boolean): Promise<NicRequest[]> {
+    const ids = await someNetworkIds(this.#tx, { projectId }, 2);
+    if (ids.length > 1) {
+      const refuse = this.#laterIndex === undefined ? conflict : badRequest;
+      throw refuse('Multiple possible networks found, use a Network ID to be more specific.');
+    }
+    if (ids.length === 0 && insist) {
+      throw badRequest(
+        `Unable to automatically allocate a network for project ${projectId}. Create one first.`,
+      );
+    }
+    return ids.map((networkId) => ({ networkId }));
   }
 
   /** The groups for the new ports. A port that the caller supplies keeps its own. */
@@ -155,12 +158,21 @@ export class Attacher {
       networkIds.push('portId' in nic ? (await this.#getPort(nic.portId)).network_id : nic.networkId);
     }
     const newPorts = nics.flatMap((nic) => ('portId' in nic ? [] : this.#owners));
-    await inNovaTerms({}, reserveQuota(this.#tx, 'port', newPorts));
+    await this.#inNovaTerms({}, reserveQuota(this.#tx, 'port', newPorts));
     await this.#tx.lock('network', networkIds);
   }
 
+  /** Gives the work's refusals, which are Neutron's, the status and wording that Nova gives them. */
+  #inNovaTerms<Result>(about: Subject, work: Promise<Result>): Promise<Result> {
+    return work.catch((error: unknown) => {
+      const keepsStatus =
+        this.#laterIndex !== undefined && error instanceof ApiError && KEPT_LATER.has(error.code);
+      throw keepsStatus ? error : asNovaRefusal(error, about);
+    });
+  }
+
   #getPort(portId: string): Promise<PortRow> {
-    return inNovaTerms({ portId }, getPort(this.#tx, viewerOf(this.#caller, policy.port.read), portId));
+    return this.#inNovaTerms({ portId }, getPort(this.#tx, viewerOf(this.#caller, policy.port.read), portId));
   }
 
   async #makePorts(

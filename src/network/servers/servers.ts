@@ -1,42 +1,27 @@
-import { conflict, type Reader, type Transaction } from '../../platform/index.ts';
+import type { Reader, Transaction } from '../../platform/index.ts';
 import type { Nic, NicAddress } from '../../protocol/index.ts';
 import { type AddressRow, addressesWithSubnets } from '../addresses/store.ts';
-import { binderFor, firstFailure, replaceBindings, unbindPorts } from '../bindings/bindings.ts';
+import { binderFor, firstFailure, unbindPorts } from '../bindings/bindings.ts';
 import type { NetworkContext } from '../context.ts';
 import { parseBlock } from '../ip.ts';
 import { removePorts, UNATTACHED } from '../ports/lifecycle.ts';
 import { updatePorts } from '../ports/store.ts';
 import { segmentOf } from '../segments/store.ts';
-import type { BindingHost, ServerPorts } from '../server-ports.ts';
+import type { ServerPorts } from '../server-ports.ts';
 import { layoutOf, type SubnetRow } from '../subnets/store.ts';
 import type { PortStatus } from '../wiring/port-status.ts';
 import { Attacher } from './attach.ts';
 import { changeGroup, findGroups } from './groups.ts';
+import { addInterface, bind, idsOf, lockHeldPorts, prepare, unbind, withdraw } from './placing.ts';
 import * as store from './store.ts';
 
-function idsOf(ports: readonly { id: string }[]): string[] {
-  return ports.map((port) => port.id);
-}
-
-async function bind(
+async function release(
   net: NetworkContext,
   tx: Transaction,
   serverId: string,
-  host: BindingHost,
+  onlyPortId: string | undefined,
 ): Promise<void> {
-  const ports = await store.heldPorts(tx, serverId);
-  if (ports.length === 0) return;
-  const bindings = (await binderFor(tx, ports))(host);
-  const failure = firstFailure(bindings);
-  if (failure !== undefined) throw conflict(`Cannot bind the ports of server ${serverId}: ${failure}.`);
-  await replaceBindings(net, tx, bindings);
-  await updatePorts(net, tx, idsOf(ports), { status: 'DOWN' });
-}
-
-async function release(net: NetworkContext, tx: Transaction, serverId: string): Promise<void> {
-  const ports = await store.heldPorts(tx, serverId);
-  const networkIds = ports.map((port) => port.network_id);
-  await tx.lock('network', networkIds);
+  const ports = (await lockHeldPorts(tx, serverId)).filter(({ id }) => id === (onlyPortId ?? id));
   const made = idsOf(ports.filter((port) => port.made_for_server));
   const borrowed = idsOf(ports.filter((port) => !port.made_for_server));
   if (made.length > 0) await removePorts(net, tx, made);
@@ -83,9 +68,13 @@ export function createServerPorts(net: NetworkContext, status: PortStatus): Serv
       const binder = await binderFor(tx, await store.heldPorts(tx, serverId));
       return (host) => firstFailure(binder(host));
     },
-    bind: (tx, serverId, host) => bind(net, tx, serverId, host),
+    bind: (tx, serverId, host, zone) => bind(net, tx, serverId, host, zone),
+    prepare: (tx, serverId, host) => prepare(net, tx, serverId, host),
+    withdraw: (tx, serverId, hostName) => withdraw(net, tx, serverId, hostName),
+    unbind: (tx, serverId) => unbind(net, tx, serverId),
+    addInterface: (tx, caller, owner, nic, host) => addInterface(net, tx, caller, owner, nic, host),
     setWired: (tx, serverId, running) => status.followServer(tx, serverId, running),
-    release: (tx, serverId) => release(net, tx, serverId),
+    release: (tx, serverId, onlyPortId) => release(net, tx, serverId, onlyPortId),
     nicsOf,
     portsOf: store.portsOf,
     serversByAddress: store.serversByAddress,

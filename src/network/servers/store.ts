@@ -9,13 +9,13 @@ import { groupNamesOfPorts } from '../security-groups/members.ts';
 import type { SegmentColumns } from '../segments/store.ts';
 import type { ServerPort } from '../server-ports.ts';
 
-type HeldPort = PortToBind & Pick<PortColumns, 'made_for_server'>;
+export type HeldPort = PortToBind & Pick<PortColumns, 'made_for_server' | 'nic_index'>;
 type BoundPort = Pick<PortColumns, 'id' | 'network_id' | 'mac_address'> & SegmentColumns & { mtu: number };
 
 export function heldPorts(reader: Reader, serverId: string): Promise<HeldPort[]> {
   return sql(reader)
     .selectFrom('ports')
-    .select(['id', 'network_id', 'made_for_server', 'admin_state_up', 'port_security_enabled'])
+    .select(['id', 'network_id', 'made_for_server', 'nic_index', 'admin_state_up', 'port_security_enabled'])
     .where('server_id', '=', serverId)
     .orderBy('nic_index')
     .execute();

@@ -2,6 +2,7 @@ import type { Host } from '../../fleet/index.ts';
 import { groupBy, type Reader } from '../../platform/index.ts';
 import type { HostSegment } from '../../protocol/index.ts';
 import { carriersOf } from '../bindings/carriers.ts';
+import { hasPortsElsewhere } from '../bindings/store.ts';
 import type { NetworkContext } from '../context.ts';
 import { subnetsOn } from '../subnets/store.ts';
 import type { Switches } from '../switches/index.ts';
@@ -36,7 +37,9 @@ export async function surveySegments(
   return {
     items,
     async obstacle({ name, report }, segmentId) {
-      if (report.networks.overlay === 'local' && hostsOf(segmentId).some((other) => other !== name)) {
+      const isShared =
+        report.networks.overlay === 'local' && hostsOf(segmentId).some((other) => other !== name);
+      if (isShared && (await hasPortsElsewhere(reader, segmentId, name))) {
         return 'this host has no tunnel to the others that use the network';
       }
       const row = rowsById.get(segmentId);

@@ -22,6 +22,7 @@ const LONGEST_RETRY_MS = 30_000;
 class Superseded extends Error {}
 
 interface Run {
+  readonly subject: string;
   readonly controller: AbortController;
   readonly ended: Promise<void>;
 }
@@ -33,10 +34,11 @@ function progressOf(outcome: Outcome<unknown>): Partial<OperationRow> {
 
 /** Work that outlives a request and survives a crash: stored when accepted, run until it ends. */
 export class Operations {
+  /** Names this process. A step whose work dies with the process can tell by it that it has been resumed. */
+  readonly worker = randomUUID();
   readonly #db: Database;
   readonly #clock: Clock;
   readonly #log: Logger;
-  readonly #worker = randomUUID();
   readonly #workflows = new Map<string, Workflow<unknown>>();
   readonly #runs = new Map<string, Run>();
   #working: AbortController | undefined;
@@ -63,7 +65,7 @@ export class Operations {
       state: JSON.stringify(state),
       attempts: 0,
       next_attempt_at: now,
-      worker: this.#worker,
+      worker: this.worker,
       epoch: 1,
       error: null,
       created_at: now,
@@ -81,9 +83,20 @@ export class Operations {
     });
   }
 
+  /** Resolves when the operations that the subject has now have ended, or the time is up. */
+  async untilEnded(subject: string, timeoutMs: number): Promise<void> {
+    const runs = [...this.#runs.values()].filter((run) => run.subject === subject);
+    const timer = new AbortController();
+    await Promise.race([
+      Promise.all(runs.map((run) => run.ended)),
+      sleep(this.#clock, timeoutMs, timer.signal),
+    ]);
+    timer.abort();
+  }
+
   /** Takes over what earlier processes left unfinished. The database admits one process at a time. */
   async start(): Promise<void> {
-    await this.#db.write((tx) => takeOverRunning(tx, this.#worker, this.#clock.now()));
+    await this.#db.write((tx) => takeOverRunning(tx, this.worker, this.#clock.now()));
     this.#working = new AbortController();
     await this.#launchAll();
     void this.#sweep(this.#working.signal);
@@ -121,7 +134,7 @@ export class Operations {
     if (!this.#working || this.#runs.has(row.id) || !this.#workflows.has(row.kind)) return;
     const controller = new AbortController();
     const ended = this.#run(row, controller.signal).finally(() => this.#runs.delete(row.id));
-    this.#runs.set(row.id, { controller, ended });
+    this.#runs.set(row.id, { subject: row.subject, controller, ended });
   }
 
   async #run(first: OperationRow, signal: AbortSignal): Promise<void> {

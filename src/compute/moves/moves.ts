@@ -1,0 +1,165 @@
+import type { Host } from '../../fleet/index.ts';
+import { policy } from '../../identity/index.ts';
+import { authorize, badRequest, conflict, type Flag, notFound } from '../../platform/index.ts';
+import type { Compute } from '../context.ts';
+import { type Flavor, findUsableFlavor } from '../flavors/index.ts';
+import { beginTask } from '../lifecycle/commands.ts';
+import { checkBootable } from '../scheduling/demands.ts';
+import type { Asker } from '../servers/history.ts';
+import { acceptRequest, requireLiveHost } from '../servers/requests.ts';
+import { cannot } from '../servers/rules.ts';
+import { POWER_STATE } from '../servers/states.ts';
+import { type Fault, flavorOf, imageOf, type Server, updateServer } from '../servers/store.ts';
+import { beginMove } from './begin.ts';
+import { requireHostNamed } from './destinations.ts';
+import { MOVE_OPERATIONS } from './moving.ts';
+import { hostOf, isInPlace, lockForMove } from './ownership.ts';
+import { requireOpenMove, updateMigration } from './store.ts';
+
+// What users ask for. A move that finds no host is accepted and fails, as in Nova, and leaves the server as it was.
+
+export interface Whither {
+  readonly hostName?: string | undefined;
+  readonly forced?: boolean;
+}
+
+export interface ResizeOrder extends Whither {
+  readonly flavorId: string;
+  readonly autoDiskConfig?: Flag | undefined;
+}
+
+function destinationOf(
+  compute: Compute,
+  { hostName, forced }: Whither,
+  refuse = badRequest,
+): Host | undefined {
+  if (forced && hostName === undefined) throw badRequest("Can't force to a non-provided destination");
+  return hostName === undefined ? undefined : requireHostNamed(compute, hostName, refuse);
+}
+
+/** A file system would lose its end. */
+function checkNoDiskShrinks(server: Server, after: Flavor): void {
+  const before = flavorOf(server);
+  if (after.rootDiskGb < before.rootDiskGb) {
+    throw badRequest(`Unable to resize disk down, from ${before.rootDiskGb} to ${after.rootDiskGb} GB.`);
+  }
+  if (after.ephemeralDiskGb < before.ephemeralDiskGb) {
+    throw badRequest(`Unable to resize disk down: the ephemeral disk has ${before.ephemeralDiskGb} GB.`);
+  }
+}
+
+export function resizeServer(compute: Compute, asker: Asker, id: string, order: ResizeOrder): Promise<void> {
+  if (order.hostName !== undefined) authorize(asker.caller, policy.server.move);
+  return acceptRequest(compute, asker, id, 'resize', async (tx, server) => {
+    requireLiveHost(compute, server, 'resize');
+    const flavor = await findUsableFlavor(tx, asker.caller, order.flavorId);
+    if (!flavor) throw badRequest(`Flavor ${order.flavorId} could not be found.`);
+    if (flavor.id === server.flavor_id) throw badRequest('When resizing, instances must change flavor!');
+    checkNoDiskShrinks(server, flavor);
+    checkBootable(compute, flavor, imageOf(server));
+
+    const move = {
+      kind: 'resize',
+      flavor: JSON.stringify(flavor),
+      destination: destinationOf(compute, order),
+    } as const;
+    const refusal = await beginMove(compute, tx, asker, server, move);
+    if (!refusal && order.autoDiskConfig !== undefined) {
+      await updateServer(tx, id, compute.clock.now(), { auto_disk_config: order.autoDiskConfig });
+    }
+  });
+}
+
+export function migrateServer(compute: Compute, asker: Asker, id: string, whither: Whither): Promise<void> {
+  return acceptRequest(compute, asker, id, 'migrate', async (tx, server) => {
+    const sourceId = requireLiveHost(compute, server, 'migrate');
+    const destination = destinationOf(compute, whither);
+    if (destination?.id === sourceId) throw badRequest('Cannot migrate to the host where the server exists.');
+    await beginMove(compute, tx, asker, server, { kind: 'migration', destination });
+  });
+}
+
+/** With `insist`, finding no host is a 400 and leaves no record. */
+export function liveMigrateServer(
+  compute: Compute,
+  asker: Asker,
+  id: string,
+  whither: Whither,
+  insist: boolean,
+): Promise<void> {
+  return acceptRequest(compute, asker, id, 'liveMigrate', async (tx, server) => {
+    requireLiveHost(compute, server, 'os-migrateLive');
+    const order = {
+      kind: 'live-migration',
+      destination: destinationOf(compute, whither),
+      forced: whither.forced,
+    } as const;
+    const refusal = await beginMove(compute, tx, asker, server, order);
+    if (refusal && insist) throw badRequest(refusal.message);
+  });
+}
+
+export function evacuateServer(
+  compute: Compute,
+  asker: Asker,
+  id: string,
+  whither: Whither,
+  adminPassword: string,
+): Promise<void> {
+  return acceptRequest(compute, asker, id, 'evacuate', async (tx, server) => {
+    const destination = destinationOf(compute, whither, notFound);
+    if (server.host_id === null) throw conflict(`${cannot('evacuate', server)} because it is on no host.`);
+    if (destination?.id === server.host_id) throw badRequest("The target host can't be the same one.");
+    const source = hostOf(compute, server.host_id);
+    if (compute.fleet.agents.liveness(source) !== 'down') {
+      throw badRequest(
+        `Compute service of ${source.name} is still in use. It must have been away for a minute, or be forced down.`,
+      );
+    }
+    const order = { kind: 'evacuation', destination, forced: whither.forced, adminPassword } as const;
+    const refusal = await beginMove(compute, tx, asker, server, order);
+    if (!refusal) return;
+    const fault: Fault = { ...refusal, at: compute.clock.now() };
+    // With no power on record, the host's word on its return puts the status right.
+    await updateServer(tx, id, fault.at, {
+      vm_state: 'error',
+      power_state: POWER_STATE.none,
+      fault: JSON.stringify(fault),
+    });
+  });
+}
+
+/** A source that is down does not stand in the way: its copy is left to a teardown. */
+export function confirmMove(compute: Compute, asker: Asker, id: string): Promise<void> {
+  return acceptRequest(compute, asker, id, 'confirmResize', async (tx, server) => {
+    const move = await requireOpenMove(tx, id);
+    if (isInPlace(move)) requireLiveHost(compute, server, 'confirmResize');
+    await updateMigration(tx, move.id, compute.clock.now(), { status: 'confirming' });
+    const moving = { hostId: move.source_id };
+    await beginTask(compute, tx, server, MOVE_OPERATIONS.confirm.kind, moving, {
+      task_state: 'resize_confirming',
+    });
+  });
+}
+
+export function revertMove(compute: Compute, asker: Asker, id: string): Promise<void> {
+  return acceptRequest(compute, asker, id, 'revertResize', async (tx, server) => {
+    const move = await requireOpenMove(tx, id);
+    const [source, destination] = [hostOf(compute, move.source_id), hostOf(compute, server.host_id)];
+    const refuse = (reason: string): Error => conflict(`${cannot('revertResize', server)} while ${reason}.`);
+    if (compute.fleet.agents.liveness(source) === 'down') throw refuse('its old host is down');
+    // The new copy is destroyed first, so this is the last moment to find that the old one is gone.
+    if (compute.fleet.agents.powerOf(source.id, id) === 'absent')
+      throw refuse('its old host no longer has it');
+    if (!destination.forcedDown) requireLiveHost(compute, server, 'revertResize');
+    const cannotBind = await lockForMove(compute, tx, server);
+    const obstacle = isInPlace(move) ? undefined : cannotBind(source);
+    if (obstacle !== undefined) throw refuse(`its old host cannot carry its ports: ${obstacle}`);
+
+    await updateMigration(tx, move.id, compute.clock.now(), { status: 'reverting' });
+    const moving = { hostId: source.id };
+    await beginTask(compute, tx, server, MOVE_OPERATIONS.undo.kind, moving, {
+      task_state: 'resize_reverting',
+    });
+  });
+}

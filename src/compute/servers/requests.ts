@@ -1,0 +1,62 @@
+import { randomBytes } from 'node:crypto';
+import { policy } from '../../identity/index.ts';
+import { conflict, type Transaction } from '../../platform/index.ts';
+import type { Compute } from '../context.ts';
+import { type Asker, beginAction, finishAction } from './history.ts';
+import { checkServer } from './lookup.ts';
+import { checkState, historyNameOf, type ServerRequest } from './rules.ts';
+import type { TaskState } from './states.ts';
+import { lockServer, type Server } from './store.ts';
+
+/** Nova shows no task for these, so clients do not wait for them. Their next request does instead. */
+const UNANNOUNCED_TASKS = new Set<TaskState | null>([
+  'attaching_interface',
+  'detaching_interface',
+  'triggering_crash_dump',
+]);
+const MOST_WAITS = 32;
+const LONGEST_WAIT_MS = 60_000;
+
+export function newPassword(): string {
+  return randomBytes(9).toString('base64url');
+}
+
+export function requireLiveHost({ fleet }: Compute, server: Server, verb: string): string {
+  const host = fleet.directory.byId(server.host_id ?? '');
+  if (!host) throw conflict(`Cannot '${verb}' instance ${server.id} because it is on no host.`);
+  if (fleet.agents.liveness(host) === 'down') {
+    throw conflict(`Cannot '${verb}' instance ${server.id} while its host is down.`);
+  }
+  return host.id;
+}
+
+/**
+ * Accepts a request that gives a server a task. In one transaction it checks the caller and the server's state, ends
+ * any task that the request may overtake, opens the action in the server's history, and runs `begin`.
+ */
+export async function acceptRequest<Result>(
+  compute: Compute,
+  asker: Asker,
+  id: string,
+  request: ServerRequest,
+  begin: (tx: Transaction, server: Server) => Promise<Result>,
+): Promise<Result> {
+  const name = historyNameOf(request);
+  for (let waits = 0; ; waits++) {
+    const mayWait = request !== 'delete' && waits < MOST_WAITS;
+    const accepted = await compute.db.write(async (tx) => {
+      const server = checkServer(asker.caller, policy.server.write, id, await lockServer(tx, id));
+      if (mayWait && UNANNOUNCED_TASKS.has(server.task_state)) return undefined;
+      checkState(asker.caller, server, request);
+      if (server.task_state === 'deleting') return { result: undefined as Result };
+      if (server.task_state !== null) {
+        await compute.operations.cancel(tx, id);
+        await finishAction(compute, tx, server, { message: `A ${name} cut it short.` });
+      }
+      await beginAction(compute, tx, id, name, asker);
+      return { result: await begin(tx, server) };
+    });
+    if (accepted) return accepted.result;
+    await compute.operations.untilEnded(id, LONGEST_WAIT_MS);
+  }
+}
