@@ -4,6 +4,7 @@ import { StartupError } from '../platform/index.ts';
 import { agentCommand } from './commands/agent.ts';
 import { deviceCommand } from './commands/device.ts';
 import { explainCommand } from './commands/explain.ts';
+import { hostCommand } from './commands/host.ts';
 import { importCommand } from './commands/import.ts';
 import { joinTokenCommand } from './commands/join-token.ts';
 import { serveCommand } from './commands/serve.ts';
@@ -27,6 +28,7 @@ export async function main(argv: readonly string[]): Promise<void> {
     serveCommand(),
     agentCommand(),
     joinTokenCommand(),
+    hostCommand(),
     deviceCommand(),
     importCommand(),
     explainCommand(),

@@ -8,7 +8,13 @@ import { Pipes } from './pipes.ts';
 import { agentSocket, fleetRoutes, pipeSocket } from './routes.ts';
 import { allHosts } from './store.ts';
 
-export { type Delivery, type Greeting, type GuestsReported, type Liveness, RECONNECT_GRACE_MS } from './agents.ts';
+export {
+  type Delivery,
+  type Greeting,
+  type GuestsReported,
+  type Liveness,
+  RECONNECT_GRACE_MS,
+} from './agents.ts';
 export { deviceAddressOf, deviceClassOf, deviceIdOf, pciIdsOf } from './device-names.ts';
 export { type Host, reachOf } from './directory.ts';
 export type { HostSettings } from './hosts.ts';

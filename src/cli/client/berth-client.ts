@@ -6,11 +6,20 @@ import { findCloudEntry, readCloudEntry } from './clouds-file.ts';
 import { Session } from './session.ts';
 
 /** Calls a path of Berth's, such as `/berth/v1/join-tokens`. A refusal throws. */
-export type AdminCall = <Reply>(method: string, path: string, body?: object) => Promise<Reply>;
+export type AdminCall = <Reply>(
+  method: string,
+  path: string,
+  body?: object,
+  headers?: Record<string, string>,
+) => Promise<Reply>;
 
 function callsTo(origin: string, session: Session): AdminCall {
-  return async <Reply>(method: string, path: string, body?: object): Promise<Reply> =>
-    (await session.call({ method, url: origin + path, body })) as Reply;
+  return async <Reply>(
+    method: string,
+    path: string,
+    body?: object,
+    headers?: Record<string, string>,
+  ): Promise<Reply> => (await session.call({ method, url: origin + path, body, headers })) as Reply;
 }
 
 /** Berth is where the cloud's placement endpoint is. */

@@ -12,7 +12,7 @@ import { holdExactly, reclaimInPlace } from '../moves/ownership.ts';
 import { checkMetadataQuota } from '../quotas/index.ts';
 import { checkBootable } from '../scheduling/demands.ts';
 import type { Asker } from '../servers/history.ts';
-import { type ServerDetails, withDetails } from '../servers/lookup.ts';
+import { detailsOf, type ServerDetails } from '../servers/lookup.ts';
 import { acceptRequest, requireLiveHost } from '../servers/requests.ts';
 import { findServer, flavorOf, type Server, type ServerChange, type StoredImage } from '../servers/store.ts';
 import { advance, beginTask, type Errand, failureOf, onServer, sendCommand } from './commands.ts';
@@ -85,7 +85,7 @@ export function rebuildServer(
     const hostId = requireLiveHost(compute, server, 'rebuild');
     const image = await compute.images.resolve(tx, asker.caller, order.imageId);
     checkBootable(compute, flavorOf(server), image);
-    await checkMetadataQuota(tx, server.project_id, Object.keys(order.metadata ?? {}).length);
+    await checkMetadataQuota(tx, server.project_id, Object.keys(order.metadata ?? {}).length, server.user_id);
 
     const given = Object.entries({
       ...order.columns,
@@ -105,8 +105,7 @@ export function rebuildServer(
       ...Object.fromEntries(given),
       task_state: 'rebuilding',
     });
-    const [details] = await withDetails(compute, tx, [(await findServer(tx, id)) as Server]);
-    return details as ServerDetails;
+    return detailsOf(compute, tx, (await findServer(tx, id)) as Server);
   });
 }
 

@@ -112,7 +112,7 @@ export async function beginMove(
   };
   const growth = growthOf(server.flavor, flavor);
   await lockForMove(compute, tx, server);
-  await chargeQuota(tx, server.project_id, growth);
+  await chargeQuota(tx, server.project_id, growth, server.user_id);
   await lendClaim(compute, tx, server, record.id);
 
   const placing = await place(compute, tx, server, record.id, order);

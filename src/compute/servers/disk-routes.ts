@@ -17,11 +17,19 @@ import { type RebuildOrder, rebuildServer } from '../lifecycle/rebuild.ts';
 import { offloadServer, shelveServer } from '../lifecycle/shelve.ts';
 import { snapshotServer } from '../lifecycle/snapshot.ts';
 import { unshelveServer } from '../lifecycle/unshelve.ts';
-import { DISK_CONFIG, HOSTNAME, METADATA, NAME, nonNegativeInteger, printableText } from '../wire.ts';
+import {
+  checkAccessIps,
+  DISK_CONFIG,
+  HOSTNAME,
+  METADATA,
+  NAME,
+  nonNegativeInteger,
+  printableText,
+} from '../wire.ts';
 import { PASSWORD, SERVER_ACTION } from './action-routes.ts';
 import { rescueServer } from './actions.ts';
-import { checkAccessIps, checkUserData, USER_DATA } from './fields.ts';
 import { newPassword } from './requests.ts';
+import { checkUserData, USER_DATA } from './user-data.ts';
 import { changedView } from './views.ts';
 
 // The actions that replace a server's disk, boot another, or turn it into an image.
