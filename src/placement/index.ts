@@ -18,6 +18,8 @@ import { ProviderIndex } from './search/provider-index.ts';
 export type { Holding } from './allocations/exchange.ts';
 export { lockLayout } from './layout-lock.ts';
 export { type Allocation, inventoryOf, type Provider } from './model.ts';
+export { STANDARD_CLASSES } from './names/standard-classes.ts';
+export { STANDARD_TRAITS } from './names/standard-traits.ts';
 export { type DeviceState, deviceStateOf, isDevice, isLabelled } from './providers/devices.ts';
 export { placementMigrations } from './schema.ts';
 export type { Claim, ClaimFinder, Needs } from './search/claims.ts';

@@ -328,14 +328,15 @@ describe('a server group', () => {
   });
 });
 
-test('a server keeps its own host name and disk config', async () => {
+test('a server keeps its own host name, disk config and access address', async () => {
   const compute = admin.computeAt('2.90');
-  const fields = { hostname: 'Web-1', 'OS-DCF:diskConfig': 'AUTO' };
+  const fields = { hostname: 'Web-1', 'OS-DCF:diskConfig': 'AUTO', accessIPv6: '2001:0DB8:0:0:0:0:0:01' };
   const { server } = await compute.ok('POST', '/servers', bodyOf(admin, fields));
   expect(server['OS-DCF:diskConfig']).toBe('AUTO');
   expect(await admin.show(server.id)).toMatchObject({
     'OS-EXT-SRV-ATTR:hostname': 'Web-1',
     'OS-DCF:diskConfig': 'AUTO',
+    accessIPv6: '2001:db8::1',
   });
   expect((await compute.post('/servers', bodyOf(admin, { ...fields, max_count: 2 }))).status).toBe(400);
 });

@@ -17,6 +17,7 @@ import { HOST_NAME } from '../../protocol/index.ts';
 import type { Destination } from '../scheduling/destination.ts';
 import {
   booleanLike,
+  checkAccessIps,
   DISK_CONFIG,
   HOSTNAME,
   METADATA,
@@ -157,14 +158,10 @@ function parseDestination(wire: Wire): Destination {
   };
 }
 
-function parseAccessIp(
-  field: string,
-  address: string | undefined,
-  isValid: (text: string) => boolean,
-): string {
-  if (address !== undefined && !isValid(address))
-    throw invalidField(field, `'${address}' is not such an address`);
-  return address ?? '';
+/** Nova shows an IPv6 address in its shortest form. */
+function shortIpv6(address: string): string {
+  const url = `http://[${address}]`;
+  return URL.canParse(url) ? new URL(url).hostname.slice(1, -1) : address;
 }
 
 function parseUserData(encoded: string | undefined): string | null {
@@ -197,6 +194,7 @@ function parseHints(body: CreateBody): Pick<ServerOrder, 'groupId' | 'hints'> {
 
 export function parseOrder(body: CreateBody, version: Microversion): ServerOrder {
   const wire = body.server;
+  checkAccessIps(wire);
   const minCount = Number(wire.min_count ?? 1);
   const maxCount = Number(wire.max_count ?? minCount);
   if (minCount > maxCount) throw badRequest('min_count must be <= max_count');
@@ -219,8 +217,8 @@ export function parseOrder(body: CreateBody, version: Microversion): ServerOrder
     tags: wire.tags ?? [],
     configDrive: parseBoolean('config_drive', wire.config_drive ?? false),
     autoDiskConfig: wire['OS-DCF:diskConfig'] === 'AUTO',
-    accessIpV4: parseAccessIp('accessIPv4', wire.accessIPv4, isIPv4),
-    accessIpV6: parseAccessIp('accessIPv6', wire.accessIPv6, isIPv6),
+    accessIpV4: wire.accessIPv4 ?? '',
+    accessIpV6: shortIpv6(wire.accessIPv6 ?? ''),
     minCount,
     maxCount,
     destination: parseDestination(wire),
