@@ -10,9 +10,11 @@ const GUEST_FILES = fileURLToPath(new URL('guest', import.meta.url));
 const MODULES = ['virtio_pci', 'virtio_net', 'virtio_blk', 'virtio_rng', 'button', 'evdev', 'isofs'];
 const PROGRAMS = ['/bin/busybox', '/usr/sbin/dropbear', '/usr/bin/jq'];
 const PACKAGES =
-  'busybox-static cpio dosfstools dropbear-bin fdisk jq kmod mtools qemu-utils syslinux syslinux-common';
-const DISK_BYTES = 32 * 2 ** 20;
-const PARTITION_SECTOR = 2048;
+  'busybox-static cpio dosfstools dropbear-bin e2fsprogs fdisk jq kmod mtools qemu-utils syslinux syslinux-common';
+const MIB = 2 ** 20;
+/** In MiB. The guest mounts the second at /data. */
+const BOOT = { start: 1, size: 31 };
+const DATA = { start: 32, size: 8 };
 
 function run(program, args, options = {}) {
   const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin`, LC_ALL: 'C' };
@@ -67,11 +69,13 @@ function buildInitramfs(work, kernel) {
 
 function buildDisk(work, files) {
   const disk = path.join(work, 'disk.raw');
-  const offset = PARTITION_SECTOR * 512;
+  const offset = BOOT.start * MIB;
   fs.writeFileSync(disk, fs.readFileSync('/usr/lib/syslinux/mbr/mbr.bin'));
-  fs.truncateSync(disk, DISK_BYTES);
-  run('sfdisk', [disk], { input: `start=${PARTITION_SECTOR},type=e,bootable\n` });
-  run('mkfs.vfat', ['-F16', '--offset', String(PARTITION_SECTOR), disk]);
+  fs.truncateSync(disk, (DATA.start + DATA.size) * MIB);
+  const place = ({ start, size }) => `start=${start}MiB,size=${size}MiB`;
+  run('sfdisk', [disk], { input: `${place(BOOT)},type=e,bootable\n${place(DATA)},type=83\n` });
+  run('mkfs.vfat', ['-F16', '--offset', String(offset / 512), disk, String(BOOT.size * 1024)]);
+  run('mkfs.ext4', ['-q', '-F', '-E', `offset=${DATA.start * MIB},nodiscard`, disk, `${DATA.size}M`]);
   run('syslinux', ['--offset', String(offset), '--install', disk]);
   for (const [name, file] of Object.entries(files))
     run('mcopy', ['-i', `${disk}@@${offset}`, file, `::${name}`]);

@@ -15,18 +15,24 @@ export function hostBootId(): string {
   return readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim();
 }
 
-/** Gives undefined for a process that has ended, even if nobody has reaped it. */
-export function identify(pid: number): ProcessIdentity | undefined {
+/** The fields of `/proc/TASK/stat`, by their numbers in proc(5). Undefined if there is no such task. */
+export function statusFields(task: string): ((number: number) => string) | undefined {
   let status: string;
   try {
-    status = readFileSync(`/proc/${pid}/stat`, 'utf8');
+    status = readFileSync(`/proc/${task}/stat`, 'utf8');
   } catch (error) {
     if (hasCode(error, 'ENOENT', 'ESRCH')) return undefined;
     throw error;
   }
-  // proc(5) numbers the fields from 1, and the second, the name, may contain anything.
+  // They count from 1, and the second, the name, may contain anything.
   const fields = status.slice(status.lastIndexOf(')') + 2).split(' ');
-  const field = (number: number): string => fields[number - 3] ?? '';
+  return (number) => fields[number - 3] ?? '';
+}
+
+/** Gives undefined for a process that has ended, even if nobody has reaped it. */
+export function identify(pid: number): ProcessIdentity | undefined {
+  const field = statusFields(String(pid));
+  if (!field) return undefined;
   const [state, threads, startTicks] = [field(3), field(20), field(22)];
   if (state === 'Z' && threads === '1') return undefined;
   return { pid, startTicks, bootId: hostBootId() };

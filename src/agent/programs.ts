@@ -20,6 +20,8 @@ const PACKAGES = {
   nsenter: 'util-linux',
   unshare: 'util-linux',
   sleep: 'coreutils',
+  cp: 'coreutils',
+  mkfifo: 'coreutils',
   dnsmasq: 'dnsmasq-base',
   sysctl: 'procps',
   conntrack: 'conntrack',
@@ -122,13 +124,13 @@ export function run(program: Program, args: readonly string[], options: SpawnOpt
 export function spawnDetached(
   program: Program,
   args: readonly string[],
-  options: { readonly account: Account; readonly stderr: number; readonly fds: readonly number[] },
+  options: { readonly account?: Account; readonly stderr?: number; readonly fds: readonly number[] },
 ): ChildProcess {
   const child = spawn(program, args, {
     ...options.account,
     cwd: '/',
     env: environment(),
-    stdio: ['ignore', 'ignore', options.stderr, ...options.fds],
+    stdio: ['ignore', 'ignore', options.stderr ?? 'ignore', ...options.fds],
     detached: true,
   });
   child.unref();

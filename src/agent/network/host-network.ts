@@ -4,6 +4,7 @@ import path from 'node:path';
 import type { Logger } from 'pino';
 import {
   applyNetworkUpdate,
+  type Diagnostics,
   emptyNetworkState,
   type NetworkReach,
   type NetworkState,
@@ -20,7 +21,7 @@ import { copyOf, type Desired, desire, SavedState } from './saved-state.ts';
 import type { ServiceOptions } from './service.ts';
 import { openServices } from './services.ts';
 import type { NetworkSettings } from './settings.ts';
-import { makeTap, removeTaps } from './taps.ts';
+import { countTraffic, makeTap, removeTaps } from './taps.ts';
 
 /** A real host's network. It changes nothing until it knows a state, and leaves all in place when it closes. */
 export class HostNetwork implements NetworkDriver {
@@ -85,10 +86,10 @@ export class HostNetwork implements NetworkDriver {
     return makeTap(guestId, nic);
   }
 
-  /** Call once QEMU is gone. */
-  async unplug(guestId: string, nics: readonly Nic[]): Promise<void> {
-    if (nics.length === 0) return;
-    await removeTaps(guestId, nics);
+  /** Call once QEMU has let go of the taps. */
+  async unplug(guestId: string, portIds: readonly string[]): Promise<void> {
+    if (portIds.length === 0) return;
+    await removeTaps(guestId, portIds);
     await this.reconcile();
   }
 
@@ -104,6 +105,14 @@ export class HostNetwork implements NetworkDriver {
       if (timeout.aborted) throw new Error(problem);
       await once(this.#events, 'round', { signal: either }).catch(() => undefined);
     }
+  }
+
+  /** What has passed through each of a guest's NICs since it was plugged, oldest first. */
+  async trafficOf(guestId: string): Promise<Diagnostics['nics']> {
+    return (await countTraffic(guestId)).flatMap((traffic) => {
+      const port = this.#latest.ports.get(traffic.portId);
+      return port ? [{ ...traffic, macAddress: port.macAddress }] : [];
+    });
   }
 
   close(): Promise<void> {

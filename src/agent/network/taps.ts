@@ -1,8 +1,9 @@
 import type { FileHandle } from 'node:fs/promises';
-import type { Nic } from '../../protocol/index.ts';
+import type { Diagnostics, Nic } from '../../protocol/index.ts';
+import { run } from '../programs.ts';
 import type { LinkEditor } from './fabric/plan.ts';
 import type { Faults } from './faults.ts';
-import { ipLink, listLinks, OWN_GROUP, openTap } from './links.ts';
+import { ipLink, type Link, listLinks, OWN_GROUP, openTap } from './links.ts';
 import { isOwn, linkName, stranger } from './names.ts';
 
 /** Where a tap belongs, once the firewall has its rules. */
@@ -12,7 +13,7 @@ export interface Socket {
 }
 
 /** It names the guest, as a port may have passed to a new guest before the old one is destroyed. */
-const aliasOf = (guestId: string, nic: Nic): string => `berth guest ${guestId} port ${nic.portId}`;
+const aliasOf = (guestId: string, portId: string): string => `berth guest ${guestId} port ${portId}`;
 
 /** Makes the NIC's tap, which is down and on no bridge. It lasts while any process has it open. */
 export async function makeTap(guestId: string, nic: Nic): Promise<FileHandle> {
@@ -23,7 +24,17 @@ export async function makeTap(guestId: string, nic: Nic): Promise<FileHandle> {
   try {
     // A bridge keeps the frames for its ports' own addresses, so the tap's must not be the guest's.
     const address = (nic.macAddress.startsWith('fe') ? 'fa' : 'fe') + nic.macAddress.slice(2);
-    await ipLink('set', 'dev', name, 'group', OWN_GROUP, 'alias', aliasOf(guestId, nic), 'address', address);
+    await ipLink(
+      'set',
+      'dev',
+      name,
+      'group',
+      OWN_GROUP,
+      'alias',
+      aliasOf(guestId, nic.portId),
+      'address',
+      address,
+    );
     return tap;
   } catch (error) {
     await tap.close();
@@ -32,17 +43,42 @@ export async function makeTap(guestId: string, nic: Nic): Promise<FileHandle> {
 }
 
 /** Removes any of a guest's taps that outlived its QEMU. */
-export async function removeTaps(guestId: string, nics: readonly Nic[]): Promise<void> {
+export async function removeTaps(guestId: string, portIds: readonly string[]): Promise<void> {
   const links = await listLinks();
-  for (const nic of nics) {
-    const link = links.get(linkName('tap', nic.portId));
-    const alias = aliasOf(guestId, nic);
+  for (const portId of portIds) {
+    const link = links.get(linkName('tap', portId));
+    const alias = aliasOf(guestId, portId);
     // A crash may have come before the alias was set.
     if (!link || !isOwn(link, 'tap') || (link.ifalias ?? alias) !== alias) continue;
     await ipLink('delete', 'dev', link.ifname).catch(async (error) => {
       if ((await listLinks()).has(link.ifname)) throw error;
     });
   }
+}
+
+type Traffic = Omit<Diagnostics['nics'][number], 'macAddress'>;
+type Counters = Traffic['sent'];
+
+const counters = ({ bytes, packets, errors, dropped }: Counters): Counters => ({
+  bytes,
+  packets,
+  errors,
+  dropped,
+});
+
+/** What a tap sends, its guest receives. */
+export async function countTraffic(guestId: string): Promise<Traffic[]> {
+  const listing = await run('ip', ['-json', '-statistics', 'link', 'show', 'group', OWN_GROUP]);
+  const links: (Partial<Link> & { stats64: Record<'rx' | 'tx', Counters> })[] = JSON.parse(listing);
+  const prefix = aliasOf(guestId, '');
+  return links.flatMap(({ ifalias, stats64 }) => {
+    if (!ifalias?.startsWith(prefix)) return [];
+    return {
+      portId: ifalias.slice(prefix.length),
+      received: counters(stats64.tx),
+      sent: counters(stats64.rx),
+    };
+  });
 }
 
 /** Joins each tap to its socket and cuts off those that have none. Returns the names of the joined. */

@@ -8,8 +8,10 @@ import type { NetworkSettings } from '../network/settings.ts';
 import { requirePrograms } from '../programs.ts';
 import { ImageCache } from './disks/image-cache.ts';
 import { inspectImage } from './disks/inspect-image.ts';
-import { chooseAccelerator } from './host/accelerator.ts';
+import { accountFor, chooseAccelerator } from './host/accelerator.ts';
+import { inspectProcessor } from './host/processor.ts';
 import { inspectQemu } from './host/report.ts';
+import { VfioGroups } from './host/vfio.ts';
 import { QemuDriver } from './qemu-driver.ts';
 
 export interface QemuOptions {
@@ -41,6 +43,7 @@ export async function openQemuDriver(options: QemuOptions): Promise<Driver> {
   const guestsDir = path.resolve(options.stateDir, 'guests');
   await mkdir(guestsDir, { recursive: true, mode: 0o700 });
   const accelerator = await chooseAccelerator(options.accelerator, accounts('probe'), guestsDir, log);
+  const processor = await inspectProcessor(accelerator, accountFor(accelerator, accounts('probe')));
   const images = await ImageCache.open(
     path.resolve(options.stateDir, 'images'),
     options.images,
@@ -49,5 +52,16 @@ export async function openQemuDriver(options: QemuOptions): Promise<Driver> {
   await images.sweep(Date.now());
   const dir = path.resolve(options.stateDir, 'network');
   const network = await HostNetwork.open(options.network, { dir, accounts, log });
-  return new QemuDriver({ guestsDir, qemu, accelerator, accounts, images, network, wiringTimeoutMs, log });
+  const vfio = new VfioGroups();
+  return new QemuDriver({
+    guestsDir,
+    qemu,
+    processor,
+    accounts,
+    images,
+    network,
+    vfio,
+    wiringTimeoutMs,
+    log,
+  });
 }

@@ -1,46 +1,30 @@
-import { mkdir, open, rm } from 'node:fs/promises';
-import path from 'node:path';
-import type { Logger } from 'pino';
-import type { GuestSpec, HostReport } from '../../protocol/index.ts';
-import type { Accounts } from '../accounts.ts';
-import type { Driver, MachineState } from '../driver.ts';
-import { readJson, replaceFile, syncToDisk } from '../files.ts';
+import type { Duplex } from 'node:stream';
+import type { Diagnostics, GuestSpec, HostReport, MoveProgress, Nic, Rescue } from '../../protocol/index.ts';
+import type { Abilities, Driver, MachineState, Pipe } from '../driver.ts';
 import type { HostNetwork } from '../network/host-network.ts';
 import { hostBootId } from '../process.ts';
-import { FIRST_INHERITED_FD } from '../programs.ts';
-import { createDisks, DISKS, type DiskName, disksOf } from './disks/guest-disks.ts';
-import type { ImageCache } from './disks/image-cache.ts';
-import { accountFor } from './host/accelerator.ts';
-import { measureHost, type QemuBuild } from './host/report.ts';
-import { type Accelerator, checkHardware, guestArguments } from './machine/command-line.ts';
-import { Machine } from './machine/machine.ts';
-import { listenForMonitor } from './machine/monitor-socket.ts';
+import { diagnostics } from './actions/diagnostics.ts';
+import * as diskChanges from './actions/disk-changes.ts';
+import { setNics } from './actions/nics.ts';
+import * as power from './actions/power.ts';
+import { snapshot } from './actions/snapshot.ts';
+import { MIB } from './disks/guest-disks.ts';
+import { Guest } from './guest.ts';
+import type { QemuHost } from './host/qemu-host.ts';
+import { measureHost } from './host/report.ts';
+import { Progress } from './move/progress.ts';
+import { receive } from './move/receive.ts';
+import { type Departure, send } from './move/send.ts';
 
 const CONSOLE_INTERVAL_MS = 10_000;
 const SWEEP_INTERVAL_MS = 3600_000;
 
-export interface QemuHost {
-  /** Holds a directory for each guest. Only the agent can enter it. */
-  readonly guestsDir: string;
-  readonly qemu: QemuBuild;
-  readonly accelerator: Accelerator;
-  readonly accounts: Accounts;
-  readonly images: ImageCache;
-  readonly network: HostNetwork;
-  readonly wiringTimeoutMs: number;
-  readonly log: Logger;
-}
-
-/** Written last, so a guest that has one has all of its disks. */
-interface Definition {
-  readonly machineType: string;
-}
-
-export class QemuDriver implements Driver {
+export class QemuDriver implements Driver, Omit<Abilities, 'setPassword' | 'cleanDevice'> {
   readonly bootId = hostBootId();
   readonly network: HostNetwork;
   readonly #host: QemuHost;
-  readonly #machines = new Map<string, Machine>();
+  readonly #guests = new Map<string, Guest>();
+  readonly #departures = new Map<string, Departure>();
   readonly #listeners: ((guestId: string) => void)[] = [];
   readonly #timers: NodeJS.Timeout[];
 
@@ -54,55 +38,141 @@ export class QemuDriver implements Driver {
   }
 
   async describeHost(): Promise<HostReport> {
-    const { guestsDir, qemu, accelerator, network } = this.#host;
+    const { guestsDir, qemu, processor, network } = this.#host;
     return {
-      ...(await measureHost(guestsDir)),
-      hypervisor: { type: 'QEMU', version: qemu.version, accelerator },
+      ...(await measureHost(guestsDir, processor)),
+      hypervisor: { type: 'QEMU', version: qemu.version, accelerator: processor.accelerator },
       networks: network.reach,
     };
   }
 
-  async create(spec: GuestSpec, signal: AbortSignal): Promise<void> {
-    if (await this.#definition(spec.id)) return;
-    checkHardware(spec);
-    const { guestsDir, images, accounts, qemu } = this.#host;
-    const dir = this.#dir(spec.id);
-    await rm(dir, { recursive: true, force: true });
-    await mkdir(dir, { mode: 0o700 });
-    await createDisks(spec, dir, { images, account: accounts(spec.id) }, signal);
-    const definition: Definition = { machineType: qemu.machineType };
-    await replaceFile(this.#definitionFile(spec.id), JSON.stringify(definition));
-    await syncToDisk(guestsDir);
+  create(spec: GuestSpec, signal: AbortSignal): Promise<void> {
+    return diskChanges.create(this.#guest(spec.id), spec, signal);
   }
 
   start(spec: GuestSpec, signal: AbortSignal): Promise<void> {
-    return this.#boot(spec, () => this.network.untilWired(spec.nics, this.#host.wiringTimeoutMs, signal));
+    const guest = this.#guest(spec.id);
+    return power.start(guest, spec, () => guest.untilWired(spec.nics, signal), signal);
   }
 
   /** A port that cannot be wired yet carries nothing until it can, which is better than a guest that stays down. */
   resume(spec: GuestSpec): Promise<void> {
-    return this.#boot(spec, () => this.network.reconcile());
+    return power.start(
+      this.#guest(spec.id),
+      spec,
+      () => this.network.reconcile(),
+      new AbortController().signal,
+    );
   }
 
-  async stop(spec: GuestSpec, graceMs: number, signal: AbortSignal): Promise<void> {
-    await this.#machine(spec.id).shutDown(graceMs, signal);
-    await this.#powerOff(spec);
+  stop(spec: GuestSpec, graceMs: number, signal: AbortSignal): Promise<void> {
+    return power.stop(this.#guest(spec.id), spec, graceMs, signal);
   }
 
   async destroy(spec: GuestSpec): Promise<void> {
-    await this.#powerOff(spec);
-    await rm(this.#definitionFile(spec.id), { force: true });
-    await this.#machine(spec.id).release();
-    this.#machines.delete(spec.id);
-    await rm(this.#dir(spec.id), { recursive: true, force: true });
+    const guest = this.#guest(spec.id);
+    await guest.erase(spec);
+    this.#guests.delete(spec.id);
+    await guest.release();
   }
 
-  async state(guestId: string): Promise<MachineState> {
-    return (await this.#definition(guestId)) ? this.#machine(guestId).power() : 'absent';
+  pause(spec: GuestSpec): Promise<void> {
+    return power.pause(this.#guest(spec.id));
+  }
+
+  unpause(spec: GuestSpec): Promise<void> {
+    return power.unpause(this.#guest(spec.id));
+  }
+
+  suspend(spec: GuestSpec, signal: AbortSignal): Promise<void> {
+    return power.suspend(this.#guest(spec.id), spec, signal);
+  }
+
+  async crashDump(spec: GuestSpec): Promise<void> {
+    const monitor = await this.#guest(spec.id).machine.monitor();
+    await monitor.execute('inject-nmi');
+  }
+
+  rebuild(spec: GuestSpec, signal: AbortSignal): Promise<void> {
+    return diskChanges.rebuild(this.#guest(spec.id), spec, signal);
+  }
+
+  rescue(spec: GuestSpec, rescue: Rescue, signal: AbortSignal): Promise<void> {
+    return diskChanges.rescue(this.#guest(spec.id), spec, rescue, signal);
+  }
+
+  unrescue(spec: GuestSpec): Promise<void> {
+    return diskChanges.unrescue(this.#guest(spec.id), spec);
+  }
+
+  snapshot(spec: GuestSpec, pipe: Pipe, signal: AbortSignal): Promise<void> {
+    return snapshot(this.#guest(spec.id), spec, pipe, signal);
+  }
+
+  setNics(spec: GuestSpec, nics: readonly Nic[], signal: AbortSignal): Promise<void> {
+    return setNics(this.#guest(spec.id), spec, nics, signal);
+  }
+
+  resize(spec: GuestSpec, signal: AbortSignal): Promise<void> {
+    return diskChanges.resize(this.#guest(spec.id), spec, signal);
+  }
+
+  confirmResize(spec: GuestSpec): Promise<void> {
+    return diskChanges.confirmResize(this.#guest(spec.id), spec);
+  }
+
+  revertResize(spec: GuestSpec): Promise<void> {
+    return diskChanges.revertResize(this.#guest(spec.id), spec);
+  }
+
+  async send(spec: GuestSpec, live: boolean, pipe: Pipe, signal: AbortSignal): Promise<void> {
+    const progress = new Progress(live ? spec.memoryMb * MIB : 0);
+    const departure = { guest: this.#guest(spec.id), spec, live, progress };
+    this.#departures.set(spec.id, departure);
+    try {
+      await send(departure, pipe, signal);
+    } finally {
+      this.#departures.delete(spec.id);
+    }
+  }
+
+  receive(spec: GuestSpec, live: boolean, pipe: Pipe, signal: AbortSignal): Promise<void> {
+    return receive({ guest: this.#guest(spec.id), spec, live }, pipe, signal);
+  }
+
+  proceed(spec: GuestSpec, paused: boolean): Promise<void> {
+    return power.proceed(this.#guest(spec.id), paused);
+  }
+
+  async moveProgress(guestId: string): Promise<MoveProgress> {
+    return (this.#departures.get(guestId)?.progress ?? new Progress(0)).report;
+  }
+
+  async finishMove(guestId: string): Promise<void> {
+    const departure = this.#departures.get(guestId);
+    if (!departure?.live) return;
+    const monitor = await departure.guest.machine.monitor();
+    // If the move has ended meanwhile, nothing would let the guest run again.
+    if (this.#departures.get(guestId) === departure) await monitor.execute('stop');
+  }
+
+  diagnostics(guestId: string): Promise<Diagnostics> {
+    return diagnostics(this.#guest(guestId));
+  }
+
+  async openSerial(guestId: string): Promise<Duplex> {
+    const { machine, serialPort } = this.#guest(guestId);
+    await machine.monitor();
+    return serialPort.open();
+  }
+
+  state(guestId: string): Promise<MachineState> {
+    return this.#guest(guestId).state();
   }
 
   async consoleLog(guestId: string): Promise<string> {
-    return (await this.#definition(guestId)) ? this.#machine(guestId).consoleLog() : '';
+    const guest = this.#guest(guestId);
+    return (await guest.exists()) ? guest.machine.consoleLog() : '';
   }
 
   watch(listener: (guestId: string) => void): void {
@@ -111,57 +181,12 @@ export class QemuDriver implements Driver {
 
   async close(): Promise<void> {
     for (const timer of this.#timers) clearInterval(timer);
-    await Promise.all([...this.#machines.values()].map((machine) => machine.release()));
+    await Promise.all([...this.#guests.values()].map((guest) => guest.release()));
     await this.network.close();
   }
 
-  async #boot(spec: GuestSpec, wire: () => Promise<void>): Promise<void> {
-    const definition = await this.#definition(spec.id);
-    if (!definition) throw new Error('The guest has no disks on this host.');
-    const machine = this.#machine(spec.id);
-    if ((await machine.power()) === 'running') return;
-    await this.#powerOff(spec);
-    try {
-      await this.#spawn(spec, definition, wire);
-      await machine.powerOn();
-    } catch (error) {
-      await this.#powerOff(spec);
-      throw error;
-    }
-  }
-
-  /** Opens all that QEMU will use, and hands it over. */
-  async #spawn(spec: GuestSpec, definition: Definition, wire: () => Promise<void>): Promise<void> {
-    const { accelerator, accounts, network } = this.#host;
-    const dir = this.#dir(spec.id);
-    const opened: { readonly fd: number; close(): Promise<void> }[] = [];
-    const inherit = (resource: (typeof opened)[number]): number =>
-      FIRST_INHERITED_FD + opened.push(resource) - 1;
-    try {
-      const monitor = inherit(await listenForMonitor(dir));
-      const disks = new Map<DiskName, number>();
-      for (const name of disksOf(spec)) {
-        const { file, writable } = DISKS[name];
-        disks.set(name, inherit(await open(path.join(dir, file), writable ? 'r+' : 'r')));
-      }
-      const taps: number[] = [];
-      for (const nic of spec.nics) taps.push(inherit(await network.plug(spec.id, nic)));
-      await wire();
-      const args = guestArguments(spec, definition.machineType, accelerator, { monitor, disks, taps });
-      const fds = opened.map((resource) => resource.fd);
-      await this.#machine(spec.id).spawn(args, accountFor(accelerator, accounts(spec.id)), fds);
-    } finally {
-      await Promise.all(opened.map((resource) => resource.close()));
-    }
-  }
-
-  async #powerOff(spec: GuestSpec): Promise<void> {
-    await this.#machine(spec.id).terminate();
-    await this.network.unplug(spec.id, spec.nics);
-  }
-
   async #tendLogs(): Promise<void> {
-    const machines = [...this.#machines.values()];
+    const machines = [...this.#guests.values()].map(({ machine }) => machine);
     await Promise.all(machines.flatMap((machine) => [machine.collectConsole(), machine.trimMessages()]));
   }
 
@@ -177,34 +202,19 @@ export class QemuDriver implements Driver {
     return setInterval(round, intervalMs).unref();
   }
 
-  #machine(guestId: string): Machine {
-    let machine = this.#machines.get(guestId);
-    if (!machine) {
-      machine = new Machine(this.#dir(guestId), this.#host.log.child({ guestId }), () => {
+  #guest(guestId: string): Guest {
+    let guest = this.#guests.get(guestId);
+    if (!guest) {
+      guest = new Guest(guestId, this.#host, () => {
         this.#noticeLostTaps(guestId).catch((err) => this.#host.log.warn({ err }, 'Cannot watch QEMU end'));
         for (const listener of this.#listeners) listener(guestId);
       });
-      this.#machines.set(guestId, machine);
+      this.#guests.set(guestId, guest);
     }
-    return machine;
+    return guest;
   }
 
   async #noticeLostTaps(guestId: string): Promise<void> {
-    if (await this.#machines.get(guestId)?.endsSoon()) await this.network.reconcile();
-  }
-
-  #definition(guestId: string): Promise<Definition | undefined> {
-    return readJson(this.#definitionFile(guestId));
-  }
-
-  #definitionFile(guestId: string): string {
-    return path.join(this.#dir(guestId), 'machine.json');
-  }
-
-  /** Every call passes through here, so an id is safe in paths and in QEMU's options. */
-  #dir(guestId: string): string {
-    if (!/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(guestId))
-      throw new Error('A guest id must be a UUID.');
-    return path.join(this.#host.guestsDir, guestId);
+    if (await this.#guests.get(guestId)?.machine.endsSoon()) await this.network.reconcile();
   }
 }

@@ -2,6 +2,8 @@ import type { HostPort, PortSecurity } from '../../../protocol/index.ts';
 import { type Block, checkedBlock, checkedMac, type IpVersion } from '../checked.ts';
 import { lineIfAny, listOf } from './tables.ts';
 
+const RARP = '0x8035';
+
 /** The addresses that a port may send from, for each of its MAC addresses. */
 export type Sources = ReadonlyMap<string, readonly Block[]>;
 
@@ -45,6 +47,8 @@ export function sourceRules(sources: Sources): string[] {
       ...lineIfAny(texts, (list) => `${arp} ${list} accept`),
       // What a guest sends before it has an address.
       `${arp} 0.0.0.0 accept`,
+      // How QEMU announces a guest that has moved. Bridges learn from it, and no guarded port is given it.
+      `${from} ether daddr ff:ff:ff:ff:ff:ff ether type ${RARP} accept`,
       `${from} jump unaddressed`,
     ];
   });

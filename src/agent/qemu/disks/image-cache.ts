@@ -1,11 +1,12 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { createWriteStream } from 'node:fs';
+import { createReadStream, createWriteStream } from 'node:fs';
 import { chmod, link, mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { GuestImage } from '../../../protocol/index.ts';
 import type { ImageSource } from '../../driver.ts';
 import { hasCode, syncToDisk, unlessMissing } from '../../files.ts';
+import { abortable } from '../abortable.ts';
 
 const KEEP_UNUSED_MS = 24 * 3600_000;
 
@@ -48,16 +49,29 @@ export class ImageCache {
 
   /** Makes `target` a link to the image, which is downloaded first if need be. */
   async link(image: GuestImage, target: string, signal: AbortSignal): Promise<void> {
-    const name = `${image.sha512}.${image.format}`;
-    if (!CACHED_NAME.test(name)) throw new Error(`Image ${image.id} has no usable checksum and format.`);
-    const file = path.join(this.#dir, name);
+    if (await this.linkIfCached(image, target)) return;
+    const file = this.#fileOf(image);
+    await this.#awaitDownload(image, file, signal);
+    await link(file, target);
+  }
+
+  async linkIfCached(image: GuestImage, target: string): Promise<boolean> {
+    const linked = link(this.#fileOf(image), target).then(() => true);
+    return (await unlessMissing(linked)) ?? false;
+  }
+
+  /** Checks a copy that came from elsewhere as a download is checked, and keeps it for other guests. */
+  async adopt(image: GuestImage, copy: string, signal: AbortSignal): Promise<void> {
     try {
-      await link(file, target);
-    } catch (error) {
-      if (!hasCode(error, 'ENOENT')) throw error;
-      await this.#awaitDownload(image, file, signal);
-      await link(file, target);
+      for await (const _ of verified(createReadStream(copy, { highWaterMark: 2 ** 20 }), image))
+        signal.throwIfAborted();
+      await this.#accept(copy, image, signal);
+    } catch (cause) {
+      throw unusable(image, cause);
     }
+    await link(copy, this.#fileOf(image)).catch((error) => {
+      if (!hasCode(error, 'EEXIST')) throw error;
+    });
   }
 
   /** Removes the images that no guest has used for a day. */
@@ -75,12 +89,10 @@ export class ImageCache {
   async #awaitDownload(image: GuestImage, file: string, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     const download = this.#downloads.get(file) ?? this.#beginDownload(image, file);
-    const { promise: aborted, release } = rejectOnAbort(signal);
     download.waiters++;
     try {
-      await Promise.race([download.done, aborted]);
+      await abortable(download.done, signal);
     } finally {
-      release();
       if (--download.waiters === 0) {
         this.#downloads.delete(file);
         download.controller.abort();
@@ -104,15 +116,29 @@ export class ImageCache {
         createWriteStream(partial, { flags: 'wx', mode: 0o600 }),
         { signal },
       );
-      await chmod(partial, 0o444);
-      await syncToDisk(partial);
-      await this.#check(partial, image, signal);
+      await this.#accept(partial, image, signal);
       await rename(partial, file);
     } catch (cause) {
       await rm(partial, { force: true });
-      throw new Error(`Image ${image.id} cannot be used: ${(cause as Error).message}`, { cause });
+      throw unusable(image, cause);
     }
   }
+
+  async #accept(file: string, image: GuestImage, signal: AbortSignal): Promise<void> {
+    await chmod(file, 0o444);
+    await syncToDisk(file);
+    await this.#check(file, image, signal);
+  }
+
+  #fileOf(image: GuestImage): string {
+    const name = `${image.sha512}.${image.format}`;
+    if (!CACHED_NAME.test(name)) throw new Error(`Image ${image.id} has no usable checksum and format.`);
+    return path.join(this.#dir, name);
+  }
+}
+
+function unusable(image: GuestImage, cause: unknown): Error {
+  return new Error(`Image ${image.id} cannot be used: ${(cause as Error).message}`, { cause });
 }
 
 async function* verified(chunks: AsyncIterable<Buffer>, image: GuestImage): AsyncIterable<Buffer> {
@@ -126,13 +152,4 @@ async function* verified(chunks: AsyncIterable<Buffer>, image: GuestImage): Asyn
   }
   if (bytes < image.sizeBytes) throw new Error(`only ${bytes} of its ${image.sizeBytes} bytes arrived`);
   if (hash.digest('hex') !== image.sha512) throw new Error('its checksum is wrong');
-}
-
-function rejectOnAbort(signal: AbortSignal): { promise: Promise<never>; release(): void } {
-  let onAbort = (): void => {};
-  const promise = new Promise<never>((_, reject) => {
-    onAbort = () => reject(signal.reason);
-  });
-  signal.addEventListener('abort', onAbort);
-  return { promise, release: () => signal.removeEventListener('abort', onAbort) };
 }

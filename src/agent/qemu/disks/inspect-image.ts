@@ -1,7 +1,6 @@
-import { open } from 'node:fs/promises';
 import type { GuestImage } from '../../../protocol/index.ts';
 import type { Account } from '../../accounts.ts';
-import { FIRST_INHERITED_FD, run } from '../../programs.ts';
+import { lentPath, runConfined } from './qemu-img.ts';
 
 const LIMITS = [`--as=${2 ** 31}`, '--cpu=30'];
 
@@ -13,32 +12,21 @@ interface ImageInfo {
 }
 
 /**
- * Returns the size of the disk in an image, and throws unless the image stands alone. Users write these
- * files, so qemu-img reads them without privileges and within limits.
+ * Returns the size of the disk in an image, and throws unless the image stands alone. An `overlay` may name
+ * a backing file, as it is only ever opened with one that the agent chose.
  */
 export async function inspectImage(
   file: string,
-  format: GuestImage['format'],
+  format: GuestImage['format'] | 'overlay',
   account: Account,
   signal: AbortSignal,
 ): Promise<number> {
-  const handle = await open(file, 'r');
-  try {
-    const command = [
-      'qemu-img',
-      'info',
-      '--output=json',
-      '-f',
-      format,
-      `/proc/self/fd/${FIRST_INHERITED_FD}`,
-    ];
-    const output = await run('prlimit', [...LIMITS, ...command], { account, fds: [handle.fd], signal });
-    const info: ImageInfo = JSON.parse(output);
-    if (info['backing-filename'] !== undefined) throw new Error('it names a backing file');
-    if (info['format-specific']?.data?.['data-file'] !== undefined) throw new Error('it names a data file');
-    if (info.encrypted) throw new Error('it is encrypted');
-    return info['virtual-size'];
-  } finally {
-    await handle.close();
-  }
+  const isOverlay = format === 'overlay';
+  const args = ['info', '--output=json', '-f', isOverlay ? 'qcow2' : format, lentPath(0)];
+  const output = await runConfined(args, [{ file, writable: false }], { account, signal, limits: LIMITS });
+  const info: ImageInfo = JSON.parse(output);
+  if (!isOverlay && info['backing-filename'] !== undefined) throw new Error('it names a backing file');
+  if (info['format-specific']?.data?.['data-file'] !== undefined) throw new Error('it names a data file');
+  if (info.encrypted) throw new Error('it is encrypted');
+  return info['virtual-size'];
 }

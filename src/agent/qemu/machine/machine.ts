@@ -1,3 +1,4 @@
+import type { ChildProcess } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
 import { renameSync, writeFileSync } from 'node:fs';
 import { open, readFile, rm, stat, truncate } from 'node:fs/promises';
@@ -10,7 +11,7 @@ import { endsWithin, identify, isAlive, kill, type ProcessIdentity } from '../..
 import { QEMU, spawnDetached, summarize } from '../../programs.ts';
 import { QmpClient } from '../qmp.ts';
 import { ConsoleLog } from './console-log.ts';
-import { connectToMonitor } from './monitor-socket.ts';
+import { connectTo } from './sockets.ts';
 
 const QUIT_TIMEOUT_MS = 5000;
 const KILL_TIMEOUT_MS = 60_000;
@@ -18,21 +19,48 @@ const MAX_MESSAGE_BYTES = 1024 * 1024;
 /** A guest that is still booting does not hear the power button, so it is pressed again. */
 const POWER_BUTTON_INTERVAL_MS = 2000;
 
-type Power = Exclude<MachineState, 'absent'>;
+type Power = Exclude<MachineState, 'absent' | 'suspended'>;
+
+interface QemuProcess extends ProcessIdentity {
+  /** Missing if an earlier agent started it with a ring buffer for its console. */
+  readonly logKeeper?: ProcessIdentity;
+}
+
+export interface Launch {
+  readonly args: readonly string[];
+  readonly account: Account;
+  readonly fds: readonly number[];
+  readonly logKeeper: ProcessIdentity;
+  /** How much memory it may pin, if more than usual. */
+  readonly lockedBytes: number | undefined;
+}
+
+/** Only root can raise a limit, so with one the account is taken afterwards. Each program becomes the next. */
+function launch({ args, account, fds, lockedBytes }: Launch, stderr: number): ChildProcess {
+  if (lockedBytes === undefined) return spawnDetached(QEMU, args, { account, fds, stderr });
+  const asAccount = ['setpriv', `--reuid=${account.uid}`, `--regid=${account.gid}`, '--clear-groups'];
+  return spawnDetached('prlimit', [`--memlock=${lockedBytes}`, ...asAccount, QEMU, ...args], { fds, stderr });
+}
 
 /** QEMU's run states, other than those in which the guest runs or soon will again. */
 const POWER_BY_STATUS = new Map<string, Power>([
   ['prelaunch', 'off'],
+  ['inmigrate', 'off'],
+  ['paused', 'paused'],
+  ['finish-migrate', 'paused'],
+  ['postmigrate', 'paused'],
   ['shutdown', 'halted'],
   ['guest-panicked', 'halted'],
   ['internal-error', 'halted'],
 ]);
 
+export const isInMemory = (state: MachineState): boolean => state === 'running' || state === 'paused';
+
 /** One guest's QEMU process, whichever agent started it. */
 export class Machine {
+  readonly console: ConsoleLog;
   readonly #dir: string;
   readonly #log: Logger;
-  readonly #console: ConsoleLog;
   readonly #events = new EventEmitter();
   #connection: Promise<QmpClient | undefined> = Promise.resolve(undefined);
   #released = false;
@@ -40,7 +68,7 @@ export class Machine {
   constructor(dir: string, log: Logger, changed: () => void) {
     this.#dir = dir;
     this.#log = log;
-    this.#console = new ConsoleLog(path.join(dir, 'console.log'));
+    this.console = new ConsoleLog(path.join(dir, 'console.log'));
     this.#events.on('change', changed);
   }
 
@@ -52,17 +80,18 @@ export class Machine {
     return path.join(this.#dir, 'qemu.log');
   }
 
-  /** Starts QEMU, paused. The caller closes its own copies of the descriptors, then calls `powerOn`. */
-  async spawn(args: readonly string[], account: Account, fds: readonly number[]): Promise<void> {
+  /** Starts QEMU, paused. The caller closes its own copies of the descriptors, then calls `whileStarting`. */
+  async spawn(how: Launch): Promise<void> {
     await rm(this.#stderrFile, { force: true });
     // Appended to, so that it can be emptied under a running QEMU.
     const stderr = await open(this.#stderrFile, 'a', 0o600);
     try {
-      const child = spawnDetached(QEMU, args, { account, fds, stderr: stderr.fd });
+      const child = launch(how, stderr.fd);
       const identity = child.pid === undefined ? undefined : identify(child.pid);
       if (identity) {
+        const record: QemuProcess = { ...identity, logKeeper: how.logKeeper };
         // Written at once, and not synced: it means nothing after a power cut.
-        writeFileSync(`${this.#processFile}.new`, JSON.stringify(identity), { mode: 0o600 });
+        writeFileSync(`${this.#processFile}.new`, JSON.stringify(record), { mode: 0o600 });
         renameSync(`${this.#processFile}.new`, this.#processFile);
       }
       await once(child, 'spawn');
@@ -71,15 +100,30 @@ export class Machine {
     }
   }
 
-  async powerOn(): Promise<void> {
+  /** If QEMU ends during the work, the failure quotes its last words. */
+  async whileStarting(work: (monitor: QmpClient) => Promise<unknown>): Promise<void> {
+    let monitor: QmpClient | undefined;
     try {
-      const monitor = await this.#monitor();
+      monitor = await this.#monitor();
       if (!monitor) throw new Error('it ended at once');
-      await monitor.execute('cont');
+      await work(monitor);
     } catch (cause) {
+      if (monitor?.isOpen) throw cause;
       const stderr = summarize(await readFile(this.#stderrFile, 'utf8'));
       throw new Error(`QEMU did not start: ${stderr || (cause as Error).message}`, { cause });
     }
+  }
+
+  /** Throws unless the guest is running or paused. */
+  async monitor(): Promise<QmpClient> {
+    const monitor = isInMemory(await this.power()) ? await this.#monitor() : undefined;
+    if (!monitor) throw new Error('The guest is not running.');
+    return monitor;
+  }
+
+  /** The monitor of whatever QEMU holds the guest's disks. */
+  monitorIfAny(): Promise<QmpClient | undefined> {
+    return this.#monitor();
   }
 
   async power(): Promise<Power> {
@@ -98,7 +142,7 @@ export class Machine {
 
   /** Whether QEMU is gone, or goes within moments. Its monitor closes before it lets go of its taps. */
   async endsSoon(): Promise<boolean> {
-    const identity = await this.#process();
+    const identity = await this.process();
     return !identity || endsWithin(identity, QUIT_TIMEOUT_MS);
   }
 
@@ -121,7 +165,7 @@ export class Machine {
 
   /** Ends QEMU, and returns once it has let go of its disks and taps. */
   async terminate(): Promise<void> {
-    const identity = await this.#process();
+    const identity = await this.process();
     const quit = this.#quit();
     if (!identity) return quit;
     if (!(await endsWithin(identity, QUIT_TIMEOUT_MS))) {
@@ -129,14 +173,16 @@ export class Machine {
       if (!(await endsWithin(identity, KILL_TIMEOUT_MS))) throw new Error('QEMU survives being killed.');
     }
     await quit;
+    if (identity.logKeeper) await endsWithin(identity.logKeeper, QUIT_TIMEOUT_MS);
     await rm(this.#processFile, { force: true });
   }
 
-  /** Saves the serial output that QEMU holds, if there is a QEMU. */
+  /** Saves the serial output of a QEMU that holds it itself. */
   async collectConsole(): Promise<void> {
     try {
+      if ((await this.process())?.logKeeper) return;
       const monitor = await this.#monitor();
-      if (monitor) await this.#console.collect(monitor);
+      if (monitor) await this.console.collect(monitor);
     } catch (error) {
       this.#log.debug({ err: error }, 'Cannot collect console output');
     }
@@ -150,7 +196,15 @@ export class Machine {
 
   async consoleLog(): Promise<string> {
     await this.collectConsole();
-    return this.#console.read();
+    return this.console.read();
+  }
+
+  async process(): Promise<QemuProcess | undefined> {
+    // A power cut can leave the file empty.
+    const identity = await readJson<QemuProcess>(this.#processFile).catch((error) => {
+      if (!(error instanceof SyntaxError)) throw error;
+    });
+    return identity && isAlive(identity) ? identity : undefined;
   }
 
   /** Stops watching. QEMU keeps running. */
@@ -181,14 +235,6 @@ export class Machine {
     }
   }
 
-  async #process(): Promise<ProcessIdentity | undefined> {
-    // A power cut can leave the file empty.
-    const identity = await readJson<ProcessIdentity>(this.#processFile).catch((error) => {
-      if (!(error instanceof SyntaxError)) throw error;
-    });
-    return identity && isAlive(identity) ? identity : undefined;
-  }
-
   #nextChange(timeoutMs: number, signal: AbortSignal): Promise<void> {
     return new Promise((resolve) => {
       const finish = (): void => {
@@ -212,7 +258,7 @@ export class Machine {
 
   async #connect(): Promise<QmpClient | undefined> {
     if (this.#released) throw new Error('The guest is no longer watched.');
-    const socket = await connectToMonitor(this.#dir);
+    const socket = await connectTo(this.#dir, 'monitor.sock');
     if (!socket) return undefined;
     return QmpClient.open(socket, {
       event: (name) => {
