@@ -111,6 +111,11 @@ export class Site extends Lab {
     return killChild(this.#controlPlane);
   }
 
+  /** Turns a URL that the control plane gave into one that the test itself can reach. */
+  throughDoor(url) {
+    return Object.assign(new URL(url), { host: `127.0.0.1:${this.#door.address().port}` }).href;
+  }
+
   /** For `afterEach`. */
   explainFailure({ task }) {
     if (task.result.state !== 'fail') return;
