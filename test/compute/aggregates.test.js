@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { openCloud } from '../support/cloud.js';
-import { destroyAll, flavorWith, hostOf, outcomeOf, providerOf } from '../support/scheduling.js';
+import { destroyAll, flavorWith, hostOf, liveMigrate, outcomeOf, providerOf } from '../support/scheduling.js';
 
 const zoneOf = (server) => server['OS-EXT-AZ:availability_zone'];
 
@@ -115,6 +115,8 @@ test('a server goes to its zone, after a restart too, and keeps its host there',
   const unpinned = await admin.boot({ host: 'h2' });
   expect((await addHost(id, 'h2')).status).toBe(200);
   expect(zoneOf(await admin.show(unpinned.id))).toBe('az1');
+  const { id: later } = await admin.boot({ host: 'h2' });
+  expect(await admin.ports(`?device_id=${later}`)).toMatchObject([{ device_owner: 'compute:az1' }]);
 });
 
 test('a forced host outside the zone gives the server its real zone, and a requested one gives no server', async () => {
@@ -126,6 +128,12 @@ test('a forced host outside the zone gives the server its real zone, and a reque
   const requested = await admin.boot({ availability_zone: 'az2', host: 'h1' });
   expect(requested.fault.message).toBe('No valid host was found. 1 host: 1 is outside zone az2.');
   expect(await admin.usage()).toEqual({ h1: 1, h2: 0, h3: 0, h4: 0 });
+
+  await liveMigrate(admin, forced.id, 'h2');
+  const moved = await admin.settled(forced.id);
+  expect([moved.status, hostOf(moved), zoneOf(moved)]).toEqual(['ACTIVE', 'h2', 'az1']);
+  await liveMigrate(admin, forced.id, 'h3');
+  expect(hostOf(await admin.settled(forced.id))).toBe('h2');
 });
 
 test('metadata keeps hosts for some projects, and for flavors that ask for it', async () => {

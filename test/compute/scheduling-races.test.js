@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { openCloud } from '../support/cloud.js';
-import { bootAll, destroyAll, hostOf, liftQuotas, makeGroup } from '../support/scheduling.js';
+import { bootAll, destroyAll, hostOf, liftQuotas, liveMigrate, makeGroup } from '../support/scheduling.js';
 
 const times = (count, work) => Promise.all(Array.from({ length: count }, work));
 const activeHosts = (servers) => servers.filter(({ status }) => status === 'ACTIVE').map(hostOf);
@@ -38,6 +38,14 @@ test('members whose builds fail and move at once stay apart', async () => {
   const servers = await race(6, {}, { group: await makeGroup(admin, 'anti-affinity') });
   await admin.stage('h1', { failing: [] });
   expect(activeHosts(servers.flat()).sort()).toEqual(['h2', 'h3']);
+});
+
+test('of members that are moved at once, one gets the free host', async () => {
+  const servers = (await race(2, {}, { group: await makeGroup(admin, 'anti-affinity') })).flat();
+  await Promise.all(servers.map(({ id }) => liveMigrate(admin, id)));
+  const hosts = activeHosts(await Promise.all(servers.map(({ id }) => admin.settled(id))));
+  expect(new Set(hosts).size).toBe(2);
+  expect(new Set([...hosts, ...activeHosts(servers)]).size).toBe(3);
 });
 
 test('of requests that each want more than half of the room, one gets all its servers and the rest none', async () => {

@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { openCloud, startCloud } from '../support/cloud.js';
+import { eventually, openCloud, startCloud } from '../support/cloud.js';
 import {
   bodyOf,
   bootAll,
@@ -7,6 +7,7 @@ import {
   flavorWith,
   hostOf,
   liftQuotas,
+  liveMigrate,
   makeGroup,
   outcomeOf,
   providerOf,
@@ -232,6 +233,15 @@ describe('hints', () => {
     expect((await refusal({}, { same_host: a.id }, member)).message).toContain('3 have no server');
   });
 
+  test('different_host also holds for a move, and same_host does not', async () => {
+    const [a, b] = await Promise.all(['h1', 'h2'].map((host) => admin.boot({ host })));
+    const [{ id }] = await bootAll(admin, {}, { same_host: a.id, different_host: b.id });
+    await liveMigrate(admin, id, 'h2');
+    expect(hostOf(await admin.settled(id))).toBe('h1');
+    await liveMigrate(admin, id);
+    expect(hostOf(await admin.settled(id))).toBe('h3');
+  });
+
   test.each([
     [{ build_near_host_ip: '192.0.2.1' }, 'does not support the scheduler hint build_near_host_ip'],
     [{ same_host: 'web' }, 'same_host'],
@@ -298,6 +308,16 @@ describe('a server group', () => {
       `${NO_HOST} 3 have 2 members of the anti-affinity group already.`,
     );
     expect((await bootAll(admin, { availability_zone: 'nova:h1' }, { group })).map(hostOf)).toEqual(['h1']);
+  });
+
+  test('counts a member on both hosts until its move is confirmed', async () => {
+    const group = await makeGroup(admin, 'anti-affinity');
+    const [{ id }] = await bootAll(admin, { min_count: 2 }, { group });
+    await admin.act(id, { migrate: null });
+    expect((await admin.settled(id)).status).toBe('VERIFY_RESIZE');
+    expect((await dryRun(admin, {}, { group })).message).toContain('3 have a member');
+    await admin.act(id, { confirmResize: null });
+    await eventually(async () => (await dryRun(admin, {}, { group })).fits).toBe(true);
   });
 
   test('with a soft policy outweighs free memory, and gives way to a full host', async () => {

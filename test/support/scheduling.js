@@ -30,6 +30,10 @@ export async function bootAll(tenant, fields, hints, watcher = tenant) {
   return Promise.all(servers.reverse().map((server) => watcher.settled(server.id)));
 }
 
+export function liveMigrate(admin, id, host = null) {
+  return admin.act(id, { 'os-migrateLive': { host, block_migration: 'auto' } });
+}
+
 export async function destroyAll(admin) {
   const { servers } = await admin.compute.ok('GET', '/servers?all_tenants=1');
   await Promise.all(servers.map(({ id }) => admin.destroy(id)));
