@@ -1,9 +1,7 @@
 import { Command } from 'commander';
 import { StartupError } from '../../platform/index.ts';
-import type { AdminCall } from '../client/berth-client.ts';
+import { addLoginOptions, logIn } from '../login.ts';
 import { pciAddressIn } from '../pci.ts';
-import { dataDirOf, SERVE_SETTINGS } from '../serve-settings.ts';
-import { addSettings, readSettings } from '../settings.ts';
 
 const PATH = '/berth/v1/devices';
 
@@ -11,14 +9,6 @@ interface ListFlags {
   readonly host?: string;
   readonly needsCleaning?: boolean;
   readonly json?: boolean;
-}
-
-async function logIn(command: Command): Promise<AdminCall> {
-  const { logInAsAdmin, logInAtCloud } = await import('../client/berth-client.ts');
-  const { cloud } = command.opts<{ cloud?: string }>();
-  if (cloud !== undefined) return logInAtCloud(cloud);
-  const dataDir = dataDirOf(await readSettings(command, SERVE_SETTINGS));
-  return logInAsAdmin(dataDir, 'Check --data-dir, or name a cloud with --cloud.');
 }
 
 async function list(command: Command, { host, needsCleaning, json }: ListFlags): Promise<void> {
@@ -34,10 +24,7 @@ async function list(command: Command, { host, needsCleaning, json }: ListFlags):
 }
 
 function subcommand(name: string, description: string): Command {
-  const command = new Command(name)
-    .description(description)
-    .option('--cloud <NAME>', "log in at this cloud of clouds.yaml (default: the data directory's admin)");
-  return addSettings(command, { 'data-dir': SERVE_SETTINGS['data-dir'] });
+  return addLoginOptions(new Command(name).description(description));
 }
 
 /** `report` is what is printed before the device's name once the request is accepted. */

@@ -1,13 +1,11 @@
 import { Command } from 'commander';
 import { StartupError } from '../../platform/index.ts';
-import { dataDirOf, SERVE_SETTINGS } from '../serve-settings.ts';
-import { addSettings, readSettings } from '../settings.ts';
+import { addLoginOptions, logIn } from '../login.ts';
 
 const PATH = '/berth/v1/placement/explain';
 const EXAMPLE = "'resources=VCPU:4&required=HW_CPU_X86_AVX2'";
 
 interface Flags {
-  readonly cloud?: string;
   readonly json?: boolean;
 }
 
@@ -18,14 +16,11 @@ function queryIn(text: string): string {
   return new URLSearchParams(query).toString();
 }
 
-async function explain(command: Command, text: string, { cloud, json }: Flags): Promise<void> {
+async function explain(command: Command, text: string, { json }: Flags): Promise<void> {
   const path = `${PATH}?${queryIn(text)}`;
-  const { logInAsAdmin, logInAtCloud } = await import('../client/berth-client.ts');
   const { expectShape } = await import('../client/reply-shape.ts');
   const { describeExplanation, explanationSchema } = await import('../explanation.ts');
-  const dataDir = dataDirOf(await readSettings(command, SERVE_SETTINGS));
-  const remedy = 'Check --data-dir, or name a cloud with --cloud.';
-  const call = await (cloud === undefined ? logInAsAdmin(dataDir, remedy) : logInAtCloud(cloud));
+  const call = await logIn(command);
   const explanation = expectShape(explanationSchema, await call('GET', path), `GET ${PATH}`);
   console.log(json ? JSON.stringify(explanation, null, 2) : describeExplanation(explanation));
 }
@@ -34,9 +29,6 @@ export function explainCommand(): Command {
   const command = new Command('explain')
     .description('show what each condition of a query for allocation candidates rules out')
     .argument('<query>', `such as ${EXAMPLE}, or a URL that has one`)
-    .option('--cloud <NAME>', "log in at this cloud of clouds.yaml (default: the data directory's admin)")
     .option('--json', 'print the answer as JSON');
-  return addSettings(command, { 'data-dir': SERVE_SETTINGS['data-dir'] }).action(
-    (text: string, flags: Flags) => explain(command, text, flags),
-  );
+  return addLoginOptions(command).action((text: string, flags: Flags) => explain(command, text, flags));
 }
