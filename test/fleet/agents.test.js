@@ -3,7 +3,9 @@ import { once } from 'node:events';
 import { readFileSync, rmSync, statSync } from 'node:fs';
 import { request } from 'node:http';
 import path from 'node:path';
+import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
@@ -21,11 +23,18 @@ async function machine(origin) {
   const { dataDir: stateDir } = await storageForTest();
   const journal = new Journal(path.join(stateDir, 'hardware.jsonl'));
   const guests = journal.shelf('guests');
-  const self = { stateDir, guests, report: SIMULATED_HOST, downloads: [] };
+  const self = { stateDir, guests, report: SIMULATED_HOST, downloads: [], starts: [] };
 
   class DownloadingDriver extends SimulatedDriver {
     async describeHost() {
       return self.report;
+    }
+    async start(spec, signal) {
+      self.starts.push(spec.id);
+      await super.start(spec, signal);
+    }
+    async snapshot(_spec, pipe) {
+      await pipeline(Readable.from([self.disk]), await pipe('image'));
     }
     async create(spec, signal) {
       if (self.failure) throw new Error(self.failure);
@@ -86,6 +95,56 @@ test('an agent joins, is given a whole guest, and may fetch only the images of i
   });
   const agent = new Client(origin, { authorization: `Bearer ${host.secret()}` });
   expect((await agent.get(`/berth/v1/agent/images/${admin.usual.imageRef}`)).status).toBe(404);
+});
+
+async function twoMachines() {
+  const cloud = await startCloud({ hosts: 0 });
+  const [first, second] = [await machine(cloud.origin), await machine(cloud.origin)];
+  await first.start(await tokenFor(cloud.admin, 'rack-1'));
+  await second.start(await tokenFor(cloud.admin, 'rack-2'));
+  return { ...cloud, first, second };
+}
+
+test('guests and snapshots travel through the control plane, whose pipes open only to their two hosts', async () => {
+  const { admin, origin, first, second } = await twoMachines();
+  const { id } = await admin.boot({ host: 'rack-1' });
+  await admin.perform(id, { 'os-migrateLive': { host: null, block_migration: 'auto' } });
+  expect([first.guests.entries.get(id), second.guests.entries.get(id)?.state]).toEqual([
+    undefined,
+    'running',
+  ]);
+
+  second.disk = Buffer.concat([Buffer.alloc(1024), randomBytes(5_000_000)]);
+  const { image_id: imageId } = (await admin.act(id, { createImage: { name: 'large' } })).body;
+  await admin.settled(id);
+  const image = await admin.image.ok('GET', `/images/${imageId}`);
+  expect(image.os_hash_value).toBe(createHash('sha512').update(second.disk).digest('hex'));
+
+  const url = `${origin.replace('http', 'ws')}/berth/v1/agent/pipe?id=${id}&channel=image`;
+  for (const [secret, status] of [
+    ['wrong', 401],
+    [first.secret(), 404],
+  ]) {
+    const [error] = await once(
+      new WebSocket(url, { headers: { authorization: `Bearer ${secret}` } }),
+      'error',
+    );
+    expect(error.message).toContain(String(status));
+  }
+});
+
+test('a host that restarts destroys its evacuated guest unstarted, and brings back the rest', async () => {
+  const { admin, first } = await twoMachines();
+  const [moved, kept] = [await admin.boot({ host: 'rack-1' }), await admin.boot({ host: 'rack-1' })];
+  await first.stop();
+  for (const [id, guest] of first.guests.entries) first.guests.set(id, { ...guest, state: 'off' });
+  await admin.setService('rack-1', { forced_down: true });
+  expect((await admin.perform(moved.id, { evacuate: {} }))['OS-EXT-SRV-ATTR:host']).toBe('rack-2');
+
+  first.starts = [];
+  await first.start();
+  await eventually(() => first.guests.entries.get(kept.id).state).toBe('running');
+  expect([first.starts, first.guests.entries.has(moved.id)]).toEqual([[kept.id], false]);
 });
 
 test('a join token works for one agent, for an hour, and never for a simulated host', async () => {

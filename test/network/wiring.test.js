@@ -59,6 +59,15 @@ describe('a host is sent', () => {
     await segmentOn('east', network).toMatchObject({ peers: ['192.0.2.1'] });
   });
 
+  test('no obstacle for a port that moves between two hosts with no tunnel', async () => {
+    for (const name of ['old', 'new']) await cloud.connect(name, reach({ overlay: 'local' }));
+    const port = await portOn(await cloud.admin.networkWith('10.0.0.0/24'), 'old');
+    await change(port, { device_owner: 'compute:nova' });
+    await cloud.admin.ok('POST', `/ports/${port.id}/bindings`, { binding: { host: 'new' } });
+    await sent('new', 'ports', port).toMatchObject({ active: false, obstacle: null });
+    await sent('old', 'ports', port).toMatchObject({ active: true, obstacle: null });
+  });
+
   test('the members of the groups that its rules name, wherever they are', async () => {
     const network = await cloud.admin.networkWith('10.0.0.0/24');
     const make = async (name, fields) =>
