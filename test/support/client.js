@@ -1,3 +1,18 @@
+import http from 'node:http';
+
+/** `fetch` would add a sixth to the time of a test that makes many requests. */
+function exchange(url, options, payload) {
+  return new Promise((resolve, reject) => {
+    const request = http.request(url, options, (response) => {
+      const chunks = [];
+      response.on('data', (chunk) => chunks.push(chunk));
+      response.on('end', () => resolve({ response, bytes: Buffer.concat(chunks) }));
+      response.on('error', reject);
+    });
+    request.on('error', reject).end(payload);
+  });
+}
+
 /** An HTTP client whose replies are `{ status, headers, body }`, with JSON parsed. */
 export class Client {
   constructor(baseUrl, headers = {}) {
@@ -12,19 +27,16 @@ export class Client {
 
   async request(method, path, body, headers = {}) {
     const isBytes = body instanceof Uint8Array;
+    const payload = body === undefined || isBytes ? body : Buffer.from(JSON.stringify(body));
     const type = isBytes ? 'application/octet-stream' : 'application/json';
-    const response = await fetch(this.baseUrl + path, {
-      method,
-      redirect: 'manual',
-      headers: { ...(body === undefined ? {} : { 'content-type': type }), ...this.headers, ...headers },
-      body: body === undefined || isBytes ? body : JSON.stringify(body),
-    });
-    const bytes = Buffer.from(await response.arrayBuffer());
+    const content = payload && { 'content-type': type, 'content-length': payload.length };
+    const sent = { accept: '*/*', ...content, ...this.headers, ...headers };
+    const { response, bytes } = await exchange(this.baseUrl + path, { method, headers: sent }, payload);
     const text = bytes.toString();
-    const isJson = response.headers.get('content-type')?.includes('json') && text !== '';
+    const isJson = response.headers['content-type']?.includes('json') && text !== '';
     return {
-      status: response.status,
-      headers: response.headers,
+      status: response.statusCode,
+      headers: new Headers(response.headers),
       body: isJson ? JSON.parse(text) : text,
       bytes,
     };

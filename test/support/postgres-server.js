@@ -6,6 +6,18 @@ import path from 'node:path';
 
 const DEBIAN_HOME = '/usr/lib/postgresql';
 
+const SETTINGS = [
+  'listen_addresses=',
+  'max_connections=300',
+  // Nothing here has to outlast a crash of the server, and no database lives long enough to need a vacuum.
+  'fsync=off',
+  'synchronous_commit=off',
+  'full_page_writes=off',
+  'wal_level=minimal',
+  'max_wal_senders=0',
+  'autovacuum=off',
+];
+
 function program(name) {
   if (!existsSync(DEBIAN_HOME)) return name;
   const newest = Math.max(...readdirSync(DEBIAN_HOME).map(Number));
@@ -27,7 +39,7 @@ export default function setup(project) {
   const data = path.join(dir, 'data');
 
   run('initdb', ['-D', data, '-U', 'berth', '-A', 'trust', '-E', 'UTF8', '--locale=C.UTF-8', '--no-sync']);
-  const settings = `-c listen_addresses= -c fsync=off -c max_connections=300 -k ${dir}`;
+  const settings = `${SETTINGS.map((setting) => `-c ${setting}`).join(' ')} -k ${dir}`;
   run('pg_ctl', ['start', '-w', '-D', data, '-l', path.join(dir, 'log'), '-o', settings]);
   project.provide('postgresSocketDir', dir);
 

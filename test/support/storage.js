@@ -1,13 +1,23 @@
 import { randomUUID } from 'node:crypto';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync, statfsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import pg from 'pg';
 import { inject, onTestFinished } from 'vitest';
 
+const MEMORY_DIR = '/dev/shm';
+
+function freeBytes(dir) {
+  const { bavail, bsize } = existsSync(dir) ? statfsSync(dir) : { bavail: 0, bsize: 0 };
+  return bavail * bsize;
+}
+
+/** In memory where there is room, so that a commit does not wait for a disk. No test cuts the power. */
+const PARENT_DIR = freeBytes(MEMORY_DIR) > 2 ** 31 ? MEMORY_DIR : tmpdir();
+
 /** An empty data directory and, in the `postgres` test project, an empty database. */
 export async function freshStorage() {
-  const dataDir = mkdtempSync(path.join(tmpdir(), 'berth-test-'));
+  const dataDir = mkdtempSync(path.join(PARENT_DIR, 'berth-test-'));
   const remove = () => rmSync(dataDir, { recursive: true, force: true });
   const socketDir = inject('postgresSocketDir');
   if (!socketDir) return { dataDir, database: undefined, remove };
