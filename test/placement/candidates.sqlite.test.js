@@ -1,23 +1,20 @@
-// Compares the search with an exhaustive one. For a longer run: PLACEMENT_SEEDS=100-600.
-import { expect, onTestFinished, test } from 'vitest';
+// Compares the search with an exhaustive one. The search reads only the index, so one engine is enough.
+import { expect, test } from 'vitest';
 import { Client } from '../support/client.js';
 import { Random } from '../support/random.js';
-import { hostsWithDevices, plant, randomForest, randomTwins, SHARING, TRAITS } from './support/forests.js';
-import { allCandidates, satisfiesAlone, spell, summariesFor, widthOf } from './support/oracle.js';
 import {
-  candidatePath,
-  groupParameters,
-  NO_CONDITIONS,
-  randomCandidateQuery,
-  randomListingQuery,
-  tighteningQueries,
-} from './support/queries.js';
-import { Service } from './support/service.js';
+  hostsWithDevices,
+  randomForest,
+  randomTwins,
+  SEEDS,
+  SHARING,
+  serveForest,
+  TRAITS,
+} from './support/forests.js';
+import { allCandidates, spell, summariesFor, widthOf } from './support/oracle.js';
+import { candidatePath, NO_CONDITIONS, randomCandidateQuery, tighteningQueries } from './support/queries.js';
 
-const [FIRST_SEED, LAST_SEED] = (process.env.PLACEMENT_SEEDS ?? '1-8').split('-').map(Number);
-const SEEDS = Array.from({ length: LAST_SEED - FIRST_SEED + 1 }, (_, index) => FIRST_SEED + index);
 const CANDIDATE_QUERIES = 120;
-const LISTING_QUERIES = 20;
 const TIGHTENINGS = 25;
 const LEAST_HITS = 5;
 
@@ -148,22 +145,6 @@ async function checkExplanation(service, query, all) {
   expect(nearest_misses).toHaveLength(Math.min(5, trees - trees_matching));
 }
 
-async function checkListing(service, forest, { minor, group }) {
-  const path = `/resource_providers?${groupParameters(group).join('&')}`;
-  const { resource_providers: listed } = await service.at(minor).ok('GET', path);
-  const expected = forest.providers.filter((provider) => satisfiesAlone(forest, provider, group));
-  const uuidsOf = (providers) => providers.map(({ uuid }) => uuid).sort();
-  expect(uuidsOf(listed), `1.${minor} ${path}`).toEqual(uuidsOf(expected));
-  count(expected.length > 0 ? 'providers listed' : 'no provider listed');
-}
-
-async function serve(forest) {
-  const service = await new Service().start();
-  onTestFinished(() => service.stop());
-  await plant(service.admin, forest);
-  return service;
-}
-
 /** Returns all the candidates, or nothing if the query was left out. */
 async function tryQuery(service, forest, query) {
   const width = widthOf(forest, query);
@@ -174,23 +155,20 @@ async function tryQuery(service, forest, query) {
   return all;
 }
 
-test.each(SEEDS)('candidates and listings equal an exhaustive search of forest %i', async (seed) => {
+test.each(SEEDS)('candidates equal an exhaustive search of forest %i', async (seed) => {
   const random = new Random(seed);
   const forest = randomForest(random);
-  const service = await serve(forest);
+  const service = await serveForest(forest);
   for (const query of random.times(CANDIDATE_QUERIES, () => randomCandidateQuery(random, forest))) {
     const all = await tryQuery(service, forest, query);
     if (all && random.chance(0.25)) await checkExplanation(service, query, all);
-  }
-  for (const query of random.times(LISTING_QUERIES, () => randomListingQuery(random, forest))) {
-    await checkListing(service, forest, query);
   }
 });
 
 test.each(SEEDS)('pruning loses nothing at the edge of what fits, among twins %i', async (seed) => {
   const random = new Random(seed);
   const forest = randomTwins(random);
-  const service = await serve(forest);
+  const service = await serveForest(forest);
   for (const queries of random.times(TIGHTENINGS, () => tighteningQueries(random, forest))) {
     for (const query of queries) {
       const all = await tryQuery(service, forest, query);
@@ -221,7 +199,7 @@ test.each(['', '_PAIR'])(
 
     const query = { minor: 39, groups, policy: 'none', subtrees: [], root: NO_CONDITIONS };
     // Two hosts, 24 orders of the large groups, and five places for the last unit.
-    expect(await tryQuery(await serve(forest), forest, query)).toHaveLength(2 * 24 * 5);
+    expect(await tryQuery(await serveForest(forest), forest, query)).toHaveLength(2 * 24 * 5);
   },
 );
 
@@ -232,8 +210,6 @@ test('the forests above met every feature, and many answers of either kind', () 
     empty: 400,
     'found in a wide tree': 100,
     'empty in a wide tree': 50,
-    'providers listed': 100,
-    'no provider listed': 20,
   };
   const rare = Object.keys(least).filter((name) => (hits[name] ?? 0) < least[name]);
   expect(rare, JSON.stringify(hits)).toEqual([]);

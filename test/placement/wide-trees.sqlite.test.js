@@ -1,3 +1,4 @@
+// The search reads only the index, so one engine is enough.
 import { expect, test } from 'vitest';
 import { expectRefusal, serviceForFile } from './support/service.js';
 

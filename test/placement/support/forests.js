@@ -1,5 +1,11 @@
 // Random provider trees. A provider is { uuid, parent, root, traits, aggregates, stock }, and its stock maps a
 // class to the fields of an inventory and `used`.
+import { onTestFinished } from 'vitest';
+import { Service } from './service.js';
+
+const [FIRST_SEED, LAST_SEED] = (process.env.PLACEMENT_SEEDS ?? '1-8').split('-').map(Number);
+/** For a longer run: PLACEMENT_SEEDS=100-600. */
+export const SEEDS = Array.from({ length: LAST_SEED - FIRST_SEED + 1 }, (_, index) => FIRST_SEED + index);
 
 export const SHARING = 'MISC_SHARES_VIA_AGGREGATE';
 export const CLASSES = ['VCPU', 'DISK_GB', 'VGPU'];
@@ -215,9 +221,17 @@ async function furnish(client, { uuid, traits, aggregates, stock }) {
 }
 
 /** `client` asks for microversion 1.38 or later. */
-export async function plant(client, { providers }) {
+async function plant(client, { providers }) {
   for (const { uuid, parent } of providers) {
     await client.ok('POST', '/resource_providers', { uuid, name: uuid, parent_provider_uuid: parent?.uuid });
   }
   await Promise.all(providers.map((provider) => furnish(client, provider)));
+}
+
+/** Placement with this forest in it, for the length of one test. */
+export async function serveForest(forest) {
+  const service = await new Service().start();
+  onTestFinished(() => service.stop());
+  await plant(service.admin, forest);
+  return service;
 }
