@@ -1,0 +1,41 @@
+// What the scripts that build disk images share.
+import { execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+
+export const SECTOR_BYTES = 512;
+
+export function run(program, args, options = {}) {
+  const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin`, LC_ALL: 'C' };
+  return execFileSync(program, args, { env, stdio: 'pipe', maxBuffer: 2 ** 28, ...options });
+}
+
+/** Makes a bootable FAT file system in a part of a raw disk. `files` gives the source of each name in it. */
+export function installSyslinux(disk, { offset, bytes }, files) {
+  run('mkfs.vfat', ['-F16', '--offset', String(offset / SECTOR_BYTES), disk, String(bytes / 1024)]);
+  run('syslinux', ['--offset', String(offset), '--install', disk]);
+  for (const [name, file] of Object.entries(files))
+    run('mcopy', ['-i', `${disk}@@${offset}`, file, `::${name}`]);
+}
+
+/** The whole of a script that takes OUTPUT. `buildDisk` makes a raw disk in a scratch directory, and returns its path. */
+export function buildImage(packages, buildDisk) {
+  const [script, output, ...rest] = process.argv.slice(1);
+  const needs = `It needs these packages: ${packages}`;
+  if (!output || output.startsWith('-') || rest.length > 0) {
+    console.error(`Usage: node scripts/${path.basename(script)} OUTPUT\n${needs}`);
+    process.exit(2);
+  }
+  const work = fs.mkdtempSync(path.join(tmpdir(), 'berth-guest-'));
+  try {
+    fs.mkdirSync(path.dirname(output), { recursive: true });
+    run('qemu-img', ['convert', '-f', 'raw', '-O', 'qcow2', buildDisk(work), path.resolve(output)]);
+  } catch (error) {
+    console.error(`Cannot build the image: ${error.message}`);
+    if (error.code === 'ENOENT') console.error(needs);
+    process.exitCode = 1;
+  } finally {
+    fs.rmSync(work, { recursive: true, force: true });
+  }
+}
