@@ -27,7 +27,7 @@ import { Wiring } from './wiring/index.ts';
 export { networkMigrations } from './migrations.ts';
 export { MAX_GROUPS_OF_PORT } from './ports/settings.ts';
 export * from './segments/ranges.ts';
-export type * from './server-ports.ts';
+export * from './server-ports.ts';
 export * from './switches/index.ts';
 
 export interface NetworkSettings {

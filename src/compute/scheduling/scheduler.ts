@@ -1,6 +1,6 @@
 import type { Host } from '../../fleet/index.ts';
 import type { Allocation, Holding } from '../../placement/index.ts';
-import type { Transaction } from '../../platform/index.ts';
+import { ApiError, type Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import type { Failure } from '../servers/history.ts';
 import type { Server } from '../servers/store.ts';
@@ -38,6 +38,12 @@ export function holdingOf(server: Placeable, allocations: readonly Allocation[])
   return { consumerId, projectId, userId, type: 'INSTANCE', allocations };
 }
 
+/** What a server asks for can lose its meaning after it is accepted, as when a device alias is removed. */
+function asRefusal(error: unknown): Failure {
+  if (!(error instanceof ApiError)) throw error;
+  return { message: `No valid host was found. ${error.message}` };
+}
+
 /** Chooses a host that can bind the server's ports, and claims its resources for the server. The caller binds. */
 export async function placeServer(
   compute: Compute,
@@ -50,7 +56,8 @@ export async function placeServer(
   const lostHostIds = new Set<string>();
   const exclude = (host: Host): string | undefined =>
     lostHostIds.has(host.id) ? 'lost the room to other requests' : constraints.exclude?.(host);
-  const chooser = await Chooser.open(compute, tx, server, { ...constraints, exclude });
+  const chooser = await Chooser.open(compute, tx, server, { ...constraints, exclude }).catch(asRefusal);
+  if ('message' in chooser) return { refusal: chooser };
 
   for (let choice = chooser.choose(); choice; choice = chooser.choose()) {
     const { host, allocations } = choice;

@@ -1,5 +1,5 @@
 import { isIPv4, isIPv6 } from 'node:net';
-import { MAX_GROUPS_OF_PORT, type NicRequest } from '../../network/index.ts';
+import { MAX_GROUPS_OF_PORT, MAX_PORTS_OF_SERVER, type NicRequest } from '../../network/index.ts';
 import {
   badRequest,
   invalidField,
@@ -27,15 +27,10 @@ import {
   TAGS,
 } from '../wire.ts';
 import type { ServerOrder } from './order.ts';
+import { checkUserData, USER_DATA } from './user-data.ts';
 
-const MOST_NICS = 16;
 const MOST_SERVERS_HINTED = 1000;
 const UUID = Type.String({ format: 'uuid' });
-const BASE64 = Type.String({
-  maxLength: 65_535,
-  pattern: '^[A-Za-z0-9+/\\s]*(=\\s*){0,2}$',
-  description: 'base64',
-});
 
 const NIC = strict({
   uuid: optional(Type.String()),
@@ -54,13 +49,13 @@ const SERVER = strict({
   flavorRef: Type.Union([Type.String({ minLength: 1 }), Type.Integer()]),
   networks: optional(
     Type.Union([
-      Type.Array(NIC, { maxItems: MOST_NICS }),
+      Type.Array(NIC, { maxItems: MAX_PORTS_OF_SERVER }),
       versioned(Type.Enum(['auto', 'none']), { since: '2.37' }),
     ]),
   ),
   key_name: optional(NAME),
   adminPass: optional(Type.String({ maxLength: 255 })),
-  user_data: optional(BASE64),
+  user_data: optional(USER_DATA),
   metadata: optional(METADATA),
   tags: optional(TAGS, { since: '2.52' }),
   config_drive: optional(booleanLike),
@@ -164,13 +159,6 @@ function shortIpv6(address: string): string {
   return URL.canParse(url) ? new URL(url).hostname.slice(1, -1) : address;
 }
 
-function parseUserData(encoded: string | undefined): string | null {
-  if (encoded !== undefined && encoded.replace(/\s/g, '').length % 4 !== 0) {
-    throw invalidField('user_data', 'The value is not base64');
-  }
-  return encoded ?? null;
-}
-
 function idsOf(hint: string | string[] = []): string[] | undefined {
   const ids = [hint].flat().map((id) => id.toLowerCase());
   return ids.length > 0 ? ids : undefined;
@@ -195,6 +183,7 @@ function parseHints(body: CreateBody): Pick<ServerOrder, 'groupId' | 'hints'> {
 export function parseOrder(body: CreateBody, version: Microversion): ServerOrder {
   const wire = body.server;
   checkAccessIps(wire);
+  checkUserData(wire.user_data);
   const minCount = Number(wire.min_count ?? 1);
   const maxCount = Number(wire.max_count ?? minCount);
   if (minCount > maxCount) throw badRequest('min_count must be <= max_count');
@@ -212,7 +201,7 @@ export function parseOrder(body: CreateBody, version: Microversion): ServerOrder
     securityGroups: wire.security_groups?.flatMap((group) => group.name ?? []) ?? [],
     keyName: wire.key_name,
     adminPassword: wire.adminPass,
-    userData: parseUserData(wire.user_data),
+    userData: wire.user_data ?? null,
     metadata: wire.metadata ?? {},
     tags: wire.tags ?? [],
     configDrive: parseBoolean('config_drive', wire.config_drive ?? false),

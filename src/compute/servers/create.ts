@@ -1,10 +1,10 @@
-import { randomBytes } from 'node:crypto';
 import { conflict, type Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { beginBuilds } from '../lifecycle/build.ts';
 import { BatchOutrun } from '../scheduling/batch.ts';
 import { type Asker, beginAction } from './history.ts';
 import { acceptOrder, type ServerOrder } from './order.ts';
+import { newPassword } from './requests.ts';
 import { insertServer } from './store.ts';
 
 /** Each attempt that is lost means that another request has won. */
@@ -17,7 +17,7 @@ export interface Receipt {
 }
 
 async function fulfil(compute: Compute, tx: Transaction, asker: Asker, order: ServerOrder): Promise<Receipt> {
-  const adminPassword = order.adminPassword ?? randomBytes(9).toString('base64url');
+  const adminPassword = order.adminPassword ?? newPassword();
   const { servers, reservationId, target } = await acceptOrder(compute, tx, asker.caller, order);
   for (const server of servers) {
     await insertServer(tx, server, order.tags);

@@ -228,3 +228,14 @@ test('a host goes with its devices, also one that a teardown holds', async () =>
   await lab.admin.compute.ok('DELETE', `/os-services/${service.id}`);
   await eventually(providerNames).toEqual(['h1', 'h2']);
 });
+
+test('a server whose alias has been removed is refused a move with that reason', async () => {
+  aliases.set('gone', aliases.get('h100'));
+  await lab.cloud.restart();
+  await lab.fit('h1', { address: A, vendor_id: '10de', product_id: '2330' });
+  const { id, status } = await lab.boot('gone:1');
+  aliases.delete('gone');
+  await lab.cloud.restart();
+  expect([status, (await lab.admin.perform(id, { migrate: null })).status]).toEqual(['ACTIVE', 'ACTIVE']);
+  expect((await lab.admin.lastAction(id)).details).toContain('PCI alias gone is not defined.');
+});
