@@ -129,12 +129,19 @@ describe('a live move', () => {
   test('carries memory, disks, log and a deleted image, and the guest runs only when told to', async () => {
     const spec = await counting({ ephemeralDiskGb: 1, swapMb: 16 });
     rmSync(lab.path(spec.image.id));
+    const [{ portId, macAddress }] = spec.nics;
+    const port = { ...changesFor(spec.nics).ports[portId], security: { groupIds: [], addressPairs: [] } };
+    await west.driver.change({ ports: { [portId]: port } });
     expect(await move(spec, { becomes: { ...spec, image: counterFrom(5) } })).toEqual(MOVED);
     expect(await states(spec)).toEqual(['paused', 'paused']);
     const ephemeral = fileOf(west, spec, 'ephemeral.raw');
     execFileSync('cmp', [ephemeral, fileOf(east, spec, 'ephemeral.raw')]);
     expect(statSync(ephemeral).blocks * 512).toBeLessThan(GIB / 16);
     await west.call('proceed', spec, false);
+    // The guest itself sends nothing, so only its announcement can teach the bridge.
+    await eventually(async () =>
+      expect(await west.machine.run(['bridge', 'fdb'])).toContain(`${macAddress} dev tap`),
+    );
     expect(await digitInSnapshot(west, spec)).toBe('1');
     expect(await press(west, spec)).toBe('2');
     await expectLog(west, spec, 'x12');
