@@ -29,7 +29,7 @@ function checkWithinProject({ resource, amount }: Limit, ofProject: Limits): voi
 }
 
 async function checkSettable(reader: Reader, holder: Holder, changes: readonly Limit[]): Promise<void> {
-  const { usage } = await store.readQuota(reader, holder);
+  const { usage } = await store.readStanding(reader, holder);
   for (const change of changes) checkCoversUsage(change, usage);
   if (holder.userId === undefined) return;
   const ofProject = await store.readLimits(reader, holder.projectId);
@@ -49,7 +49,7 @@ export class Quotas {
     authorize(caller, policy.quota.read, { projectId: holder.projectId });
     return this.#db.read(async (reader) => {
       await checkProject(reader, this.#projectExists, holder.projectId);
-      return store.readQuota(reader, holder);
+      return store.readStanding(reader, holder);
     });
   }
 
@@ -57,7 +57,7 @@ export class Quotas {
   getStanding(caller: Caller, namedProjectId: string | undefined): Promise<Quota> {
     if (namedProjectId !== undefined) authorize(caller, policy.quota.list);
     const projectId = namedProjectId ?? projectOf(caller);
-    return this.#db.read((reader) => store.readQuota(reader, { projectId }));
+    return this.#db.read((reader) => store.readStanding(reader, { projectId }));
   }
 
   /** Only `force` puts a limit below what is already used, or a user's above the project's. */

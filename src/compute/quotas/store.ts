@@ -92,6 +92,18 @@ export async function readQuota(reader: Reader, { projectId, userId }: Holder): 
   return { limits, usage: await countUserUsage(reader, projectId, userId) };
 }
 
+/** The quota with the usage that only reports need. */
+export async function readStanding(reader: Reader, holder: Holder): Promise<Quota> {
+  const { limits, usage } = await readQuota(reader, holder);
+  let groups = sql(reader)
+    .selectFrom('server_groups')
+    .select(({ fn }) => fn.countAll<number>().as('count'))
+    .where('project_id', '=', holder.projectId);
+  if (holder.userId !== undefined) groups = groups.where('user_id', '=', holder.userId);
+  const { count } = await groups.executeTakeFirstOrThrow();
+  return { limits, usage: { ...usage, server_groups: count } };
+}
+
 export async function saveUsage(tx: Transaction, projectId: string, usage: ServerUsage): Promise<void> {
   await sql(tx)
     .insertInto('compute_usage')

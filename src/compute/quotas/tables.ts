@@ -1,6 +1,7 @@
 import { tablesOf } from '../../platform/index.ts';
 import type { MigrationTable } from '../moves/tables.ts';
 import type { ServerTable } from '../schema.ts';
+import type { ServerGroupTable } from '../server-groups/tables.ts';
 import type { Limit, ServerUsage } from './resources.ts';
 
 export const QUOTA_TABLES = `
@@ -39,5 +40,6 @@ export const sql = tablesOf<{
   compute_user_limits: Limit & { project_id: string; user_id: string };
   compute_usage: ServerUsage & { project_id: string };
   servers: ServerTable;
+  server_groups: ServerGroupTable;
   server_migrations: MigrationTable;
 }>();
