@@ -14,6 +14,7 @@ const OPEN = [
   'GET /networking/',
   'GET /networking/v2.0',
   'GET /compute/',
+  'GET /compute/v2',
   'GET /compute/v2.1',
   'GET /healthz',
 ];

@@ -1,9 +1,11 @@
-import { createPrivateKey, createPublicKey } from 'node:crypto';
+import { createPrivateKey, createPublicKey, X509Certificate } from 'node:crypto';
 import { afterEach, beforeEach, expect, test } from 'vitest';
 import { computeApi } from '../../src/compute/api.ts';
-import { findPublicKey, KEY_PAIR_TABLES, keyPairRoutes } from '../../src/compute/key-pairs/index.ts';
-import { QUOTA_TABLES, quotaRoutes } from '../../src/compute/quotas/index.ts';
-import { USER_QUOTA_TABLES } from '../../src/compute/quotas/tables.ts';
+import { findPublicKey, keyPairRoutes } from '../../src/compute/key-pairs/index.ts';
+import { quotaRoutes } from '../../src/compute/quotas/index.ts';
+import { computeMigrations } from '../../src/compute/schema.ts';
+import { fleetMigrations } from '../../src/fleet/index.ts';
+import { placementMigrations } from '../../src/placement/index.ts';
 import { startModule } from '../support/module.js';
 
 /** The fingerprints are those of `ssh-keygen -l -E md5` and `openssl x509 -fingerprint -sha1`. */
@@ -47,8 +49,7 @@ Gt5DPrr0mrhSehZLy0IDJ8YT7C+PAA==
 const CERTIFICATE_FINGERPRINT = 'a6:27:64:40:37:50:92:d0:dc:f2:8c:a0:13:09:fe:92:e8:23:80:4b';
 const [, KEY, FINGERPRINT] = SSH_KEYS.at(-1);
 
-const TABLES = KEY_PAIR_TABLES + QUOTA_TABLES + USER_QUOTA_TABLES;
-const migrations = [{ module: 'compute', migrations: [{ number: 1, sql: TABLES }] }];
+const migrations = [placementMigrations, fleetMigrations, computeMigrations];
 const at = (version) => ({ 'openstack-api-version': `compute ${version}` });
 
 let cloud;
@@ -197,6 +198,15 @@ test('a generated private key matches its public key, and is shown once', async 
 
   const rows = await cloud.db.read(({ kysely }) => kysely.selectFrom('key_pairs').selectAll().execute());
   expect(JSON.stringify([rows, await member.ok('GET', '/fresh')])).not.toMatch(/private/i);
-  const certificate = await member.post('', { keypair: { name: 'a', type: 'x509' } });
-  expect(certificate.body.badRequest.message).toContain('does not support');
+});
+
+test('a generated certificate is self-signed, for its user as a client', async () => {
+  const { keypair } = await member.ok('POST', '', { keypair: { name: 'a', type: 'x509' } });
+  const certificate = new X509Certificate(keypair.public_key);
+  expect(certificate.verify(certificate.publicKey)).toBe(true);
+  expect(certificate.checkPrivateKey(createPrivateKey(keypair.private_key))).toBe(true);
+  expect(certificate.subject).toBe('CN=p-user');
+  expect(certificate.subjectAltName).toContain('p-user@localhost');
+  expect(certificate.keyUsage).toEqual(['1.3.6.1.5.5.7.3.2']);
+  expect(Date.parse(certificate.validTo) - Date.parse(certificate.validFrom)).toBe(3650 * 86_400_000);
 });

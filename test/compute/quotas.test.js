@@ -106,7 +106,7 @@ test('bad requests and strangers are refused', async () => {
     [202, await admin.delete('/os-quota-sets/nowhere')],
     [400, await admin.put('/os-quota-sets/p?user_id=u', { quota_set: { cores: 21 } })],
     [400, await admin.put('/os-quota-sets/p?user_id=u', { quota_set: { cores: -1 } })],
-    [400, await admin.put('/os-quota-sets/p?user_id=u', { quota_set: { server_groups: 1 } })],
+    [400, await admin.put('/os-quota-sets/p?user_id=u', { quota_set: { injected_files: 1 } })],
     [400, await member.get('/os-quota-sets/p/detail?colour=red', at('2.75'))],
     [400, await member.get('/limits?colour=red', at('2.75'))],
     [200, await member.get('/os-quota-sets/p/detail?colour=red')],

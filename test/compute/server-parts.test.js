@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { openCloud } from '../support/cloud.js';
+import { openCloud, Tenant } from '../support/cloud.js';
 
 let cloud;
 let admin;
@@ -215,4 +215,28 @@ test('extensions name only what Berth has', async () => {
   const { extensions } = await api.ok('GET', '/extensions');
   expect(extensions).toContainEqual((await api.ok('GET', '/extensions/os-keypairs')).extension);
   expect((await api.get('/extensions/os-volumes')).status).toBe(404);
+});
+
+test("a user's own quota counts only their servers, under parallel boots too", async () => {
+  const lab = await admin.addTenant('lab');
+  const colleague = await admin.addTenant('colleague');
+  const [role] = (await admin.identity.ok('GET', '/roles?name=member')).roles;
+  await admin.identity.ok('PUT', `/projects/${lab.projectId}/users/${colleague.userId}/roles/${role.id}`);
+  const guest = await Tenant.logIn(cloud.origin, 'colleague', 'colleague', 'lab');
+  await guest.create(lab.usual);
+  await lab.compute.ok('POST', '/os-server-groups', { server_group: { name: 'g', policy: 'affinity' } });
+
+  const own = `?user_id=${lab.userId}`;
+  const quota = `/os-quota-sets/${lab.projectId}`;
+  await admin.compute.ok('PUT', quota + own, { quota_set: { instances: 2 } });
+  expect((await statusesOf([1, 2, 3, 4].map(() => lab.request()))).sort()).toEqual([202, 202, 403, 403]);
+  await guest.create(lab.usual);
+
+  expect((await lab.compute.ok('GET', `${quota}/detail${own}`)).quota_set).toMatchObject({
+    instances: { limit: 2, in_use: 2 },
+    ram: { in_use: 1024 },
+    server_groups: { in_use: 1 },
+  });
+  const { absolute } = (await lab.compute.ok('GET', '/limits')).limits;
+  expect(absolute).toMatchObject({ maxTotalInstances: 10, totalInstancesUsed: 4, totalServerGroupsUsed: 1 });
 });

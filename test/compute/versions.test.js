@@ -27,19 +27,26 @@ beforeAll(async () => {
 });
 afterAll(() => cloud.stop());
 
-test('discovery needs no token, and leads to the one version', async () => {
+test('discovery needs no token, and leads to each version', async () => {
   const { versions } = await cloud.anonymous.ok('GET', '');
-  const links = [{ rel: 'self', href: `${cloud.origin}/compute/v2.1/` }];
+  const linksTo = (path) => [{ rel: 'self', href: `${cloud.origin}/compute/${path}/` }];
   expect(versions).toMatchObject([
-    { id: 'v2.1', status: 'CURRENT', min_version: '2.1', version: '2.91', links },
+    { id: 'v2.0', status: 'DEPRECATED', min_version: '', version: '', links: linksTo('v2') },
+    { id: 'v2.1', status: 'CURRENT', min_version: '2.1', version: '2.91', links: linksTo('v2.1') },
   ]);
-  for (const path of ['/v2.1', '/v2.1/']) {
+  for (const [path, index] of Object.entries({ '/v2/': 0, '/v2.1': 1, '/v2.1/': 1 })) {
     const { version } = await cloud.anonymous.ok('GET', path);
     expect(version).toEqual({
-      ...versions[0],
+      ...versions[index],
       'media-types': [expect.objectContaining({ base: 'application/json' })],
     });
   }
+});
+
+test('a request to version 2.0 is answered by microversion 2.1', async () => {
+  const headers = { ...member.headers, 'content-type': 'application/json' };
+  const reply = await fetch(`${member.baseUrl}/v2/probe?a=b/c`, { method: 'POST', headers, body: '{}' });
+  expect([reply.url, await reply.json()]).toEqual([`${member.baseUrl}/v2.1/probe?a=b/c`, { version: '2.1' }]);
 });
 
 test.each([

@@ -13,7 +13,7 @@ import {
   Type,
 } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
-import { booleanLike } from '../wire.ts';
+import { booleanLike, novaQuery } from '../wire.ts';
 import { findById, serviceId } from './host-ids.ts';
 
 export const BINARY = 'nova-compute';
@@ -112,7 +112,7 @@ export function serviceRoutes(compute: Compute): Route[] {
       method: 'GET',
       path: '/v2.1/os-services',
       access: read,
-      query: strict({ host: optional(Type.String()), binary: optional(Type.String()) }),
+      query: novaQuery({ host: optional(Type.String()), binary: optional(Type.String()) }),
       async handle({ query, version }) {
         const hosts = (query.binary || BINARY) === BINARY ? fleet.directory.all() : [];
         const wanted = hosts.filter((host) => !query.host || host.name === query.host);

@@ -9,10 +9,10 @@ import {
   type Platform,
   projectOf,
   type Reader,
-  unsupported,
 } from '../../platform/index.ts';
 import type { PublicKey } from '../../protocol/index.ts';
 import { checkKeyPairQuota } from '../quotas/index.ts';
+import { generateCertificate } from './certificates.ts';
 import { fingerprintOf } from './fingerprints.ts';
 import { generateSshKey } from './ssh-keys.ts';
 import * as store from './store.ts';
@@ -84,11 +84,11 @@ export class KeyPairs {
 
   async generate(caller: Caller, userId: string, wanted: Omit<PublicKey, 'data'>): Promise<GeneratedKeyPair> {
     authorize(caller, policy.keyPair.write, { userId });
-    if (wanted.type === 'x509')
-      throw unsupported('generating x509 key pairs; give a certificate as public_key');
     // Checked here too, so that no key is generated only to be refused.
     await this.#platform.db.read((reader) => checkRoomFor(reader, caller, userId, wanted.name));
-    const { publicKey, privateKey } = await inTurn(generateSshKey);
+    const { publicKey, privateKey } = await inTurn(() =>
+      wanted.type === 'x509' ? generateCertificate(userId, this.#platform.clock.now()) : generateSshKey(),
+    );
     return { keyPair: await this.import(caller, userId, { ...wanted, data: publicKey }), privateKey };
   }
 

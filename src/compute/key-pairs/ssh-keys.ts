@@ -1,7 +1,7 @@
 import { createPublicKey, ECDH, generateKeyPair } from 'node:crypto';
 import { promisify } from 'node:util';
 
-const GENERATED_RSA_BITS = 2048;
+export const GENERATED_RSA_BITS = 2048;
 /** OpenSSH refuses a modulus outside these bounds. */
 const MIN_RSA_BITS = 1024;
 const MAX_RSA_BITS = 16_384;

@@ -31,6 +31,8 @@ export const USER_RESOURCES: readonly Resource[] = [
   'ram',
   'key_pairs',
   'metadata_items',
+  'server_groups',
+  'server_group_members',
 ];
 
 /** A project, or one user's share of it. */
