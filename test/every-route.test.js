@@ -25,7 +25,16 @@ const UNOWNED = [
   'GET /networking/v2.0/extensions/:alias',
   'GET /networking/v2.0/quotas/:projectId/default',
   'GET /compute/v2.1/os-quota-sets/:id/defaults',
+  'GET /compute/v2.1/extensions/:alias',
 ];
+
+/** These measure something, so no two answers are alike. */
+const TICKING = /\/(diagnostics|uptime|os-simple-tenant-usage)\b/;
+
+function timeless(body) {
+  if (body?.agent) return { ...body.agent, heartbeat_timestamp: null };
+  return body?.hypervisor ? { ...body.hypervisor, uptime: null } : body;
+}
 
 /** Valid bodies, so that a 400 cannot hide a missing check. */
 const BODIES = {
@@ -56,7 +65,23 @@ const BODIES = {
   'POST /berth/v1/agent/join': { secret: 's'.repeat(64), host: SIMULATED_HOST },
   addSecurityGroup: { addSecurityGroup: { name: 'default' } },
   removeSecurityGroup: { removeSecurityGroup: { name: 'default' } },
+  'PUT /compute/v2.1/servers/:id': { server: { name: 'taken' } },
+  'POST /compute/v2.1/servers/:id/metadata': { metadata: { key: 'taken' } },
+  'PUT /compute/v2.1/servers/:id/metadata': { metadata: {} },
+  'PUT /compute/v2.1/servers/:id/metadata/:key': { meta: { key: 'taken' } },
+  'PUT /compute/v2.1/servers/:id/tags': { tags: ['taken'] },
+  'POST /compute/v2.1/servers/:id/os-interface': { interfaceAttachment: {} },
+  'POST /compute/v2.1/servers/:id/remote-consoles': {
+    remote_console: { protocol: 'serial', type: 'serial' },
+  },
   reboot: { reboot: { type: 'HARD' } },
+  trigger_crash_dump: { trigger_crash_dump: null },
+  changePassword: { changePassword: { adminPass: 'taken' } },
+  rebuild: { rebuild: { imageRef: randomUUID() } },
+  resize: { resize: { flavorRef: 'other' } },
+  createImage: { createImage: { name: 'taken' } },
+  createBackup: { createBackup: { name: 'taken', backup_type: 'daily', rotation: 1 } },
+  'os-getSerialConsole': { 'os-getSerialConsole': { type: 'serial' } },
 };
 
 let cloud;
@@ -82,6 +107,19 @@ async function furnish(admin) {
     flavorRef: flavorId,
     imageRef: imageId,
     networks: [{ uuid: networkId }],
+    metadata: { key: 'value' },
+    tags: ['tag'],
+  });
+  const serial = { protocol: 'serial', type: 'serial' };
+  const { url } = await make(
+    owner.compute,
+    `/servers/${server.id}/remote-consoles`,
+    'remote_console',
+    serial,
+  );
+  const serverGroup = await make(owner.compute, '/os-server-groups', 'server_group', {
+    name: 'web',
+    policy: 'affinity',
   });
   const [action] = (await owner.compute.ok('GET', `/servers/${server.id}/os-instance-actions`))
     .instanceActions;
@@ -137,6 +175,17 @@ async function furnish(admin) {
     quotas: projectId,
     servers: server.id,
     'os-instance-actions': action.request_id,
+    metadata: 'key',
+    ips: 'lab',
+    'os-interface': (await owner.ports(`?device_id=${server.id}`))[0].id,
+    'os-volume_attachments': randomUUID(),
+    migrations: 1,
+    'os-console-auth-tokens': new URL(url).searchParams.get('token'),
+    'os-server-groups': serverGroup.id,
+    'os-aggregates': (await make(admin.compute, '/os-aggregates', 'aggregate', { name: 'rack' })).id,
+    'os-simple-tenant-usage': projectId,
+    'os-hosts': 'h1',
+    devices: 'h1/0000:01:00.0',
     flavors: flavorId,
     'os-extra_specs': 'key',
     'os-keypairs': 'key',
@@ -165,7 +214,7 @@ beforeAll(async () => {
 afterAll(() => cloud.stop());
 
 function call(client, { method, path, key, action, until, bodyTypes }) {
-  const url = path.replace('*', 'anything').replace(/([^/]+)\/:\w+/g, (_, collection) => {
+  const url = path.replace('*', 'anything').replace(/([^/]+)(?:\/:\w+)+/g, (_, collection) => {
     expect(idOf, `${key} needs an object in furnish()`).toHaveProperty([collection]);
     return `${collection}/${idOf[collection]}`;
   });
@@ -201,9 +250,10 @@ test("every route refuses another project's object, and leaves it as it was", as
   const reads = naming.filter(({ method }) => method === 'GET');
   const look = (client) =>
     Promise.all(reads.map(async (route) => ({ key: route.key, ...(await call(client, route)) })));
-  const timeless = (body) => (body?.agent ? { ...body.agent, heartbeat_timestamp: null } : body);
   const contents = (replies) =>
-    replies.filter(({ status }) => status < 300).map(({ key, body }) => ({ key, body: timeless(body) }));
+    replies
+      .filter(({ key, status }) => status < 300 && !TICKING.test(key))
+      .map(({ key, body }) => ({ key, body: timeless(body) }));
   const [forAdmin, forOwner] = [contents(await look(cloud.admin.root)), contents(await look(owner.root))];
   // The objects are really there, so a 404 below is a refusal and not a wrong id.
   expect(forAdmin.length).toBeGreaterThan(40);
@@ -226,6 +276,7 @@ test("no list shows another project's objects", async () => {
     'ports',
     'servers',
     'flavors',
+    'os-server-groups',
   ].map((name) => idOf[name]);
   for (const route of lists) {
     const { bytes } = await call(stranger.root, route);
@@ -258,7 +309,7 @@ test("a reader changes none of its project's servers, images or networks", async
   const writes = routes.filter(
     ({ method, path }) =>
       !['GET', 'HEAD'].includes(method) &&
-      /\/(servers|networks|subnets|ports|subnetpools|routers|floatingips|security-groups)\b|v2\/images(?!.*(import|stage|locations))/.test(
+      /\/(servers|networks|subnets|ports|subnetpools|routers|floatingips|security-groups|os-server-groups)\b|v2\/images(?!.*(import|stage|locations))/.test(
         path,
       ),
   );

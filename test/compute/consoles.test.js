@@ -112,6 +112,18 @@ test('a stopped server has no console', async () => {
   await expect(connect(url)).rejects.toThrow('409');
 });
 
+test('a console and its token end when the server moves', async () => {
+  const server = await admin.boot();
+  const url = await urlFor(server.id);
+  const { closed } = await connect(url);
+  await admin.act(server.id, { 'os-migrateLive': { host: null, block_migration: 'auto' } });
+  await admin.settled(server.id);
+  cloud.clock.advance(5000);
+  expect(await closed).toBe(1000);
+  await expect(connect(url)).rejects.toThrow('401');
+  await eventually((await connect(await urlFor(server.id))).received).toBe('vm login: ');
+});
+
 test('a console closes when its server is deleted, even if the host is never told', async () => {
   const server = await admin.boot({ host: 'h2' });
   const url = await urlFor(server.id);

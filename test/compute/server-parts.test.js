@@ -119,6 +119,49 @@ test('tags are a set of at most 50', async () => {
   expect(await api.ok('GET', path)).toEqual({ tags: [] });
 });
 
+test("a server's lock, group and zone are shown, and lists are filtered and sorted by them", async () => {
+  const { aggregate } = await admin.compute.ok('POST', '/os-aggregates', {
+    aggregate: { name: 'east', availability_zone: 'east' },
+  });
+  const tenant = await admin.addTenant('zoned');
+  const { compute } = tenant;
+  const plain = await tenant.boot({ name: 'plain' });
+  const host = (await admin.show(plain.id))['OS-EXT-SRV-ATTR:host'] === 'h1' ? 'h2' : 'h1';
+  await admin.compute.ok('POST', `/os-aggregates/${aggregate.id}/action`, { add_host: { host } });
+  const { server_group: group } = await compute.ok('POST', '/os-server-groups', {
+    server_group: { name: 'g', policy: 'affinity' },
+  });
+  const {
+    server: { id },
+  } = await compute.ok('POST', '/servers', {
+    server: { ...tenant.usual, name: 'locked', availability_zone: 'east' },
+    'os:scheduler_hints': { group: group.id },
+  });
+  await tenant.settled(id);
+  await tenant.act(id, { lock: { locked_reason: 'demo' } });
+  expect(await tenant.show(id)).toMatchObject({
+    locked: true,
+    locked_reason: 'demo',
+    server_groups: [group.id],
+    'OS-EXT-AZ:availability_zone': 'east',
+  });
+  expect((await admin.serviceOf(host)).zone).toBe('east');
+
+  const names = async (query) =>
+    (await compute.ok('GET', `/servers?${query}`)).servers.map(({ name }) => name);
+  expect(await names('locked=true&locked_by=owner&availability_zone=east')).toEqual(['locked']);
+  expect(await names('locked=false&availability_zone=nova')).toEqual(['plain']);
+  expect(await names('sort_key=locked&sort_dir=asc')).toEqual(['plain', 'locked']);
+  expect(await names(`sort_key=availability_zone&sort_dir=asc&marker=${id}`)).toEqual(['plain']);
+  expect(
+    await statusesOf([
+      compute.post(`/servers/${id}/metadata`, { metadata: {} }),
+      compute.put(`/servers/${id}/tags/a`),
+      compute.put(`/servers/${id}`, { server: { name: 'renamed' } }),
+    ]),
+  ).toEqual([409, 201, 200]);
+});
+
 test('a server has addresses, and no password, NUMA node or volume', async () => {
   const { id, addresses } = await member.boot();
   const path = `/servers/${id}`;

@@ -20,7 +20,7 @@ const period = (from, to) => `start=${hoursIn(from)}&end=${hoursIn(to)}`;
 const about = (hours) => expect.closeTo(hours, 0);
 
 beforeAll(async () => {
-  cloud = await openCloud({ hosts: 1 });
+  cloud = await openCloud();
   admin = cloud.admin;
   const member = await admin.addTenant('member');
   ({ projectId } = member);
@@ -87,4 +87,24 @@ test("a bad period, or another project's marker, is refused", async () => {
       400,
     );
   }
+});
+
+test('each hour is weighed by the flavor of its time, and a reverted resize by none', async () => {
+  const resize = async (flavorRef, ending) => {
+    await admin.act(ids.kept, { resize: { flavorRef } });
+    expect((await admin.settled(ids.kept)).status).toBe('VERIFY_RESIZE');
+    await admin.act(ids.kept, { [ending]: null });
+    await admin.settled(ids.kept);
+    await pass(10);
+  };
+  await resize(await admin.makeFlavor({ vcpus: 3 }), 'confirmResize');
+  await resize(await admin.makeFlavor({ vcpus: 8 }), 'revertResize');
+  expect(await usageIn(period(15, 100))).toMatchObject({
+    total_vcpus_usage: about(5 + 3 * 20),
+    server_usages: [{ vcpus: 3 }],
+  });
+  expect(await usageIn(period(15, 19))).toMatchObject({
+    total_vcpus_usage: about(4),
+    server_usages: [{ vcpus: 1 }],
+  });
 });

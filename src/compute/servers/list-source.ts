@@ -19,7 +19,8 @@ const DERIVED = {
   is_locked: () => raw`case when locked_by is null then 0 else 1 end`,
   zone: zoneColumn,
   host_name: () => raw`(select hosts.name from hosts where hosts.id = servers.host_id)`,
-  always_zero: () => raw`0`,
+  // Without the cast, SQLite would not find it equal to the text of a filter.
+  always_zero: () => raw`cast(0 as integer)`,
 } satisfies Record<string, (compute: Compute) => RawBuilder<unknown>>;
 
 export type ListColumn = keyof Server | keyof typeof DERIVED;
