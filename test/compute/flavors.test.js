@@ -215,7 +215,8 @@ describe('extra specs', () => {
       'hw:cpu_polcy': 'shared',
       'hw:numa_nodes': 0,
       'resources1:VCPU': 'two',
-      'resources:vcpu': '1',
+      'resources:VCPUS': '1',
+      'trait:HW_CPU_X86_AVX9': 'required',
       'trait:CUSTOM_A': 'preferred',
       'pci_passthrough:alias': 'gpu',
       group_policy: 'spread',
@@ -226,7 +227,13 @@ describe('extra specs', () => {
     expect((await admin.put(`${specs}/group_policy`, { group_policy: 'x' }, at('2.86'))).status).toBe(400);
     expect(await member.ok('GET', specs)).toEqual({ extra_specs: {} });
 
-    const good = { 'resources_A:CUSTOM_GPU': 1, 'pci_passthrough:alias': 'a:1, b:2', 'lab:rack': 'any' };
+    const good = {
+      'resources1:VCPU': 2,
+      'trait:HW_CPU_X86_AVX': 'forbidden',
+      'resources_A:CUSTOM_GPU': 1,
+      'pci_passthrough:alias': 'a:1, b:2',
+      'lab:rack': 'any',
+    };
     expect((await set(good)).status).toBe(200);
     expect((await set(bad, '2.85')).status).toBe(200);
   });

@@ -1,3 +1,4 @@
+import { STANDARD_CLASSES, STANDARD_TRAITS } from '../../placement/index.ts';
 import { badRequest } from '../../platform/index.ts';
 
 /** What a value must be. `expected` completes "is not …". */
@@ -27,12 +28,13 @@ const BOOLEAN = matching('true or false', /^(1|t|true|on|y|yes|0|f|false|off|n|n
 const CPU_SET = matching('a list of CPUs such as 0-3,^2', /^\^?\d+(-\d+)?(,\^?\d+(-\d+)?)*$/);
 
 const GROUP = '[a-zA-Z0-9_-]{0,64}';
+const CUSTOM = 'CUSTOM_[A-Z0-9_]+';
 const SHARED = '(cpu|memory|disk_io|vif)';
 
 /** Every extra spec that Nova defines, by a pattern for its key. Berth acts on few of them. */
 const KNOWN_SPECS: Readonly<Record<string, ValueRule>> = {
-  [`resources${GROUP}:[A-Z0-9_]+`]: INTEGER,
-  [`trait${GROUP}:[A-Z0-9_]+`]: oneOf('required', 'forbidden'),
+  [`resources${GROUP}:(${CUSTOM}|${STANDARD_CLASSES.join('|')})`]: INTEGER,
+  [`trait${GROUP}:(${CUSTOM}|${STANDARD_TRAITS.join('|')})`]: oneOf('required', 'forbidden'),
   group_policy: oneOf('isolate', 'none'),
   'pci_passthrough:alias': matching('a list such as gpu:1,nic:2', /^[^:]+:\d+(\s*,[^:]+:\d+)*$/),
   'aggregate_instance_extra_specs:.+': ANYTHING,
