@@ -328,10 +328,11 @@ describe('on one host', () => {
     expect(await press(east, spec)).toBe('8');
   });
 
-  test('a NIC that was added while the guest ran moves with it', async () => {
+  test('a paused guest takes a NIC, which moves with it, but cannot release one', async () => {
     const spec = await counting();
     const nics = [nicOf([], { segment: { type: 'vxlan', id: 8 } }), ...spec.nics];
     for (const host of [east, west]) await host.driver.change(changesFor(nics));
+    await east.call('pause', spec);
     for (const _ of [1, 2]) await east.call('setNics', spec, nics);
     const diagnostics = await east.call('diagnostics', spec.id);
     expect(diagnostics.nics.map(({ macAddress }) => macAddress)).toEqual([
@@ -339,7 +340,6 @@ describe('on one host', () => {
       nics[0].macAddress,
     ]);
     expect(diagnostics.disks).toMatchObject([{ name: 'vda', writtenBytes: 512 }, { name: 'vdb' }]);
-    await east.call('pause', spec);
     await expect(east.call('setNics', { ...spec, nics }, spec.nics)).rejects.toThrow(
       'paused guest cannot release',
     );
