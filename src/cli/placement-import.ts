@@ -47,7 +47,8 @@ async function openSource(cloud: string): Promise<Source> {
     const request = { method: 'GET', url: baseUrl + path, headers };
     const reply = await session.send(request);
     if (reply.status === 404) return undefined;
-    return expectShape(schema, bodyOf(request, reply), `GET ${request.url}`);
+    // Inferring this type argument would double the types that the compiler builds.
+    return expectShape<typeof schema>(schema, bodyOf(request, reply), `GET ${request.url}`);
   });
   console.log(`The source is ${baseUrl}, read at microversion ${source.version}.`);
   return source;

@@ -106,11 +106,13 @@ export class Collection<Item extends { id: string }> {
   ): Route {
     const { name, rules, view } = this.#resource;
     const bulk = Type.Array(schema, { minItems: 1, maxItems: MAX_BULK_SIZE });
+    // Widened, because inferring a body from a generic schema would double the types that the compiler builds.
+    const bodySchema: Type.TSchema = strict({ [name]: optional(schema), [this.#plural]: optional(bulk) });
     return route({
       method: 'POST',
       path: collectionPath(this.#plural),
       access: rules.write,
-      body: strict({ [name]: optional(schema), [this.#plural]: optional(bulk) }),
+      body: bodySchema,
       status: 201,
       handle: async ({ caller, body }) => {
         const [content, ...others] = Object.values(body as View);
@@ -130,11 +132,12 @@ export class Collection<Item extends { id: string }> {
     update: (caller: Caller, id: string, fields: Type.Static<Schema>) => Promise<Item>,
   ): Route {
     const { name, rules, view } = this.#resource;
+    const bodySchema: Type.TSchema = strict({ [name]: schema });
     return route({
       method: 'PUT',
       path: this.#itemPath,
       access: rules.write,
-      body: strict({ [name]: schema }),
+      body: bodySchema,
       handle: async ({ caller, params, body, headers }) => {
         refuseCondition(headers);
         const fields = (body as View)[name] as Type.Static<Schema>;
