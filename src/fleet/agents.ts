@@ -114,9 +114,10 @@ export class Agents {
     command: GuestCommand,
     timeoutMs: number,
     signal: AbortSignal,
+    evenIfForcedDown = false,
   ): Promise<Delivery> {
     const question: Question = (requestId) => ({ type: 'command', requestId, ...command });
-    const answer = await this.#ask(hostId, question, timeoutMs, signal);
+    const answer = await this.#ask(hostId, question, timeoutMs, signal, evenIfForcedDown);
     signal.throwIfAborted();
     if (!answer) return { outcome: 'unanswered', reason: NO_ANSWER };
     const survived = command.action.kind === 'destroy' && this.powerOf(hostId, command.guestId) !== 'absent';
@@ -163,6 +164,20 @@ export class Agents {
     }
   }
 
+  /** Whether the host is up, once it is no longer merely away. */
+  async isUpInTheEnd(hostId: string, signal: AbortSignal): Promise<boolean> {
+    while (true) {
+      signal.throwIfAborted();
+      const host = this.#directory.byId(hostId);
+      const liveness = host ? this.liveness(host) : 'down';
+      if (liveness !== 'away') return liveness === 'up';
+      const graceOver = new AbortController();
+      const cancelTimer = this.#platform.clock.after(this.#graceLeftMs(hostId), () => graceOver.abort());
+      await this.#nextChange(hostId, AbortSignal.any([signal, graceOver.signal]));
+      cancelTimer();
+    }
+  }
+
   /** Takes a connection whose credential has been checked. It counts once the agent has said hello. */
   accept(hostId: string, channel: Channel<ControlMessage>, address: string): void {
     const link: Link = new Link(channel, this.#platform.clock, {
@@ -178,6 +193,11 @@ export class Agents {
       this.disconnect(host.id);
       this.#presences.delete(host.id);
       this.events.emit('disconnected', host);
+    }
+    // What a host said while it was forced down counts again.
+    const link = this.#presences.get(host.id)?.link;
+    if (link && !host.forcedDown) {
+      this.#store(link, () => this.#platform.db.write((tx) => this.reported.run(tx, { host })));
     }
     this.#changes.emit(host.id);
     this.events.emit('changed', host);
@@ -200,14 +220,15 @@ export class Agents {
     question: Question,
     timeoutMs: number,
     signal: AbortSignal,
+    evenIfForcedDown = false,
   ): Promise<Answer | undefined> {
     const { clock } = this.#platform;
     const deadline = clock.now() + timeoutMs;
     while (!signal.aborted && !this.#closed && clock.now() < deadline) {
       const host = this.#directory.byId(hostId);
-      if (!host || this.liveness(host) === 'down') return undefined;
-
       const link = this.#presences.get(hostId)?.link;
+      if (!host || (this.liveness(host) === 'down' && !(evenIfForcedDown && link))) return undefined;
+
       const waitMs = Math.min(
         deadline - clock.now(),
         link ? Number.POSITIVE_INFINITY : this.#graceLeftMs(hostId),

@@ -37,6 +37,7 @@ export interface ImageTables {
   image_tags: { image_id: string; tag: string };
   image_members: MemberRow;
   used_image_ids: { id: string };
+  server_images: { image_id: string };
 }
 
 export const sql = tablesOf<ImageTables>();
@@ -95,6 +96,14 @@ export const imageMigrations: ModuleMigrations = {
         -- In lower case. A row outlives its image, so that an id never comes to mean other bytes.
         create table used_image_ids (
           id text primary key
+        );`,
+    },
+    {
+      number: 2,
+      sql: `
+        -- Those whose bytes come from a server's host, and from nobody else.
+        create table server_images (
+          image_id text primary key references images (id) on delete cascade
         );`,
     },
   ],

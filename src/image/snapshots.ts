@@ -25,6 +25,7 @@ export class Snapshots {
     const blank = blankImage(randomUUID(), snapshot.owner, this.#platform.clock.now());
     await claimId(tx, blank.id);
     await insertImage(tx, { ...blank, ...snapshot, visibility: 'private', containerFormat: 'bare' });
+    await sql(tx).insertInto('server_images').values({ image_id: blank.id }).execute();
     return blank.id;
   }
 

@@ -214,6 +214,15 @@ test('a shelved server keeps its addresses and frees its host, and comes back wh
   expect(await imagesNamed('stored-shelved')).toEqual([]);
 });
 
+test('nobody but its host can fill the image of a server', async () => {
+  const { admin } = lab;
+  const id = await bootOnH1({ name: 'guarded' });
+  await admin.stage('h1', { stalling: ['stop'] });
+  await admin.act(id, { shelve: null });
+  const [image] = await imagesNamed('guarded-shelved');
+  expect((await admin.image.put(`/images/${image.id}/file`, new Uint8Array(512))).status).toBe(409);
+});
+
 test('shelving that fails leaves the server running, or shelved on its host', async () => {
   const { admin } = lab;
   const id = await bootOnH1({ name: 'stuck' });

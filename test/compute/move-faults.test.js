@@ -77,6 +77,8 @@ async function reach(journey, host, action) {
 async function expectSound(id, unheard = []) {
   const { admin } = lab;
   const server = await admin.settled(id);
+  // A resize that its host could not finish keeps its claim for both sizes.
+  const isInPlace = (await admin.migrations(id))[0].dest_compute === 'h1' && server.status !== 'ACTIVE';
   const isHeard = (copy) => !unheard.some((host) => copy.startsWith(host));
   const running = (await copies(admin, id)).filter((copy) => copy.endsWith('running') && isHeard(copy));
   if (server.status === 'ERROR') {
@@ -90,7 +92,7 @@ async function expectSound(id, unheard = []) {
   }
   expect(await bindings(admin, id)).toEqual([`${server[HOST]} ACTIVE`]);
   const open = (await admin.migrations(id))
-    .filter(({ status }) => status === 'finished')
+    .filter(({ status }) => status === 'finished' || isInPlace)
     .map(({ uuid }) => uuid);
   for (const { id: holder, type, host } of await consumers(admin)) {
     if (type === 'INSTANCE') expect([holder, host]).toEqual([id, server[HOST]]);
@@ -98,16 +100,29 @@ async function expectSound(id, unheard = []) {
   }
 }
 
+/** A host's return sets off the undo that it owes. */
+function untilUndone(id) {
+  return eventually(async () => {
+    const [{ status }] = await lab.admin.migrations(id);
+    return status === 'error' && (await consumers(lab.admin)).some(({ type }) => type === 'MIGRATION');
+  }).toBe(false);
+}
+
 /** With its hosts mended, ordinary requests bring the server back to running, with nothing left over. */
 async function expectRecovery(id) {
   const { admin } = lab;
   await heal(admin);
   await untilTornDown(lab.cloud);
-  if ((await admin.settled(id)).status === 'VERIFY_RESIZE') await admin.perform(id, REVERT);
+  await untilUndone(id);
+  if ((await admin.settled(id)).status === 'VERIFY_RESIZE') {
+    await admin.perform(id, (await admin.migrations(id))[0].status === 'confirming' ? CONFIRM : REVERT);
+  }
   if ((await admin.show(id)).status !== 'ACTIVE') await admin.perform(id, { reboot: { type: 'HARD' } });
   const server = await admin.show(id);
   expect(server.status).toBe('ACTIVE');
   await expectWholeOn(admin, id, server[HOST], { vcpus: server.flavor.vcpus });
+  const { output } = (await admin.act(id, { 'os-getConsoleOutput': {} })).body;
+  expect(output).toContain(`Processors: ${server.flavor.vcpus}\n`);
 }
 
 describe.each(Object.entries(JOURNEYS))('%s', (name, journey) => {
@@ -180,4 +195,71 @@ test('a move outlasts the loss of every first reply', async () => {
     return (await admin.show(id)).status;
   }).toBe('ACTIVE');
   await expectWholeOn(admin, id, 'h2');
+});
+
+test('a resize in place that cannot be undone takes no request until a hard reboot has undone it', async () => {
+  const { admin } = lab;
+  const id = await bootFor({});
+  await admin.stage('h1', { failing: ['start', 'revert'] });
+  await resizeInPlace(lab, id);
+  expect((await admin.settled(id)).fault.message).toContain('A hard reboot tries again.');
+  await heal(admin);
+  expect((await admin.act(id, { rebuild: { imageRef: admin.usual.imageRef } })).status).toBe(409);
+  expect((await admin.perform(id, { reboot: { type: 'HARD' } })).status).toBe('ACTIVE');
+  await expectWholeOn(admin, id, 'h1');
+});
+
+test('neither a confirm nor a revert destroys a copy while the other is out of reach', async () => {
+  const { admin, cloud } = lab;
+  const id = await bootFor(JOURNEYS.confirm);
+  for (const [host, action] of [
+    ['h2', CONFIRM],
+    ['h1', REVERT],
+  ]) {
+    await admin.stage(host, { online: false });
+    await admin.compute.ok('POST', `/servers/${id}/action`, action);
+    cloud.clock.advance(61_000);
+    expect((await admin.settled(id)).status).toBe('VERIFY_RESIZE');
+    expect((await admin.act(id, action)).status).toBe(409);
+    expect(await copies(admin, id)).toEqual(['h1 off', 'h2 running']);
+    await heal(admin);
+  }
+});
+
+test('a confirm is refused once a lost revert has destroyed the new copy', async () => {
+  const { admin, cloud } = lab;
+  const id = await reach(JOURNEYS.revert, 'h2', 'destroy');
+  await admin.stage('h2', { online: false });
+  await admin.stage('h2', { stalling: [] });
+  cloud.clock.advance(61_000);
+  await admin.settled(id);
+  await heal(admin);
+  expect((await admin.act(id, CONFIRM)).status).toBe(409);
+  await expectRecovery(id);
+});
+
+test('a server that does not start stays on its destination if its source is lost', async () => {
+  const { admin } = lab;
+  const id = await reach(JOURNEYS['cold migration'], 'h2', 'start');
+  await lose(admin, 'h1');
+  await admin.stage('h2', { failing: ['start'], stalling: [] });
+  expect(await admin.settled(id)).toMatchObject({ status: 'ERROR', [HOST]: 'h2' });
+  await expectRecovery(id);
+});
+
+test('a source that comes back during an evacuation is stopped before the new guest starts', async () => {
+  const { admin } = lab;
+  const id = await reach(JOURNEYS.evacuation, 'h2', 'create');
+  await admin.stage('h1', { online: true });
+  await admin.stage('h2', { stalling: ['start'] });
+  await admin.untilStalled('h2', 'start');
+  expect(await copies(admin, id)).toEqual(['h1 off', 'h2 off']);
+  await expectRecovery(id);
+});
+
+test('a host that dies with an unconfirmed resize can be evacuated', async () => {
+  const id = await bootFor(JOURNEYS['confirm in place']);
+  await MOVES.evacuation(lab, id);
+  expect(await lab.admin.settled(id)).toMatchObject({ status: 'ACTIVE', [HOST]: 'h2', flavor: { vcpus: 4 } });
+  await expectRecovery(id);
 });

@@ -211,6 +211,20 @@ test('an evacuation with nowhere to go says why, and the server recovers with it
   await expectWholeOn(admin, id, 'h1');
 });
 
+test.each([
+  ['os-stop', 'SHUTOFF'],
+  ['rescue', 'RESCUE'],
+])('a refused evacuation after %s ends when the host is no longer forced down', async (action, status) => {
+  const { admin } = lab;
+  const id = await bootOnH1();
+  await admin.perform(id, { [action]: null });
+  await admin.setService('h2', { status: 'disabled' });
+  await admin.setService('h1', { forced_down: true });
+  expect((await admin.perform(id, { evacuate: {} })).status).toBe('ERROR');
+  await admin.setService('h1', { forced_down: false });
+  await eventually(async () => (await admin.show(id)).status).toBe(status);
+});
+
 test('a resize can be confirmed without its source, and reverted without its destination', async () => {
   const { admin } = lab;
   const id = await bootOnH1();

@@ -29,14 +29,14 @@ export async function drain(client: ComputeClient, options: DrainOptions): Promi
   const mover = new Mover(client, { ...options, isDown: service.state === 'down' });
   const inTurn = limiter(options.parallel, Number.POSITIVE_INFINITY, '');
   const seen = new Set<string>();
-  const left: string[] = [];
+  const left = new Map<string, string>();
   let ended = 0;
   const moveOff = async (server: ServerView): Promise<void> => {
     const departure = await mover.moveOff(server.id);
     say(
       `[${++ended}/${seen.size}] ${labelOf(server)} ${'how' in departure ? departure.how : 'could not move'}`,
     );
-    if ('obstacle' in departure) left.push(`  ${labelOf(server)}\n${indented(departure.obstacle)}`);
+    if ('obstacle' in departure) left.set(server.id, `  ${labelOf(server)}\n${indented(departure.obstacle)}`);
   };
 
   let servers = await client.serversOn(host);
@@ -49,17 +49,17 @@ export async function drain(client: ComputeClient, options: DrainOptions): Promi
   }
 
   for (const [id, obstacle] of await unfinishedMoves(client, host)) {
-    if (!seen.has(id)) left.push(`  ${id}\n${indented(obstacle)}`);
+    if (!left.has(id)) left.set(id, `  ${id}\n${indented(obstacle)}`);
   }
-  if (left.length === 0) return say(`${host} is empty.`);
-  say(`\nStill on ${host}:\n${left.join('\n')}`);
-  throw new StartupError(`${counted(left.length, 'server')} could not leave ${host}, which stays disabled.`);
+  if (left.size === 0) return say(`${host} is empty.`);
+  say(`\nStill on ${host}:\n${[...left.values()].join('\n')}`);
+  throw new StartupError(`${counted(left.size, 'server')} could not leave ${host}, which stays disabled.`);
 }
 
 /** Servers that are on another host, but still need this one. */
 async function unfinishedMoves(client: ComputeClient, host: string): Promise<Map<string, string>> {
   const found = new Map<string, string>();
-  for (const status of ['accepted', 'migrating', 'running', 'post-migrating', 'reverting']) {
+  for (const status of ['accepted', 'migrating', 'running', 'post-migrating', 'confirming', 'reverting']) {
     for (const move of await client.migrations({ host, status })) {
       found.set(move.instance_uuid, 'It is moving to or from this host. Drain again when it has.');
     }

@@ -75,12 +75,18 @@ export async function capture(
   const pipe = compute.fleet.pipes.toHost(hostId, pipeId);
   const channel = pipe.open(SNAPSHOT_CHANNEL);
   const answer = sendCommand(compute, context, { kind: 'snapshot', pipe: pipe.id });
-  // Whichever side fails first, closing the pipe ends the other.
-  const closeIfFailed = ({ outcome }: Delivery): void => {
-    if (outcome !== 'done') pipe.close();
+  let hasOpened = false;
+  channel.then(
+    () => {
+      hasOpened = true;
+    },
+    () => undefined,
+  );
+  // Closing the pipe ends the other side. A host that has done this command before answers without opening it.
+  const closeIfIdle = ({ outcome }: Delivery): void => {
+    if (outcome !== 'done' || !hasOpened) pipe.close();
   };
-  answer.then(closeIfFailed, pipe.close);
-  channel.catch(() => undefined);
+  answer.then(closeIfIdle, pipe.close);
   const problem = await snapshots.fill(imageId, confirmedChunks(channel, answer)).catch(messageOf);
   pipe.close();
 

@@ -56,6 +56,21 @@ export function sendCommand(
   return fleet.agents.command(hostId, { guestId: subject, epoch: state.epoch, action }, timeoutMs, signal);
 }
 
+/** For a host that may have been forced down and yet be connected. Nothing waits long for such a host. */
+export function sendEvenIfDown(
+  { fleet }: Compute,
+  { subject, state, signal }: StepContext<Errand>,
+  action: GuestAction,
+): Promise<Delivery> {
+  return fleet.agents.command(
+    state.hostId,
+    { guestId: subject, epoch: state.epoch, action },
+    MINUTE_MS,
+    signal,
+    true,
+  );
+}
+
 /** What a host says may name its files, so the server's owner gets only the message. */
 export function failureOf(
   { fleet }: Compute,

@@ -1,6 +1,7 @@
 import type { Compute, RouteSets } from '../context.ts';
 import { migrationRoutes } from '../moves/record-routes.ts';
 import { moveRoutes, resizeToHostRoute } from '../moves/routes.ts';
+import { awaitHostWorkflow } from '../moves/undo.ts';
 import { moveWorkflows } from '../moves/workflows.ts';
 import { actionRoutes } from '../servers/action-routes.ts';
 import { diskRoutes } from '../servers/disk-routes.ts';
@@ -28,6 +29,7 @@ export function startLifecycle(compute: Compute): RouteSets {
   operations.register(interfaceWorkflow(compute));
   operations.register(deleteWorkflow(compute));
   operations.register(teardownWorkflow(compute));
+  operations.register(awaitHostWorkflow(compute));
   for (const workflow of moveWorkflows(compute)) operations.register(workflow);
 
   fleet.agents.reported.register((tx, report) => reconcile(compute, tx, report));

@@ -11,7 +11,8 @@ import { beginTask, type Errand, failureOf, onServer, sendCommand } from './comm
 import { endTask } from './observe.ts';
 
 const KIND = 'server.interface';
-const LONGEST_WAIT_MS = 120_000;
+/** Longer than a host gets to answer. */
+const LONGEST_WAIT_MS = 600_000;
 
 interface Plugging extends Errand {
   readonly portId: string;

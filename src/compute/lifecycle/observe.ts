@@ -19,6 +19,15 @@ function outlasts(state: VmState, power: Power): boolean {
   return state === 'resized' || state === 'shelved' || (state === 'rescued' && power !== 'absent');
 }
 
+function liftedTo({ fault }: Pick<Server, 'fault'>): VmState | undefined {
+  return fault === null ? undefined : (JSON.parse(fault) as Fault).liftedTo;
+}
+
+/** The state to record the power in, for a server that is to be as it was before a move. */
+export function restingState(server: Server): VmState {
+  return (liftedTo(server) ?? server.vm_state) === 'rescued' ? 'rescued' : 'active';
+}
+
 /**
  * The one place where what a host says becomes a server's status, power state and port status. It takes the
  * host's latest word rather than the message at hand, so the order in which transactions run cannot matter.
@@ -59,7 +68,7 @@ export function endInError<State>(
   compute: Compute,
   tx: Transaction,
   server: Server,
-  failure: Failure,
+  failure: Omit<Fault, 'at'>,
   change: ServerChange = {},
 ): Promise<Outcome<State>> {
   const fault: Fault = { ...failure, at: compute.clock.now() };
@@ -76,7 +85,8 @@ export async function reconcile(
   tx: Transaction,
   { host, guestIds }: GuestsReported,
 ): Promise<void> {
-  const isStale = (server: Pick<Server, 'id' | 'power_state'>): boolean => {
+  const isStale = (server: Pick<Server, 'id' | 'power_state' | 'fault'>): boolean => {
+    if (liftedTo(server) && !host.forcedDown) return true;
     const power = compute.fleet.agents.powerOf(host.id, server.id);
     return power !== undefined && STATE_OF_POWER[power].power_state !== server.power_state;
   };
@@ -93,6 +103,7 @@ export async function reconcile(
   for (const id of ids) {
     const server = await lockServer(tx, id);
     const isAtRest = server?.host_id === host.id && server.task_state === null;
-    if (isAtRest && isStale(server)) await recordPower(compute, tx, server);
+    if (!isAtRest || !isStale(server)) continue;
+    await recordPower(compute, tx, { ...server, vm_state: liftedTo(server) ?? server.vm_state });
   }
 }

@@ -43,9 +43,9 @@ export function powerWorkflow(compute: Compute): Workflow<PowerErrand> {
         );
         return onServer(context, async (tx, server) => {
           const change = action.kind === 'rescue' ? { other_image_id: null } : {};
-          // The host may yet boot the rescue image, and its word on the power would not show that.
+          // The host may yet boot the rescue image, and its word on the power would not show that. An unrescue suits both.
           if (failure && action.kind === 'rescue' && delivery.outcome === 'unanswered') {
-            return endInError(compute, tx, server, failure, change);
+            return endInError(compute, tx, server, { ...failure, liftedTo: 'rescued' }, change);
           }
           const state = (!failure && LEADS_TO[action.kind]) || server.vm_state;
           return endTask(compute, tx, { ...server, vm_state: state }, failure, change);

@@ -2,9 +2,16 @@ import type { Delivery } from '../../fleet/index.ts';
 import { type Outcome, type Recorder, sleep, type Transaction } from '../../platform/index.ts';
 import type { GuestAction, GuestSpec } from '../../protocol/index.ts';
 import type { Compute } from '../context.ts';
-import { advance, failureOf, SHUTDOWN_GRACE_MS, sendCommand } from '../lifecycle/commands.ts';
+import {
+  advance,
+  failureOf,
+  onServer,
+  SHUTDOWN_GRACE_MS,
+  sendCommand,
+  sendEvenIfDown,
+} from '../lifecycle/commands.ts';
 import { guestSpecOf } from '../lifecycle/guest-spec.ts';
-import { endTask } from '../lifecycle/observe.ts';
+import { endInError, endTask } from '../lifecycle/observe.ts';
 import type { Failure } from '../servers/history.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import type { Server } from '../servers/store.ts';
@@ -58,7 +65,8 @@ function switchOver(compute: Compute, context: MoveContext, failure: Failure | u
     const settled = await settleOn(compute, tx, server, destinationOf(move), move.new_flavor);
     await updateMigration(tx, move.id, compute.clock.now(), { status: 'post-migrating' });
     const task = isCold(move) ? 'resize_finish' : server.task_state;
-    return advance(compute, tx, server, 'run-destination', state, { ...settled, task_state: task });
+    const next = move.kind === 'evacuation' ? 'fence-source' : 'run-destination';
+    return advance(compute, tx, server, next, state, { ...settled, task_state: task });
   });
 }
 
@@ -67,7 +75,7 @@ export const stopSource: MoveStep = async (compute, context) => {
   const delivery = await sendCommand(compute, context, { kind: 'stop', graceMs: SHUTDOWN_GRACE_MS });
   const failure = failureOf(compute, state.hostId, delivery, 'The server could not be stopped.');
   return onMove(compute, context, (tx, server, move) => {
-    if (failure) return turnBack(compute, tx, server, { ...state, failure });
+    if (failure) return turnBack(compute, tx, server, { ...state, failure, isUntouched: true });
     return advance(compute, tx, server, isInPlace(move) ? 'resize' : 'copy', state);
   });
 };
@@ -129,6 +137,12 @@ export async function copy(
   return switchOver(compute, context, details === '' ? undefined : { message: NOT_COPIED, details });
 }
 
+/** The host that was taken for dead may be connected after all, and then its guest must not run beside the new one. */
+export const fenceSource: MoveStep = async (compute, context) => {
+  await sendEvenIfDown(compute, context, { kind: 'stop', graceMs: 0 });
+  return onServer(context, (tx, server) => advance(compute, tx, server, 'run-destination', context.state));
+};
+
 /** Nothing for a guest that was off, and stays so. */
 export function runAction(move: OpenMove): GuestAction | undefined {
   if (move.kind === 'live-migration')
@@ -160,30 +174,48 @@ export const runDestination: MoveStep = async (compute, context, move) => {
   });
 };
 
-/** A source that does not confirm leaves its claim to a teardown, so this fails only for a resize in place. */
+/** Whether the host is there, and has a copy of the guest. It is asked just before the other copy is destroyed. */
+export async function hasCopy(
+  { fleet }: Compute,
+  hostId: string,
+  { subject, signal }: MoveContext,
+): Promise<boolean> {
+  return (
+    (await fleet.agents.isUpInTheEnd(hostId, signal)) && fleet.agents.powerOf(hostId, subject) !== 'absent'
+  );
+}
+
+/** Ends a confirm or a revert that did not work. In place the host may yet do it, so it is then the only way on. */
+export function keepWaiting(compute: Compute, context: MoveContext, failure: Failure): Recorder<Moving> {
+  return onMove(compute, context, async (tx, server, move) => {
+    if (!isInPlace(move)) await updateMigration(tx, move.id, compute.clock.now(), { status: 'finished' });
+    return endTask(compute, tx, server, failure);
+  });
+}
+
+/** A source that does not confirm leaves its claim to a teardown. */
 export const clearSource: MoveStep = async (compute, context, move) => {
   const { epoch, hostId } = context.state;
+  if (isCold(move) && !isInPlace(move) && !(await hasCopy(compute, destinationOf(move), context))) {
+    return keepWaiting(compute, context, {
+      message: 'The new host is down or has lost the server, so the old copy was kept.',
+    });
+  }
   const delivery = await sendCommand(compute, context, {
     kind: isInPlace(move) ? 'confirm-resize' : 'destroy',
   });
   const failure = failureOf(compute, hostId, delivery, 'The host could not confirm the resize.');
+  if (failure && isInPlace(move)) return keepWaiting(compute, context, failure);
+  // After a restart, the state is not known until the destination has spoken.
+  const isHeard = await compute.fleet.agents.isUpInTheEnd(destinationOf(move), context.signal);
 
   return onMove(compute, context, async (tx, server) => {
-    if (failure && isInPlace(move)) {
-      await updateMigration(tx, move.id, compute.clock.now(), { status: 'finished' });
-      return endTask(compute, tx, server, failure);
-    }
     await giveUpSource(compute, tx, server, move, { epoch, isOtherGone: !failure });
     await closeMove(compute, tx, move, FINAL_STATUS[move.kind]);
-    // A destination that has not spoken since a restart last confirmed the power that the row has.
-    const unheard = server.power_state === POWER_STATE.shutdown ? 'stopped' : 'active';
-    const isUnheard = compute.fleet.agents.powerOf(destinationOf(move), server.id) === undefined;
-    return endTask(
-      compute,
-      tx,
-      { ...server, vm_state: 'active' },
-      undefined,
-      isUnheard ? { vm_state: unheard } : {},
-    );
+    if (isHeard) return endTask(compute, tx, { ...server, vm_state: 'active' }, undefined);
+    return endInError(compute, tx, server, {
+      message: 'The server has moved, but its new host is down.',
+      liftedTo: 'active',
+    });
   });
 };

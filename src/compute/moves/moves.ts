@@ -4,17 +4,18 @@ import { authorize, badRequest, conflict, type Flag, notFound } from '../../plat
 import type { Compute } from '../context.ts';
 import { type Flavor, findUsableFlavor } from '../flavors/index.ts';
 import { beginTask } from '../lifecycle/commands.ts';
+import { restingState } from '../lifecycle/observe.ts';
 import { checkBootable } from '../scheduling/demands.ts';
 import type { Asker } from '../servers/history.ts';
 import { acceptRequest, requireLiveHost } from '../servers/requests.ts';
 import { cannot } from '../servers/rules.ts';
-import { POWER_STATE } from '../servers/states.ts';
 import { type Fault, flavorOf, imageOf, type Server, updateServer } from '../servers/store.ts';
 import { beginMove } from './begin.ts';
 import { requireHostNamed } from './destinations.ts';
 import { MOVE_OPERATIONS } from './moving.ts';
-import { hostOf, isInPlace, lockForMove } from './ownership.ts';
-import { requireOpenMove, updateMigration } from './store.ts';
+import { dissolveMove, hostOf, isInPlace, lockForMove } from './ownership.ts';
+import { findOpenMove, requireOpenMove, updateMigration } from './store.ts';
+import { beginUndo } from './undo.ts';
 
 // What users ask for. A move that finds no host is accepted and fails, as in Nova, and leaves the server as it was.
 
@@ -116,24 +117,37 @@ export function evacuateServer(
         `Compute service of ${source.name} is still in use. It must have been away for a minute, or be forced down.`,
       );
     }
+    const open = await findOpenMove(tx, id);
+    if (open && !isInPlace(open)) {
+      throw conflict(`${cannot('evacuate', server)}, which has disks on its old host. Revert its resize.`);
+    }
+    if (open) await dissolveMove(compute, tx, server, open, { epoch: server.epoch, isOtherGone: true });
+
     const order = { kind: 'evacuation', destination, forced: whither.forced, adminPassword } as const;
     const refusal = await beginMove(compute, tx, asker, server, order);
     if (!refusal) return;
-    const fault: Fault = { ...refusal, at: compute.clock.now() };
-    // With no power on record, the host's word on its return puts the status right.
-    await updateServer(tx, id, fault.at, {
-      vm_state: 'error',
-      power_state: POWER_STATE.none,
-      fault: JSON.stringify(fault),
-    });
+    // The resize must stay open, as its host may come back.
+    if (open) throw conflict(`${cannot('evacuate', server)}. ${refusal.message}`);
+    const fault: Fault = { ...refusal, at: compute.clock.now(), liftedTo: restingState(server) };
+    await updateServer(tx, id, fault.at, { vm_state: 'error', fault: JSON.stringify(fault) });
   });
+}
+
+/** One copy is about to be destroyed, so the other must be there. Gives why it is not. */
+function whyNoCopy({ fleet }: Compute, host: Host, id: string): string | undefined {
+  if (fleet.agents.liveness(host) === 'down') return 'is down';
+  return fleet.agents.powerOf(host.id, id) === 'absent' ? 'no longer has it' : undefined;
 }
 
 /** A source that is down does not stand in the way: its copy is left to a teardown. */
 export function confirmMove(compute: Compute, asker: Asker, id: string): Promise<void> {
   return acceptRequest(compute, asker, id, 'confirmResize', async (tx, server) => {
     const move = await requireOpenMove(tx, id);
-    if (isInPlace(move)) requireLiveHost(compute, server, 'confirmResize');
+    const refuse = (reason: string): Error => conflict(`${cannot('confirmResize', server)} while ${reason}.`);
+    if (move.status === 'reverting') throw refuse('its revert is half done; ask for that again');
+    const missing = whyNoCopy(compute, hostOf(compute, server.host_id), id);
+    if (missing) throw refuse(`its host ${missing}`);
+
     await updateMigration(tx, move.id, compute.clock.now(), { status: 'confirming' });
     const moving = { hostId: move.source_id };
     await beginTask(compute, tx, server, MOVE_OPERATIONS.confirm.kind, moving, {
@@ -147,19 +161,15 @@ export function revertMove(compute: Compute, asker: Asker, id: string): Promise<
     const move = await requireOpenMove(tx, id);
     const [source, destination] = [hostOf(compute, move.source_id), hostOf(compute, server.host_id)];
     const refuse = (reason: string): Error => conflict(`${cannot('revertResize', server)} while ${reason}.`);
-    if (compute.fleet.agents.liveness(source) === 'down') throw refuse('its old host is down');
-    // The new copy is destroyed first, so this is the last moment to find that the old one is gone.
-    if (compute.fleet.agents.powerOf(source.id, id) === 'absent')
-      throw refuse('its old host no longer has it');
+    if (move.status === 'confirming') throw refuse('its confirm is half done; ask for that again');
+    const missing = whyNoCopy(compute, source, id);
+    if (missing) throw refuse(`its old host ${missing}`);
     if (!destination.forcedDown) requireLiveHost(compute, server, 'revertResize');
     const cannotBind = await lockForMove(compute, tx, server);
     const obstacle = isInPlace(move) ? undefined : cannotBind(source);
     if (obstacle !== undefined) throw refuse(`its old host cannot carry its ports: ${obstacle}`);
 
     await updateMigration(tx, move.id, compute.clock.now(), { status: 'reverting' });
-    const moving = { hostId: source.id };
-    await beginTask(compute, tx, server, MOVE_OPERATIONS.undo.kind, moving, {
-      task_state: 'resize_reverting',
-    });
+    await beginUndo(compute, tx, server, move);
   });
 }

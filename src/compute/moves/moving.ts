@@ -23,6 +23,8 @@ export interface Moving extends Streaming {
   /** Why the move is being undone, unless by a revert. */
   readonly failure?: Failure;
   readonly wasAborted?: boolean;
+  /** The destination has been asked for nothing, so it has nothing to undo. */
+  readonly isUntouched?: boolean;
   /** The destination fell silent after it was told to run the guest. */
   readonly mayRunElsewhere?: boolean;
 }

@@ -188,7 +188,7 @@ export function closeMove(
   return updateMigration(tx, move.id, clock.now(), { status, source_id: null, destination_id: null });
 }
 
-/** Ends a move that a delete has overtaken, at whichever end the server is. */
+/** Ends a move that a delete or an evacuation has overtaken, at whichever end the server is. */
 export async function dissolveMove(
   compute: Compute,
   tx: Transaction,
@@ -211,6 +211,7 @@ export async function dissolveMove(
   } else if (move.destination_id !== null) {
     await giveUpDestination(compute, tx, server, move, leftover);
   }
+  await compute.operations.cancel(tx, move.id);
   const wasWaiting = move.status === 'finished' || move.status === 'confirming';
   const interrupted = move.kind === 'live-migration' ? 'cancelled' : 'error';
   await closeMove(compute, tx, move, wasWaiting ? 'confirmed' : interrupted);

@@ -7,6 +7,8 @@ import { SHUTDOWN_GRACE_MS } from '../lifecycle/commands.ts';
 import { beginDelete } from '../lifecycle/delete.ts';
 import { guestImageOf } from '../lifecycle/guest-spec.ts';
 import { beginPowerChange } from '../lifecycle/power.ts';
+import { findOpenMove } from '../moves/store.ts';
+import { beginUndo } from '../moves/undo.ts';
 import { type Asker, noteAction } from './history.ts';
 import { checkServer } from './lookup.ts';
 import { acceptRequest, requireLiveHost } from './requests.ts';
@@ -35,6 +37,9 @@ export type PowerChange = keyof typeof POWER_CHANGES;
 export function changePower(compute: Compute, asker: Asker, id: string, change: PowerChange): Promise<void> {
   return acceptRequest(compute, asker, id, change, async (tx, server) => {
     const hostId = requireLiveHost(compute, server, historyNameOf(change));
+    // A resize that could not be undone must be, before the guest runs again.
+    const move = change === 'hardReboot' ? await findOpenMove(tx, id) : undefined;
+    if (move) return beginUndo(compute, tx, server, move);
     const { task, action }: { task: TaskState; action: GuestAction } = POWER_CHANGES[change];
     const boots = action.kind === 'start' || action.kind === 'reboot';
     const command = boots ? { ...action, nics: await compute.ports.nicsOf(tx, id) } : action;

@@ -2,9 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { policy } from '../../identity/index.ts';
 import { conflict, type Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
+import { findOpenMove } from '../moves/store.ts';
 import { type Asker, beginAction, finishAction } from './history.ts';
 import { checkServer } from './lookup.ts';
-import { checkState, historyNameOf, type ServerRequest } from './rules.ts';
+import { cannot, checkState, historyNameOf, type ServerRequest } from './rules.ts';
 import type { TaskState } from './states.ts';
 import { lockServer, type Server } from './store.ts';
 
@@ -13,6 +14,15 @@ const UNANNOUNCED_TASKS = new Set<TaskState | null>([
   'attaching_interface',
   'detaching_interface',
   'triggering_crash_dump',
+]);
+/** These end a move, or leave it as it is. */
+const ALLOWED_IN_MOVE = new Set<ServerRequest>([
+  'confirmResize',
+  'revertResize',
+  'crashDump',
+  'hardReboot',
+  'evacuate',
+  'delete',
 ]);
 const MOST_WAITS = 32;
 const LONGEST_WAIT_MS = 60_000;
@@ -48,6 +58,9 @@ export async function acceptRequest<Result>(
       const server = checkServer(asker.caller, policy.server.write, id, await lockServer(tx, id));
       if (mayWait && UNANNOUNCED_TASKS.has(server.task_state)) return undefined;
       checkState(asker.caller, server, request);
+      if (!ALLOWED_IN_MOVE.has(request) && (await findOpenMove(tx, id))) {
+        throw conflict(`${cannot(request, server)} until its resize is undone. Hard reboot it first.`);
+      }
       if (server.task_state === 'deleting') return { result: undefined as Result };
       if (server.task_state !== null) {
         await compute.operations.cancel(tx, id);

@@ -53,7 +53,7 @@ const STATE_RULES = {
     onlyThen: true,
   },
   forceMove: { verb: 'force_complete', from: ['active'], during: ['migrating'], onlyThen: true },
-  evacuate: { from: [...AT_REST, 'rescued', 'error'], evenIfLocked: true },
+  evacuate: { from: [...AT_REST, 'rescued', 'resized', 'error'], evenIfLocked: true },
   changeMetadata: { verb: 'update metadata', from: AT_REST, during: 'any' },
   changeTags: { verb: 'update tag', from: AT_REST, during: 'any', evenIfLocked: true },
   resetState: { verb: 'os-resetState', from: [...AT_REST, 'error'] },

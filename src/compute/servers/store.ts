@@ -3,7 +3,7 @@ import type { Reader, Transaction } from '../../platform/index.ts';
 import type { GuestImage } from '../../protocol/index.ts';
 import type { Flavor } from '../flavors/index.ts';
 import { type ServerTable, sql } from '../schema.ts';
-import type { PowerState } from './states.ts';
+import type { PowerState, VmState } from './states.ts';
 
 export type Server = Selectable<ServerTable>;
 export type NewServer = Insertable<ServerTable>;
@@ -21,6 +21,8 @@ export interface Fault {
   /** May name hosts and their files, so only an admin sees it. */
   readonly details?: string | undefined;
   readonly at: number;
+  /** Set if the cause is that the host was lost. On its return the server has this state, or what its power says. */
+  readonly liftedTo?: VmState | undefined;
 }
 
 export function flavorOf(server: Pick<Server, 'flavor'>): Flavor {
@@ -79,6 +81,7 @@ export interface HostedServer {
   readonly host_id: string | null;
   readonly power_state: PowerState;
   readonly task_state: string | null;
+  readonly fault: string | null;
 }
 
 /** With no ids, the servers on every host. */
@@ -86,7 +89,7 @@ export function serversOnHosts(reader: Reader, hostIds?: readonly string[]): Pro
   if (hostIds?.length === 0) return Promise.resolve([]);
   const query = sql(reader)
     .selectFrom('servers')
-    .select(['id', 'number', 'host_id', 'power_state', 'task_state']);
+    .select(['id', 'number', 'host_id', 'power_state', 'task_state', 'fault']);
   return (hostIds ? query.where('host_id', 'in', hostIds) : query.where('host_id', 'is not', null)).execute();
 }
 

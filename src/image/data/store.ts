@@ -19,3 +19,12 @@ export async function wasEverUsed(reader: Reader, id: string): Promise<boolean> 
   const used = sql(reader).selectFrom('used_image_ids').select('id').where('id', '=', id.toLowerCase());
   return (await used.executeTakeFirst()) !== undefined;
 }
+
+export async function isOfServer(reader: Reader, id: string): Promise<boolean> {
+  const row = await sql(reader)
+    .selectFrom('server_images')
+    .selectAll()
+    .where('image_id', '=', id)
+    .executeTakeFirst();
+  return row !== undefined;
+}

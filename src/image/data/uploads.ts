@@ -5,7 +5,7 @@ import { imageToChange } from '../images/access.ts';
 import type { Image, ImageData } from '../images/image.ts';
 import { findImage, updateImage } from '../images/store.ts';
 import type { ImageFiles } from './files.ts';
-import { idsWithData, requeue, wasEverUsed } from './store.ts';
+import { idsWithData, isOfServer, requeue, wasEverUsed } from './store.ts';
 
 const MAX_IMAGE_BYTES = 2 ** 40;
 const OUT_OF_SPACE = new Set<string | undefined>(['ENOSPC', 'EDQUOT', 'EFBIG']);
@@ -100,6 +100,7 @@ export class Uploads {
       const image = await (caller ? imageToChange(tx, caller, id, policy.image.write) : findImage(tx, id));
       if (!image) throw deletedMeanwhile(id);
       if (image.data) throw conflict(`Image ${id} is ${image.status}, and its data cannot be replaced.`);
+      if (caller && (await isOfServer(tx, id))) throw conflict(`Image ${id} is being made from a server.`);
       // `saving` with no upload behind it means that the database was away when the last one failed.
       if (image.status === 'saving' && this.#running.has(id)) {
         throw conflict(`Another upload to image ${id} is under way.`);
