@@ -139,6 +139,9 @@ export class Supervisor {
 
   async #change(guestId: string, epoch: number, action: GuestAction, signal: AbortSignal): Promise<void> {
     const known = this.#records.get(guestId);
+    // Its disks would be taken for the new guest's.
+    if (action.kind === 'create' && known && known.epoch !== epoch)
+      throw new Error('The host has an earlier copy of the guest.');
     const spec = specFor(action, known?.spec);
     const shouldRun = !LEAVES_IT_OFF.has(action.kind) && known?.shouldRun === true;
     let record: GuestRecord = {

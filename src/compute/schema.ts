@@ -84,6 +84,8 @@ export interface ComputeTables {
   server_tags: { server_id: string; tag: string };
   server_actions: ActionTable;
   teardowns: TeardownRow;
+  /** The teardowns of deleted hosts, in case such a machine joins again. */
+  abandoned_guests: { server_id: string; epoch: number };
 }
 
 export const sql = tablesOf<ComputeTables>();
@@ -180,5 +182,6 @@ export const computeMigrations: ModuleMigrations = {
   migrations: [
     { number: 1, sql: FIRST_TABLES.join(';') },
     { number: 2, sql: LATER_TABLES.join(';') },
+    { number: 3, sql: 'create table abandoned_guests (server_id text primary key, epoch bigint not null)' },
   ],
 };

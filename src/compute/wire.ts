@@ -114,3 +114,9 @@ const NO = [false, 'False', 'FALSE', 'false', '0', 'OFF', 'Off', 'off', 'NO', 'N
 
 /** Read it with `parseBoolean`. */
 export const booleanLike = Type.Unsafe<boolean | string>({ enum: [...YES, ...NO] });
+
+/** Nova shows an IPv6 address in its shortest form. */
+export function shortIpv6(address: string): string {
+  const url = `http://[${address}]`;
+  return URL.canParse(url) ? new URL(url).hostname.slice(1, -1) : address;
+}

@@ -24,6 +24,8 @@ export interface GuestSpec {
   readonly adminPassword: string | null;
   /** The PCI addresses of the host's devices that the guest gets whole. */
   readonly devices?: readonly string[];
+  /** `vendor:product` by address, since a change of cards can renumber the bus. */
+  readonly deviceIds?: Readonly<Record<string, string>>;
 }
 
 /** A system to boot in place of the guest's own, whose disk it can then mend. */

@@ -1,5 +1,6 @@
 import { Duplex, duplexPair } from 'node:stream';
 import type { WebSocket } from 'ws';
+import { HEARTBEAT_MS } from './messages.ts';
 
 export const CHANNEL_NAME = /^[a-z0-9-]{1,32}$/;
 
@@ -75,7 +76,12 @@ export function socketStream(socket: WebSocket): Duplex {
     hasEnded = !isBinary;
     if (!stream.push(hasEnded ? null : data) && !hasEnded) socket.pause();
   });
+  // A channel can be silent for as long as another one copies, and proxies drop what is idle.
+  const keepAlive = setInterval(() => socket.ping(), HEARTBEAT_MS).unref();
   socket.on('error', () => socket.terminate());
-  socket.on('close', () => closeWhenRead(stream, hasEnded));
+  socket.on('close', () => {
+    clearInterval(keepAlive);
+    closeWhenRead(stream, hasEnded);
+  });
   return quiet(stream);
 }

@@ -64,6 +64,12 @@ test('a reboot that a restart of the agent interrupts boots the guest once', asy
   expect(machine()).toMatchObject({ state: 'running', boots: 2 });
 });
 
+test('a create does not take an earlier copy for its own', async () => {
+  const { send } = await (await host()).startAgent('boot-1');
+  await send(1, create);
+  expect((await send(2, create)).failure).toContain('earlier copy');
+});
+
 test('a late create does not bring back a destroyed guest', async () => {
   const { startAgent, machine } = await host();
   const { send } = await startAgent('boot-1');

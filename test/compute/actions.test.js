@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { qcow2 } from '../image/support.js';
 import { eventually } from '../support/cloud.js';
 import { consumers, copies, expectWholeOn, HOST, heal, lose, twoHosts, untilTornDown } from './moving.js';
 
@@ -130,6 +131,13 @@ test('a rescue boots another image until it is ended, and one that fails leaves 
   await eventually(() => admin.show(id)).toMatchObject({ status: 'RESCUE', [POWER]: 4 });
   expect((await admin.perform(id, { unrescue: null })).status).toBe('ACTIVE');
   expect(await consoleOf(id)).not.toContain(rescue.rescue_image_ref);
+});
+
+test('a rescue image may not be larger than its allowance', async () => {
+  const id = await bootOnH1();
+  const header = qcow2({ virtualSize: 11 * 2 ** 30, l1Entries: 22 });
+  const rescue = { rescue_image_ref: await lab.admin.makeImage({ disk_format: 'qcow2' }, header) };
+  expect((await lab.admin.act(id, { rescue })).body.badRequest.message).toContain('the most is 10 GB');
 });
 
 test('a snapshot is a private image that boots, also across a restart', async () => {

@@ -147,6 +147,20 @@ test('a host that restarts destroys its evacuated guest unstarted, and brings ba
   expect([first.starts, first.guests.entries.has(moved.id)]).toEqual([[kept.id], false]);
 });
 
+test('a machine whose service was deleted destroys what it had when it joins again', async () => {
+  const { admin, first, second } = await twoMachines();
+  const { id } = await admin.boot({ host: 'rack-1' });
+  await first.stop();
+  await admin.setService('rack-1', { forced_down: true });
+  await admin.perform(id, { evacuate: {} });
+  await admin.compute.ok('DELETE', `/os-services/${(await admin.serviceOf('rack-1')).id}`);
+
+  await first.start(await tokenFor(admin, 'rack-3'));
+  await second.stop();
+  await second.start();
+  expect([first.guests.entries.has(id), second.guests.entries.get(id).state]).toEqual([false, 'running']);
+});
+
 test('a join token works for one agent, for an hour, and never for a simulated host', async () => {
   const { admin, origin, clock } = await startCloud({ hosts: 1 });
   const [first, second] = [await machine(origin), await machine(origin)];

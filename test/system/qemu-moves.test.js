@@ -21,6 +21,12 @@ const COUNTER = [
   [0xb8, 0x01, 0x03, 0xbb, 0x00, 0x7c, 0xb9, 0x01, 0x00, 0xba, 0x80, 0x00, 0xcd, 0x13], // write this sector back
   [0xa0, 0x00, 0x7d, 0xeb, 0xd8], // mov al, [digit]; jmp print
 ];
+/** Echoes one key, and powers off. */
+const QUITTER = [
+  ...COUNTER.slice(0, 4),
+  [0xba, 0xf8, 0x03, 0xec, 0xee], // mov dx, 0x3f8; in al, dx; out dx, al
+  [0xba, 0x04, 0x06, 0xb8, 0x00, 0x20, 0xef, 0xf4, 0xeb, 0xfd], // write "off" to the ACPI control port; hlt for ever
+];
 const DIGIT_OFFSET = 0x100;
 const GIB = 2 ** 30;
 const TENANT = { segment: { type: 'vxlan', id: 7 } };
@@ -29,9 +35,9 @@ const lab = new Lab();
 const [east, west] = [{ name: 'east' }, { name: 'west' }];
 const specs = [];
 
-function counterFrom(digit) {
+function counterFrom(digit, program = COUNTER) {
   const disk = Buffer.alloc(2 ** 20);
-  disk.set(COUNTER.flat());
+  disk.set(program.flat());
   disk.write(String(digit), DIGIT_OFFSET);
   disk.set([0x55, 0xaa], 510);
   const image = imageOf(disk);
@@ -170,6 +176,20 @@ describe('a live move', () => {
     expect(await digitInSnapshot(east, spec)).toBe('1');
     await east.call('proceed', spec, false);
     expect(await press(east, spec)).toBe('2');
+  });
+
+  test('does not bring back to life a guest that powered off meanwhile', async () => {
+    const spec = specOf({ image: counterFrom(0, QUITTER), memoryMb: 32, rootDiskGb: 1, nics: [] });
+    specs.push(spec);
+    await east.call('create', spec);
+    await boot(east, spec);
+    const memory = async (...ends) => {
+      await press(east, spec);
+      await eventually(async () => expect(await east.call('state', spec.id)).toBe('halted'));
+      splice(...ends);
+    };
+    expect(await move(spec, { handlers: { memory } })).toEqual(FAILED);
+    expect(await states(spec)).toEqual(['halted', 'absent']);
   });
 
   test('leaves the guest on its source, whatever breaks', async () => {

@@ -36,8 +36,12 @@ export async function withDevices(
   const deviceAt = (address: string): PciDevice | undefined =>
     devices.find((device) => device.address === address);
 
-  const untilReady = async ({ id, devices: addresses = [] }: GuestSpec): Promise<void> => {
-    const missing = addresses.find((address) => !deviceAt(address));
+  const untilReady = async ({ id, devices: addresses = [], deviceIds }: GuestSpec): Promise<void> => {
+    const missing = addresses.find((address) => {
+      const device = deviceAt(address);
+      const wanted = deviceIds?.[address];
+      return !device || (wanted !== undefined && wanted !== `${device.vendorId}:${device.productId}`);
+    });
     // A guest that is in memory already has its devices, and starting it does nothing.
     if (missing !== undefined && !['running', 'paused'].includes(await driver.state(id))) {
       throw new Error(`The host no longer offers the PCI device ${missing}.`);

@@ -64,7 +64,13 @@ export class Consoles {
         guestId: grant.serverId,
         pipe: pipe.id,
       });
-      if ('failure' in answer) throw conflict(answer.failure);
+      if ('value' in answer) return;
+      // The host's own words may name its files.
+      this.#compute.log.warn(
+        { serverId: grant.serverId, reason: answer.failure },
+        'Cannot open a serial console',
+      );
+      throw conflict('The serial port cannot be opened. The guest may not be running.');
     };
     try {
       const [port] = await Promise.all([pipe.open(SERIAL_CHANNEL), askHost()]);

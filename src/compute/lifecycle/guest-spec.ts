@@ -22,13 +22,17 @@ async function devicesOf(
   reader: Reader,
   server: Server,
   prospect: Prospect,
-): Promise<string[]> {
+): Promise<Pick<GuestSpec, 'devices' | 'deviceIds'>> {
   const host = compute.fleet.directory.byId(prospect.hostId ?? server.host_id ?? '');
-  if (!host) return [];
-  return deviceAddressesOf(
-    host,
-    prospect.claim ?? (await compute.placement.ledger.heldBy(reader, server.id)),
-  );
+  if (!host) return {};
+  const claim = prospect.claim ?? (await compute.placement.ledger.heldBy(reader, server.id));
+  const devices = deviceAddressesOf(host, claim);
+  if (devices.length === 0) return {};
+  const cards = host.report.devices?.filter(({ address }) => devices.includes(address)) ?? [];
+  return {
+    devices,
+    deviceIds: Object.fromEntries(cards.map((card) => [card.address, `${card.vendorId}:${card.productId}`])),
+  };
 }
 
 export async function guestSpecOf(
@@ -44,7 +48,7 @@ export async function guestSpecOf(
   const { vcpus, memoryMb, rootDiskGb, ephemeralDiskGb, swapMb } = flavor;
   // Only an extra spec can ask for a device, so most boots need not read their claim again.
   const devices =
-    Object.keys(flavor.extraSpecs).length > 0 ? await devicesOf(compute, reader, server, prospect) : [];
+    Object.keys(flavor.extraSpecs).length > 0 ? await devicesOf(compute, reader, server, prospect) : {};
   return {
     id,
     name: server.name,
@@ -63,6 +67,6 @@ export async function guestSpecOf(
     metadata: JSON.parse(server.metadata),
     userData: server.user_data,
     adminPassword,
-    ...(devices.length > 0 && { devices }),
+    ...devices,
   };
 }

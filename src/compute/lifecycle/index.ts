@@ -33,7 +33,7 @@ export function startLifecycle(compute: Compute): RouteSets {
   for (const workflow of moveWorkflows(compute)) operations.register(workflow);
 
   fleet.agents.reported.register((tx, report) => reconcile(compute, tx, report));
-  fleet.agents.greeting.register(listStaleGuests);
+  fleet.agents.greeting.register((tx, greeting) => listStaleGuests(compute, tx, greeting));
   fleet.hosts.deleting.register((tx, host) => clearHost(compute, tx, host));
   return {
     nova: [

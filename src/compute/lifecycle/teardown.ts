@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import type { Greeting, Host } from '../../fleet/index.ts';
 import { conflict, DONE, type Reader, type Transaction, type Workflow } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
-import { hasOpenMoves } from '../moves/store.ts';
+import { findOpenMove, hasOpenMoves } from '../moves/store.ts';
 import { sql } from '../schema.ts';
-import { serversOnHosts } from '../servers/store.ts';
+import { findServer, serversOnHosts } from '../servers/store.ts';
 import { type Errand, sendCommand } from './commands.ts';
 
 const KIND = 'server.teardown';
@@ -49,9 +49,26 @@ export async function unclearedHosts(
   return (host) => (hostIds.has(host.id) ? 'have yet to remove an earlier copy of the server' : undefined);
 }
 
-export async function listStaleGuests(reader: Reader, { host, stale }: Greeting): Promise<void> {
+/** The host's own teardowns, and what it still has from a time before its service was deleted. */
+export async function listStaleGuests(
+  { fleet }: Compute,
+  reader: Reader,
+  { host, stale }: Greeting,
+): Promise<void> {
   const rows = await sql(reader).selectFrom('teardowns').selectAll().where('host_id', '=', host.id).execute();
   for (const row of rows) stale.push({ guestId: row.server_id, epoch: row.epoch });
+
+  for (const { server_id: id, epoch } of await sql(reader)
+    .selectFrom('abandoned_guests')
+    .selectAll()
+    .execute()) {
+    if (fleet.agents.powerOf(host.id, id) === 'absent' || stale.some(({ guestId }) => guestId === id))
+      continue;
+    const [server, move] = [await findServer(reader, id), await findOpenMove(reader, id)];
+    // The host itself refuses to destroy a copy that is newer than the epoch.
+    const homes = [server?.host_id, move?.source_id, move?.destination_id];
+    if (!homes.includes(host.id)) stale.push({ guestId: id, epoch });
+  }
 }
 
 export function teardownWorkflow(compute: Compute): Workflow<TeardownErrand> {
@@ -92,8 +109,17 @@ export async function clearHost(compute: Compute, tx: Transaction, host: Host): 
   const dropped = await sql(tx)
     .deleteFrom('teardowns')
     .where('host_id', '=', host.id)
-    .returning('id')
+    .returningAll()
     .execute();
+  for (const { server_id, epoch } of dropped) {
+    await sql(tx)
+      .insertInto('abandoned_guests')
+      .values({ server_id, epoch })
+      .onConflict((row) =>
+        row.column('server_id').doUpdateSet({ epoch }).where('abandoned_guests.epoch', '<', epoch),
+      )
+      .execute();
+  }
   const ids = dropped.map((teardown) => teardown.id);
   await compute.placement.ledger.release(tx, 'berth', ids);
   for (const id of ids) await compute.operations.cancel(tx, id);

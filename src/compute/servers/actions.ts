@@ -9,6 +9,7 @@ import { guestImageOf } from '../lifecycle/guest-spec.ts';
 import { beginPowerChange } from '../lifecycle/power.ts';
 import { findOpenMove } from '../moves/store.ts';
 import { beginUndo } from '../moves/undo.ts';
+import { GIB } from '../scheduling/needs.ts';
 import { type Asker, noteAction } from './history.ts';
 import { checkServer } from './lookup.ts';
 import { acceptRequest, requireLiveHost } from './requests.ts';
@@ -17,6 +18,9 @@ import type { TaskState } from './states.ts';
 import { type Fault, findServer, flavorOf, imageOf, lockServer, updateServer } from './store.ts';
 
 export { requireLiveHost } from './requests.ts';
+
+/** A rescue system's disk has no claim, so it may be as large as the server's own, or this. */
+const RESCUE_ALLOWANCE_GB = 10;
 
 /** The requests that are one command, the same for every server. */
 const POWER_CHANGES = {
@@ -71,6 +75,12 @@ export function rescueServer(
       imageId === undefined ? imageOf(server) : await compute.images.resolve(tx, asker.caller, imageId);
     if ((image.minRamMb ?? 0) > flavorOf(server).memoryMb) {
       throw badRequest(`Flavor's memory is too small for requested image, which needs ${image.minRamMb} MB.`);
+    }
+    const mostGb = Math.max(flavorOf(server).rootDiskGb, RESCUE_ALLOWANCE_GB);
+    if (imageId !== undefined && image.virtualSizeBytes > mostGb * GIB) {
+      throw badRequest(
+        `Image ${image.id} is too large to rescue this server with: the most is ${mostGb} GB.`,
+      );
     }
     const rescue = { image: guestImageOf(image), adminPassword };
     const action = { kind: 'rescue', rescue, graceMs: SHUTDOWN_GRACE_MS } as const;

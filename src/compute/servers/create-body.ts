@@ -24,6 +24,7 @@ import {
   NAME,
   positiveInteger,
   printableText,
+  shortIpv6,
   TAGS,
 } from '../wire.ts';
 import type { ServerOrder } from './order.ts';
@@ -151,12 +152,6 @@ function parseDestination(wire: Wire): Destination {
     node: forcedNode || undefined,
     forced: true,
   };
-}
-
-/** Nova shows an IPv6 address in its shortest form. */
-function shortIpv6(address: string): string {
-  const url = `http://[${address}]`;
-  return URL.canParse(url) ? new URL(url).hostname.slice(1, -1) : address;
 }
 
 function idsOf(hint: string | string[] = []): string[] | undefined {

@@ -25,6 +25,7 @@ import {
   NAME,
   nonNegativeInteger,
   printableText,
+  shortIpv6,
 } from '../wire.ts';
 import { PASSWORD, SERVER_ACTION } from './action-routes.ts';
 import { rescueServer } from './actions.ts';
@@ -73,7 +74,7 @@ function parseRebuild(wire: Type.Static<typeof REBUILD>): RebuildOrder {
       hostname: wire.hostname,
       user_data: wire.user_data,
       access_ip_v4: wire.accessIPv4,
-      access_ip_v6: wire.accessIPv6,
+      access_ip_v6: wire.accessIPv6 && shortIpv6(wire.accessIPv6),
       auto_disk_config: diskConfig && flag(diskConfig === 'AUTO'),
     },
   };

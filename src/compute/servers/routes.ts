@@ -10,7 +10,7 @@ import {
   Type,
 } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
-import { checkAccessIps, DISK_CONFIG, HOSTNAME, NAME, printableText } from '../wire.ts';
+import { checkAccessIps, DISK_CONFIG, HOSTNAME, NAME, printableText, shortIpv6 } from '../wire.ts';
 import { editServer, type ServerEdit } from './edits.ts';
 import { listServers } from './list.ts';
 import { LIST_QUERY, parseServerFilter } from './list-query.ts';
@@ -33,7 +33,7 @@ function parseEdit(wire: Type.Static<typeof EDIT>): ServerEdit {
   return {
     ...sameNames,
     ...(accessIPv4 && { access_ip_v4: accessIPv4 }),
-    ...(accessIPv6 && { access_ip_v6: accessIPv6 }),
+    ...(accessIPv6 && { access_ip_v6: shortIpv6(accessIPv6) }),
     ...(diskConfig && { auto_disk_config: flag(diskConfig === 'AUTO') }),
   };
 }

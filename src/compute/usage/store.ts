@@ -1,11 +1,8 @@
 import { fetchPage, groupBy, type Page, type Reader } from '../../platform/index.ts';
 import type { Flavor } from '../flavors/index.ts';
-import { type MoveStatus, sql as moves } from '../moves/tables.ts';
+import { sql as moves } from '../moves/tables.ts';
 import { sql } from '../schema.ts';
 import { findServer, type Server } from '../servers/store.ts';
-
-/** A resize with one of these has given the server its new flavor. */
-const TAKEN_EFFECT: readonly MoveStatus[] = ['finished', 'confirming', 'confirmed'];
 
 export interface Period {
   readonly start: number;
@@ -44,7 +41,7 @@ export async function serversAliveIn(reader: Reader, filter: UsageFilter): Promi
   return fetchPage(query, { limit, marker, sort: [{ column: 'project_id', direction: 'asc' }] }, findMarker);
 }
 
-/** By server, oldest first. */
+/** By server, oldest first. However a resize ended, the server had the old flavor until it began. */
 export async function resizesOf(
   reader: Reader,
   serverIds: readonly string[],
@@ -55,7 +52,6 @@ export async function resizesOf(
     .select(['server_id', 'created_at', 'old_flavor'])
     .where('server_id', 'in', serverIds)
     .where('kind', '=', 'resize')
-    .where('status', 'in', TAKEN_EFFECT)
     .orderBy('number')
     .execute();
   const resizes = rows.map((row) => ({

@@ -92,3 +92,10 @@ test('a device that is not configured is neither cleaned nor given to a guest', 
   await expect(driver.start(guest, NEVER)).rejects.toThrow('no longer offers the PCI device 0000:00:1f.2');
   expect(script.read('runs')).toBe('');
 });
+
+test('a guest is not given another card that has come to its address', async () => {
+  const driver = await open(cleaningScript(''));
+  const guest = { ...GUEST, deviceIds: { [GUEST.devices[0]]: '1234:5678' } };
+  await driver.create(guest, NEVER);
+  await expect(driver.start(guest, NEVER)).rejects.toThrow('no longer offers the PCI device');
+});

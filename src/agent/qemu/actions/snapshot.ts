@@ -23,7 +23,8 @@ async function copyInUse(monitor: QmpClient, file: string, signal: AbortSignal):
       'node-name': target,
       ...formatOptions('qcow2'),
       'detect-zeroes': 'on',
-      file: { driver: 'file', filename: `/dev/fdset/${COPY_FDSET}` },
+      // The file is read back at once and then removed. Syncing it would stall the guest.
+      file: { driver: 'file', filename: `/dev/fdset/${COPY_FDSET}`, cache: { 'no-flush': true } },
     });
     const job = { 'job-id': target, device: 'root', target, sync: 'full', 'auto-dismiss': false } as const;
     await monitor.execute('blockdev-backup', job);

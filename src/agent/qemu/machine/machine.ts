@@ -64,6 +64,8 @@ export class Machine {
   readonly #events = new EventEmitter();
   #connection: Promise<QmpClient | undefined> = Promise.resolve(undefined);
   #released = false;
+  /** A move hides this from QEMU's own run state, and a halted guest would then pass for a paused one. */
+  #hasShutDown = false;
 
   constructor(dir: string, log: Logger, changed: () => void) {
     this.#dir = dir;
@@ -82,6 +84,7 @@ export class Machine {
 
   /** Starts QEMU, paused. The caller closes its own copies of the descriptors, then calls `whileStarting`. */
   async spawn(how: Launch): Promise<void> {
+    this.#hasShutDown = false;
     await rm(this.#stderrFile, { force: true });
     // Appended to, so that it can be emptied under a running QEMU.
     const stderr = await open(this.#stderrFile, 'a', 0o600);
@@ -131,7 +134,7 @@ export class Machine {
       const monitor = await this.#monitor();
       if (!monitor) return 'off';
       const { status } = await monitor.execute('query-status');
-      return POWER_BY_STATUS.get(status) ?? 'running';
+      return this.#hasShutDown ? 'halted' : (POWER_BY_STATUS.get(status) ?? 'running');
     } catch (error) {
       // The monitor broke or is silent. A QEMU that is not on its way out still holds the guest.
       if (await this.endsSoon()) return 'off';
@@ -262,6 +265,7 @@ export class Machine {
     if (!socket) return undefined;
     return QmpClient.open(socket, {
       event: (name) => {
+        if (name === 'SHUTDOWN') this.#hasShutDown = true;
         if (name === 'STOP') this.#events.emit('change');
       },
       closed: () => this.#events.emit('change'),
