@@ -38,7 +38,9 @@ export default defineConfig({
           include: ['test/system/**/*.test.js'],
           testTimeout: 600_000,
           hookTimeout: 600_000,
-          fileParallelism: false,
+          // Each file has namespaces of its own. More than two emulated labs at once would starve their guests.
+          maxWorkers: 2,
+          sequence: { groupOrder: 1 },
         },
       },
     ],
