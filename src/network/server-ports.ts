@@ -73,11 +73,10 @@ export interface ServerPorts {
   findGroups(reader: Reader, selection: GroupSelection): Promise<SecurityGroup[]>;
   /** A test of hosts: why one cannot bind all of the server's ports, or nothing if it can. */
   hostCheck(tx: Transaction, serverId: string): Promise<(host: BindingHost) => string | undefined>;
-  /**
-   * Binds every port of the server to the host, in place of its active binding and any other there. They read
-   * DOWN. Nothing is refused: a port that the host cannot carry gets a failed binding, which says why.
-   */
+  /** Binds every port of the server to the host, in place of its active binding and any other there. They read DOWN. */
   bind(tx: Transaction, serverId: string, host: BindingHost, zone?: string): Promise<void>;
+  /** The same for a host that has the guest already. A port that it cannot carry gets a failed binding, not a refusal. */
+  rebind(tx: Transaction, serverId: string, host: BindingHost, zone: string): Promise<void>;
   /** Gives every port an inactive binding on a host that has passed `hostCheck`, so that it can get ready. */
   prepare(tx: Transaction, serverId: string, host: BindingHost): Promise<void>;
   /** Removes the inactive bindings on the host of that name. */

@@ -140,7 +140,7 @@ export async function settleOn(
   flavor: string,
 ): Promise<ServerChange & Pick<Server, 'host_id' | 'flavor'>> {
   if (hostId !== server.host_id) {
-    await compute.ports.bind(tx, server.id, reachOf(hostOf(compute, hostId)), compute.zones.of(hostId));
+    await compute.ports.rebind(tx, server.id, reachOf(hostOf(compute, hostId)), compute.zones.of(hostId));
   }
   return { host_id: hostId, flavor, flavor_id: flavorOf({ flavor }).id };
 }

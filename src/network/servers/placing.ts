@@ -1,4 +1,4 @@
-import { badRequest, type Caller, type Transaction } from '../../platform/index.ts';
+import { badRequest, type Caller, conflict, type Transaction } from '../../platform/index.ts';
 import { binderFor, firstFailure, replaceBindings, swapBindings, unbindPorts } from '../bindings/bindings.ts';
 import { type BindingRow, bindingsOf } from '../bindings/store.ts';
 import type { NetworkContext } from '../context.ts';
@@ -26,11 +26,14 @@ export async function bind(
   tx: Transaction,
   serverId: string,
   host: BindingHost,
-  zone: string | undefined,
+  { zone, mayFail }: { readonly zone: string | undefined; readonly mayFail: boolean },
 ): Promise<void> {
   const ports = await heldPorts(tx, serverId);
   if (ports.length === 0) return;
-  await replaceBindings(net, tx, (await binderFor(tx, ports))(host));
+  const bindings = (await binderFor(tx, ports))(host);
+  const failure = mayFail ? undefined : firstFailure(bindings);
+  if (failure !== undefined) throw conflict(`Cannot bind the ports of server ${serverId}: ${failure}.`);
+  await replaceBindings(net, tx, bindings);
   const owner = zone === undefined ? {} : { device_owner: SERVER_OWNER_PREFIX + zone };
   await updatePorts(net, tx, idsOf(ports), { status: 'DOWN', ...owner });
 }

@@ -68,7 +68,8 @@ export function createServerPorts(net: NetworkContext, status: PortStatus): Serv
       const binder = await binderFor(tx, await store.heldPorts(tx, serverId));
       return (host) => firstFailure(binder(host));
     },
-    bind: (tx, serverId, host, zone) => bind(net, tx, serverId, host, zone),
+    bind: (tx, serverId, host, zone) => bind(net, tx, serverId, host, { zone, mayFail: false }),
+    rebind: (tx, serverId, host, zone) => bind(net, tx, serverId, host, { zone, mayFail: true }),
     prepare: (tx, serverId, host) => prepare(net, tx, serverId, host),
     withdraw: (tx, serverId, hostName) => withdraw(net, tx, serverId, hostName),
     unbind: (tx, serverId) => unbind(net, tx, serverId),

@@ -16,9 +16,8 @@ export interface DeviceState extends DeviceFacts {
   readonly reserved: boolean;
 }
 
-/** The only providers that Berth makes below a host are its devices. */
-export function isDevice({ managed, parentId }: Provider): boolean {
-  return managed && parentId !== null;
+export function isDevice({ managed, parentId, traits }: Provider): boolean {
+  return managed && parentId !== null && traits.has(DEVICE_TRAIT);
 }
 
 export function isOneTimeUse({ traits }: Provider): boolean {
