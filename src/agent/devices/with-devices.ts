@@ -1,5 +1,5 @@
-import { once } from 'node:events';
 import type { GuestSpec, PciDevice } from '../../protocol/index.ts';
+import { abortable } from '../abortable.ts';
 import type { Driver } from '../driver.ts';
 import { Cleaner, type CleaningCommand } from './cleaner.ts';
 
@@ -18,13 +18,6 @@ function overlay(driver: Driver, overrides: Partial<Driver>): Driver {
       return typeof value === 'function' ? value.bind(owner) : value;
     },
   });
-}
-
-async function unlessAborted(work: Promise<void>, signal: AbortSignal): Promise<void> {
-  signal.throwIfAborted();
-  const over = new AbortController();
-  await Promise.race([work, once(signal, 'abort', { signal: over.signal })]).finally(() => over.abort());
-  signal.throwIfAborted();
 }
 
 /** Gives any driver PCI devices: it reports them, cleans them, and starts guests with no others. */
@@ -56,7 +49,7 @@ export async function withDevices(
       return devices.length > 0 ? { ...report, devices: [...devices] } : report;
     },
     async start(spec, signal) {
-      if (spec.devices?.length) await unlessAborted(untilReady(spec), signal);
+      if (spec.devices?.length) await abortable(untilReady(spec), signal);
       await driver.start(spec, signal);
     },
     ...(driver.resume && {

@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
+import { abortable } from '../abortable.ts';
 import { FIRST_INHERITED_FD, run } from '../programs.ts';
-import { abortable } from './abortable.ts';
 import { type Descriptor, descriptorOf } from './machine/sockets.ts';
 import type { Commands } from './qmp-commands.ts';
 

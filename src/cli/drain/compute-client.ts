@@ -11,7 +11,6 @@ export interface ServerView {
   readonly status: string;
   readonly 'OS-EXT-STS:task_state': string | null;
   readonly 'OS-EXT-SRV-ATTR:host': string | null;
-  readonly fault?: { readonly message: string };
 }
 
 export interface ServiceView {

@@ -11,8 +11,8 @@ import {
 } from '../../platform/index.ts';
 import { SERIAL_CHANNEL } from '../../protocol/index.ts';
 import type { Compute } from '../context.ts';
-import { requireLiveHost } from '../servers/actions.ts';
 import { readServer } from '../servers/lookup.ts';
+import { requireLiveHost } from '../servers/requests.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import { findServer } from '../servers/store.ts';
 import { type ConsoleGrant, ConsoleTokens } from './tokens.ts';

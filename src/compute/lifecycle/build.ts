@@ -11,17 +11,15 @@ import type { Compute } from '../context.ts';
 import { claimBatch, planBatch } from '../scheduling/batch.ts';
 import type { Target } from '../scheduling/destination.ts';
 import { type Placeable, placeServer } from '../scheduling/scheduler.ts';
-import { lockGroupOf } from '../server-groups/index.ts';
 import { describeFailure, type Failure, finishAction } from '../servers/history.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import { type Fault, updateServer } from '../servers/store.ts';
 import { type Errand, epochAfter, onServer, outcomeOf, sendCommand } from './commands.ts';
+import { MOST_HOSTS_TRIED, undoSpawn } from './failed-spawn.ts';
 import { guestSpecOf } from './guest-spec.ts';
 import { recordPower } from './observe.ts';
-import { vacate } from './teardown.ts';
 
 const KIND = 'server.build';
-const MOST_HOSTS_TRIED = 3;
 const FAILED_HERE = 'failed this build already';
 
 interface Plan {
@@ -38,7 +36,11 @@ export function buildWorkflow(compute: Compute): Workflow<Build> {
     firstStep: 'spawn',
     steps: {
       spawn: (context) => spawn(compute, context),
-      'undo-spawn': (context) => undoSpawn(compute, context),
+      'undo-spawn': (context) =>
+        undoSpawn(compute, context, (tx, server) => {
+          const build = context.state;
+          return tryNextHost(compute, tx, server, build, epochAfter(compute, build.epoch));
+        }),
     },
   };
 }
@@ -87,19 +89,6 @@ async function spawn(compute: Compute, context: StepContext<Build>): Promise<Rec
     await updateServer(tx, id, now, { epoch });
     const failures = [...build.failures, { hostId: build.hostId, reason: delivery.reason }];
     return { next: 'undo-spawn', state: { ...build, epoch, failures } };
-  });
-}
-
-async function undoSpawn(compute: Compute, context: StepContext<Build>): Promise<Recorder<Build>> {
-  const build = context.state;
-  const delivery = await sendCommand(compute, context, { kind: 'destroy' });
-
-  return onServer(context, async (tx, server) => {
-    await lockGroupOf(tx, server);
-    // This takes the networks' locks, which come before the ledger's.
-    await compute.ports.hostCheck(tx, server.id);
-    await vacate(compute, tx, server.id, build, delivery.outcome === 'done');
-    return tryNextHost(compute, tx, server, build, epochAfter(compute, build.epoch));
   });
 }
 

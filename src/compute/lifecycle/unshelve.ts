@@ -20,13 +20,13 @@ import type { Asker, Failure } from '../servers/history.ts';
 import { acceptRequest, requireLiveHost } from '../servers/requests.ts';
 import { type Server, updateServer } from '../servers/store.ts';
 import { advance, beginTask, type Errand, failureOf, onServer, sendCommand } from './commands.ts';
+import { MOST_HOSTS_TRIED, undoSpawn } from './failed-spawn.ts';
 import { guestImageOf, guestSpecOf } from './guest-spec.ts';
 import { endTask } from './observe.ts';
-import { unclearedHosts, vacate } from './teardown.ts';
+import { unclearedHosts } from './teardown.ts';
 
 const UNSHELVE = 'server.unshelve';
 const IN_PLACE = 'server.unshelve-in-place';
-const MOST_HOSTS_TRIED = 3;
 const NOT_STARTED = 'The server could not be started.';
 
 export interface UnshelveOrder {
@@ -144,24 +144,14 @@ async function spawn(compute: Compute, context: StepContext<Unshelving>): Promis
   });
 }
 
-async function undoSpawn(compute: Compute, context: StepContext<Unshelving>): Promise<Recorder<Unshelving>> {
-  const delivery = await sendCommand(compute, context, { kind: 'destroy' });
-  return onServer(context, async (tx, server) => {
-    await lockGroupOf(tx, server);
-    // This takes the networks' locks, which come before the ledger's.
-    await compute.ports.hostCheck(tx, server.id);
-    await vacate(compute, tx, server.id, context.state, delivery.outcome === 'done');
-    return tryNextHost(compute, tx, server, context.state);
-  });
-}
-
 export function unshelveWorkflow(compute: Compute): Workflow<Unshelving> {
   return {
     kind: UNSHELVE,
     firstStep: 'spawn',
     steps: {
       spawn: (context) => spawn(compute, context),
-      'undo-spawn': (context) => undoSpawn(compute, context),
+      'undo-spawn': (context) =>
+        undoSpawn(compute, context, (tx, server) => tryNextHost(compute, tx, server, context.state)),
     },
   };
 }

@@ -16,7 +16,7 @@ import type { Failure } from '../servers/history.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import type { Server } from '../servers/store.ts';
 import { isCold, type MoveContext, type MoveStep, type Moving, onMove, wasOff } from './moving.ts';
-import { closeMove, giveUpSource, hostOf, isInPlace, lockForMove, settleOn } from './ownership.ts';
+import { closeMove, giveUpSource, hostOf, isInPlace, settleOn } from './ownership.ts';
 import { type OpenMove, updateMigration } from './store.ts';
 
 // The steps that take a server to its destination. Each that fails leads to those in `undo.ts`.
@@ -54,9 +54,8 @@ function turnBack(
 /** The destination has a whole copy, which does not run yet. One transaction makes it the one that counts. */
 function switchOver(compute: Compute, context: MoveContext, failure: Failure | undefined): Recorder<Moving> {
   const { state } = context;
-  return onMove(compute, context, async (tx, server, move) => {
+  return onMove(compute, context, async (tx, server, move, cannotBind) => {
     if (failure) return turnBack(compute, tx, server, { ...state, failure });
-    const cannotBind = await lockForMove(compute, tx, server);
     const obstacle = isInPlace(move) ? undefined : cannotBind(hostOf(compute, move.destination_id));
     if (obstacle !== undefined) {
       const lost = { message: `The destination can no longer carry the server's ports: ${obstacle}.` };
@@ -120,9 +119,11 @@ export async function copy(
     if (delivery.outcome === 'done') return [];
     pipe.close();
     // A failure on one side breaks the stream for the other, and either may be heard first. Both reasons are kept.
-    const waitMs = delivery.outcome === 'failed' ? SECOND_OPINION_MS : 0;
-    if (waitMs === 0) givenUp.abort();
-    else void sleep(compute.clock, waitMs, signal).then(() => givenUp.abort());
+    if (delivery.outcome === 'failed') {
+      void sleep(compute.clock, SECOND_OPINION_MS, signal).then(() => givenUp.abort());
+    } else {
+      givenUp.abort();
+    }
     return [`${hostOf(compute, hostId).name}: ${delivery.reason}`];
   };
   const reasons = await Promise.all([

@@ -4,7 +4,7 @@ import { onServer, type Streaming } from '../lifecycle/commands.ts';
 import type { Failure } from '../servers/history.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import type { Server } from '../servers/store.ts';
-import { lockForMove } from './ownership.ts';
+import { type BindingCheck, lockForMove } from './ownership.ts';
 import { type OpenMove, requireOpenMove } from './store.ts';
 
 /** The kinds of operation. They share their steps, and differ in where they begin. */
@@ -44,10 +44,15 @@ export function isCold({ kind }: OpenMove): boolean {
 export function onMove(
   compute: Compute,
   context: MoveContext,
-  record: (tx: Transaction, server: Server, move: OpenMove) => Promise<Outcome<Moving>>,
+  record: (
+    tx: Transaction,
+    server: Server,
+    move: OpenMove,
+    cannotBind: BindingCheck,
+  ) => Promise<Outcome<Moving>>,
 ): Recorder<Moving> {
   return onServer(context, async (tx, server) => {
-    await lockForMove(compute, tx, server);
-    return record(tx, server, await requireOpenMove(tx, server.id));
+    const cannotBind = await lockForMove(compute, tx, server);
+    return record(tx, server, await requireOpenMove(tx, server.id), cannotBind);
   });
 }

@@ -41,12 +41,11 @@ export function growthOf(from: string, to: string): ServerUsage {
   };
 }
 
+/** Why a host cannot carry the server's ports, or nothing if it can. */
+export type BindingCheck = (host: Host) => string | undefined;
+
 /** Takes the locks that come before the ledger's, in their order. Tells why a host cannot bind the ports. */
-export async function lockForMove(
-  compute: Compute,
-  tx: Transaction,
-  server: Server,
-): Promise<(host: Host) => string | undefined> {
+export async function lockForMove(compute: Compute, tx: Transaction, server: Server): Promise<BindingCheck> {
   await lockGroupOf(tx, server);
   await tx.lock('compute-quota', server.project_id);
   const cannotBind = await compute.ports.hostCheck(tx, server.id);

@@ -17,8 +17,6 @@ import { checkState, historyNameOf, type ServerRequest } from './rules.ts';
 import type { TaskState } from './states.ts';
 import { type Fault, findServer, flavorOf, imageOf, lockServer, updateServer } from './store.ts';
 
-export { requireLiveHost } from './requests.ts';
-
 /** A rescue system's disk has no claim, so it may be as large as the server's own, or this. */
 const RESCUE_ALLOWANCE_GB = 10;
 

@@ -2,8 +2,8 @@ import { policy } from '../../identity/index.ts';
 import { type Caller, conflict } from '../../platform/index.ts';
 import type { Diagnostics } from '../../protocol/index.ts';
 import type { Compute } from '../context.ts';
-import { requireLiveHost } from './actions.ts';
 import { readServer } from './lookup.ts';
+import { requireLiveHost } from './requests.ts';
 import { POWER_STATE } from './states.ts';
 import type { Server } from './store.ts';
 

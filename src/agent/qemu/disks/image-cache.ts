@@ -4,9 +4,9 @@ import { chmod, link, mkdir, readdir, rename, rm, stat } from 'node:fs/promises'
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { GuestImage } from '../../../protocol/index.ts';
+import { abortable } from '../../abortable.ts';
 import type { ImageSource } from '../../driver.ts';
 import { hasCode, syncToDisk, unlessMissing } from '../../files.ts';
-import { abortable } from '../abortable.ts';
 
 const KEEP_UNUSED_MS = 24 * 3600_000;
 

@@ -1,10 +1,10 @@
 import { chmod, chown, readlink, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { type GuestSpec, PCI_DEVICE } from '../../../protocol/index.ts';
+import { type GuestSpec, PCI_ADDRESS } from '../../../protocol/index.ts';
 import type { Account } from '../../accounts.ts';
 import { unlessMissing } from '../../files.ts';
 
-const ADDRESS = new RegExp((PCI_DEVICE.properties.address as { pattern?: string }).pattern as string);
+const ADDRESS = new RegExp(PCI_ADDRESS.pattern);
 
 /** What QEMU pins beyond the guest's memory, such as its firmware and the devices' registers. */
 const PINNED_MARGIN_MB = 1024;

@@ -4,9 +4,9 @@ import type { Duplex } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { Ajv } from 'ajv';
 import { splice } from '../../../protocol/index.ts';
+import { abortable } from '../../abortable.ts';
 import type { Pipe } from '../../driver.ts';
 import { reasonOf } from '../../supervisor.ts';
-import { abortable } from '../abortable.ts';
 import {
   type Body,
   CHUNK_BYTES,
