@@ -110,4 +110,12 @@ export const policy = defineRules({
   aggregate: { read: ADMIN, write: ADMIN },
   usage: { read: READER, readAll: ADMIN },
   device: { read: ADMIN, release: ADMIN },
+
+  /** `read` and `use` are checked against a node's owner and its lessee, and `manage` against its owner alone. */
+  node: { read: READER, readAll: ADMIN, use: MEMBER, manage: MEMBER, administer: ADMIN },
+  nodeAllocation: { read: READER, readAll: ADMIN, write: MEMBER, writeAll: ADMIN },
+  chassis: { read: ADMIN, write: ADMIN },
+  nodeDriver: { read: ADMIN },
+  conductor: { read: ADMIN },
+  deployTemplate: { read: ADMIN, write: ADMIN },
 });
