@@ -25,6 +25,7 @@ export * from './operations/operations.ts';
 export { platformMigrations } from './operations/store.ts';
 export * from './operations/workflow.ts';
 export * from './platform.ts';
+export * from './programs.ts';
 export * from './time-slices.ts';
 export * from './timestamps.ts';
 export * from './yaml-file.ts';

@@ -11,6 +11,11 @@ export interface BootChoice {
 /** The BMC answered, and would not do it. Any other error means that it could not be reached. */
 export class BmcRefusal extends Error {}
 
+/** For the `catch` of a command that a BMC need not know. */
+export function ignoreRefusal(error: unknown): void {
+  if (!(error instanceof BmcRefusal)) throw error;
+}
+
 /**
  * Talks to one machine's BMC. Each call ends by itself within half a minute, or when its signal aborts. An error's
  * message is one line that names the cause, and never holds a password.

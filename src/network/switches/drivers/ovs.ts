@@ -1,6 +1,7 @@
+import { runProgram } from '../../../platform/index.ts';
 import type { TextRule } from '../entry.ts';
 import { type Allowed, type DriverFactory, type PortChange, removesAll, SwitchRefusal } from './driver.ts';
-import { readTimeout, runProgram } from './program.ts';
+import { readTimeout } from './timeout.ts';
 
 /** An empty `trunks` lets every VLAN through. This reserved id, which no network has, keeps a list from that. */
 const NO_VLAN = 4095;

@@ -1,9 +1,9 @@
 import { isIP } from 'node:net';
-import { messageOf } from '../../../platform/index.ts';
+import { messageOf, runProgram } from '../../../platform/index.ts';
 import type { Entry, TextRule } from '../entry.ts';
 import { type DriverFactory, SwitchRefusal } from './driver.ts';
-import { readTimeout, runProgram } from './program.ts';
 import { readScripts } from './scripts.ts';
+import { readTimeout } from './timeout.ts';
 import { parseVlanList } from './vlan-list.ts';
 
 const SSH_FAILED = 255;

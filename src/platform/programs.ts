@@ -1,8 +1,5 @@
 import { execFile } from 'node:child_process';
-import type { Entry } from '../entry.ts';
 
-const USUAL_TIMEOUT_SECONDS = 20;
-const LONGEST_TIMEOUT_SECONDS = 600;
 const LARGEST_OUTPUT_BYTES = 8 * 1024 * 1024;
 
 export interface Ending {
@@ -14,13 +11,15 @@ export interface Ending {
 interface Options {
   readonly timeoutSeconds: number;
   readonly signal: AbortSignal;
+  readonly environment?: NodeJS.ProcessEnv;
   readonly input?: string;
   /** For input that itself ends the program. */
   readonly keepsInputOpen?: boolean;
 }
 
-export function readTimeout(entry: Entry): number {
-  return entry.wholeNumber(LONGEST_TIMEOUT_SECONDS, USUAL_TIMEOUT_SECONDS);
+/** Berth's own environment may hold passwords, and messages are read in English. */
+export function bareEnvironment(added: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
+  return { PATH: process.env.PATH, LC_ALL: 'C', ...added };
 }
 
 /** Runs a program to its end, whatever its status. It throws if the program cannot start, or takes too long. */
@@ -31,8 +30,7 @@ export function runProgram(program: string, args: readonly string[], options: Op
     maxBuffer: LARGEST_OUTPUT_BYTES,
     killSignal: 'SIGKILL',
   } as const;
-  // Berth's own environment may hold passwords.
-  const env = { PATH: process.env.PATH, LC_ALL: 'C' };
+  const env = bareEnvironment(options.environment);
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const child = execFile(program, args, { ...limits, env }, (error, stdout, stderr) => {
