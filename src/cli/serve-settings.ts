@@ -1,6 +1,7 @@
 import { isIPv4, isIPv6 } from 'node:net';
 import path from 'node:path';
 import { type Address, StartupError } from '../platform/index.ts';
+import { BAREMETAL_SETTINGS } from './baremetal-settings.ts';
 import { COMPUTE_SETTINGS } from './compute-settings.ts';
 import { SERVICE_NAMES, type ServiceName } from './control-plane/catalog.ts';
 import type { ControlPlaneOptions } from './control-plane/control-plane.ts';
@@ -12,6 +13,7 @@ import { commaList, httpUrl, LOG_LEVEL, nonEmpty, oneOf, onOrOff, type Settings 
 
 const DEFAULT_LISTEN = { host: '127.0.0.1', port: 8770 };
 const DEFAULT_DATA_DIR = '.berth';
+const DEMO_SERVICES = ['identity', 'placement', 'image', 'network', 'compute'] as const;
 const DEMO_FLEET = { hosts: 3, delayMs: 0 };
 const SIMULATE_LIMITS: Readonly<Record<string, number>> = {
   hosts: 100_000,
@@ -44,8 +46,11 @@ function parseSimulate(text: string): Simulate {
     if (Number(digits) > limit) throw new Error(`${key} is at most ${limit}`);
     counts.set(key, Number(digits));
   }
-  if (counts.get('nodes')) throw new Error('Berth does not support bare-metal nodes');
-  const fleet = { hosts: counts.get('hosts') ?? 0, delayMs: counts.get('delay-ms') ?? 0 };
+  const fleet = {
+    hosts: counts.get('hosts') ?? 0,
+    nodes: counts.get('nodes') ?? 0,
+    delayMs: counts.get('delay-ms') ?? 0,
+  };
   if (!counts.has('devices') && !counts.has('one-time-devices')) return fleet;
   if (fleet.hosts === 0) throw new Error('devices need hosts=N');
   const devices = { reusable: counts.get('devices') ?? 0, oneTimeUse: counts.get('one-time-devices') ?? 0 };
@@ -76,7 +81,7 @@ export const SERVE_SETTINGS = {
   },
   simulate: {
     placeholder: 'SPEC',
-    help: 'add simulated hosts: hosts=N,delay-ms=D,devices=N,one-time-devices=N',
+    help: 'add simulated hardware: hosts=N,nodes=M,delay-ms=D,devices=N,one-time-devices=N',
     list: true,
     parse: parseSimulate,
   },
@@ -89,6 +94,7 @@ export const SERVE_SETTINGS = {
   },
   ...COMPUTE_SETTINGS,
   ...NETWORK_SETTINGS,
+  ...BAREMETAL_SETTINGS,
   demo: {
     help: 'add three simulated hosts, and a flavor, image and network named demo',
     parse: onOrOff,
@@ -120,8 +126,11 @@ export function controlPlaneOptions(settings: ServeSettings): Omit<ControlPlaneO
     throw new StartupError('--simulate needs the compute service.');
   }
 
-  // The samples are made through the APIs, as the admin, so they need all of them.
-  const demo = settings.demo === true && SERVICE_NAMES.every((name) => services.includes(name));
+  if (settings.simulate?.nodes && !services.includes('baremetal')) {
+    throw new StartupError('--simulate nodes=M needs the baremetal service.');
+  }
+  // The samples are made through the APIs, as the admin, so they need these.
+  const demo = settings.demo === true && DEMO_SERVICES.every((name) => services.includes(name));
   const simulate = settings.simulate ?? (demo ? DEMO_FLEET : { hosts: 0, delayMs: 0 });
   const adminPassword = process.env.BERTH_ADMIN_PASSWORD || undefined;
   return { listen, dataDir: dataDirOf(settings), database, auth, services, simulate, demo, adminPassword };

@@ -13,6 +13,26 @@ export const systemClock: Clock = {
   },
 };
 
+/** Runs work under a signal that also aborts after the delay. */
+export async function withDeadline<Result>(
+  clock: Clock,
+  delayMs: number,
+  signal: AbortSignal,
+  work: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  signal.throwIfAborted();
+  const deadline = new AbortController();
+  const abort = (): void => deadline.abort();
+  const cancel = clock.after(delayMs, abort);
+  signal.addEventListener('abort', abort);
+  try {
+    return await work(deadline.signal);
+  } finally {
+    cancel();
+    signal.removeEventListener('abort', abort);
+  }
+}
+
 /** Resolves after the delay, or as soon as the signal aborts. */
 export function sleep(clock: Clock, delayMs: number, signal: AbortSignal): Promise<void> {
   if (signal.aborted) return Promise.resolve();

@@ -18,7 +18,7 @@ test.each([
   [['serve', '--lisen', 'x'], "unknown option '--lisen'", runBerth],
   [['serve', '--listen', '8770'], "Bad --listen: '8770' is not HOST:PORT"],
   [['serve', '--simulate', 'hosts=two'], "Bad --simulate: 'hosts=two' is not"],
-  [['serve', '--simulate', 'nodes=1'], 'does not support bare-metal nodes'],
+  [['serve', '--simulate', 'nodes=1', '--services', 'placement'], 'needs the baremetal service'],
   [['serve', '--database', 'mysql://user:hunter2@db/x'], 'Bad --database: it is not a postgres:// URL'],
   [['serve', '--auth', 'noauth', '--listen', '192.0.2.1:0'], 'needs a loopback'],
   [['serve', '--data-dir', 'file'], 'it is not a directory', runBerth],

@@ -91,7 +91,13 @@ export const JSON_COLUMNS = [
   'deployment',
   'step',
 ] as const;
-export const FLAG_COLUMNS = ['maintenance', 'protected', 'retired', 'automated_clean', 'console_enabled'] as const;
+export const FLAG_COLUMNS = [
+  'maintenance',
+  'protected',
+  'retired',
+  'automated_clean',
+  'console_enabled',
+] as const;
 
 type Stored<Column extends keyof Node, As> = null extends Node[Column] ? As | null : As;
 

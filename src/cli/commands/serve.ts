@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { Command } from 'commander';
 import { StartupError, systemClock } from '../../platform/index.ts';
+import { baremetalSettings } from '../baremetal-settings.ts';
 import { computeSettings } from '../compute-settings.ts';
 import { cloudsFile, shellQuote } from '../control-plane/data-dir.ts';
 import { networkSettings } from '../network-settings.ts';
@@ -29,6 +30,7 @@ async function serve(command: Command): Promise<void> {
     ...options,
     network,
     compute: computeSettings(settings),
+    baremetal: baremetalSettings(settings),
     log: openLog(settings['log-level']),
     clock: systemClock,
   });

@@ -5,6 +5,7 @@ export const CATALOG = [
   { type: 'image', name: 'glance', path: '/image' },
   { type: 'network', name: 'neutron', path: '/networking' },
   { type: 'compute', name: 'nova', path: '/compute/v2.1' },
+  { type: 'baremetal', name: 'ironic', path: '/baremetal' },
 ] as const;
 
 export type ServiceName = (typeof CATALOG)[number]['type'];

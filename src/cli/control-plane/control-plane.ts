@@ -1,7 +1,5 @@
 import { randomBytes } from 'node:crypto';
 import { isIPv6 } from 'node:net';
-import type { ComputeSettings } from '../../compute/index.ts';
-import type { NetworkSettings } from '../../network/index.ts';
 import {
   type Address,
   type Api,
@@ -18,19 +16,16 @@ import {
 } from '../../platform/index.ts';
 import { CATALOG, type ServiceName } from './catalog.ts';
 import { moveLoginFiles, prepareDataDir, writeLoginFiles } from './data-dir.ts';
-import { type Auth, openModules } from './modules.ts';
+import { type ModuleSettings, openModules } from './modules.ts';
 import { addSamples } from './samples.ts';
 import type { Simulate } from './simulation.ts';
 
-export interface ControlPlaneOptions {
+export interface ControlPlaneOptions extends ModuleSettings {
   readonly listen: Address;
   readonly dataDir: string;
   readonly database: string | undefined;
-  readonly auth: Auth;
   readonly services: readonly ServiceName[];
   readonly simulate: Simulate;
-  readonly network?: NetworkSettings;
-  readonly compute?: ComputeSettings;
   readonly demo: boolean;
   /** Used on the first start only. Without it, the password is random. */
   readonly adminPassword: string | undefined;
@@ -77,20 +72,23 @@ async function start(
   const db = await openDatabase(dataDir, options.database, log);
   onStop(() => db.close());
   const platform: Platform = { db, clock, log, dataDir, operations: new Operations(db, clock, log) };
-  const modules = await openModules(platform, options.auth, options.network, options.compute);
-  const { identity, fleet, images, network, simulation, apisOf, hostRoutes } = modules;
+  const modules = await openModules(platform, options);
+  const { identity, fleet, images, network, baremetal, simulation, apisOf } = modules;
 
   let isReady = false;
   const catalog = CATALOG.filter((service) => options.services.includes(service.type));
-  const servesHosts = options.services.includes('compute');
-  const ownRoutes = [healthRoute(platform, () => isReady), ...(servesHosts ? hostRoutes : [])];
+  const hardwareServices = options.services.filter((name) => name === 'compute' || name === 'baremetal');
+  const servesHardware = hardwareServices.length > 0;
+  const served = servesHardware ? (['agents', ...hardwareServices] as const) : [];
+  const additions = [...new Set(served)].map((name) => modules.additions[name]);
+  const ownRoutes = [healthRoute(platform, () => isReady), ...additions.flatMap(({ routes }) => routes)];
   const apis = [
     ...catalog.flatMap(({ type }) => apisOf[type]),
     { prefix: '', renderError: renderPlainError, routes: ownRoutes },
   ];
   const keystoneUrl = options.auth.kind === 'keystone' ? options.auth.url : undefined;
   const http = new HttpServer(apis, modules.authenticate, log, keystoneUrl);
-  if (servesHosts) http.acceptSockets(modules.sockets);
+  if (servesHardware) http.acceptSockets(additions.flatMap(({ sockets }) => sockets));
 
   const admitRequests = http.hold();
   onStop(() => http.close());
@@ -108,11 +106,13 @@ async function start(
     moveLoginFiles(dataDir, origin);
   }
   await images.start();
-  if (servesHosts) {
+  if (servesHardware) {
     onStop(() => network.stop());
     await network.start();
     onStop(() => simulation.stop());
     await simulation.start(options.simulate);
+    onStop(() => baremetal.stop());
+    await baremetal.start();
     // Operations stop before the agents do, or they would take the silence for a failure.
     onStop(() => platform.operations.stop());
     await platform.operations.start();

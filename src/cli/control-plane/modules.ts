@@ -1,3 +1,9 @@
+import {
+  type BaremetalModule,
+  type BaremetalSettings,
+  baremetalMigrations,
+  createBaremetal,
+} from '../../baremetal/index.ts';
 import { type ComputeSettings, computeMigrations, createCompute } from '../../compute/index.ts';
 import { type Fleet, fleetMigrations, openFleet } from '../../fleet/index.ts';
 import {
@@ -31,23 +37,36 @@ export const MIGRATIONS = [
   fleetMigrations,
   imageMigrations,
   networkMigrations,
+  baremetalMigrations,
   computeMigrations,
 ];
 
 export type Auth =
   { readonly kind: 'builtin' | 'noauth' } | { readonly kind: 'keystone'; readonly url: string };
 
+export interface ModuleSettings {
+  readonly auth: Auth;
+  readonly network?: NetworkSettings;
+  readonly baremetal?: BaremetalSettings;
+  readonly compute?: ComputeSettings;
+}
+
+interface Additions {
+  readonly routes: readonly Route[];
+  readonly sockets: readonly SocketRoute[];
+}
+
 export interface Modules {
   readonly identity: Identity;
   readonly fleet: Fleet;
   readonly images: Images;
   readonly network: Network;
+  readonly baremetal: BaremetalModule;
   readonly simulation: Simulation;
   readonly authenticate: Authenticator;
   readonly apisOf: Readonly<Record<ServiceName, readonly Api[]>>;
-  /** Berth's own routes for agents and simulated hosts. */
-  readonly hostRoutes: readonly Route[];
-  readonly sockets: readonly SocketRoute[];
+  /** Berth's own routes and sockets, by what they serve. */
+  readonly additions: Readonly<Record<'agents' | 'compute' | 'baremetal', Additions>>;
 }
 
 function authenticatorFor(auth: Auth, identity: Identity, { clock }: Platform): Authenticator {
@@ -61,22 +80,22 @@ async function assumeProjectExists(): Promise<boolean> {
 }
 
 /** Brings the database up to date and builds the modules in their order. Nothing runs yet. */
-export async function openModules(
-  platform: Platform,
-  auth: Auth,
-  settings: NetworkSettings | undefined,
-  computeSettings: ComputeSettings = {},
-): Promise<Modules> {
+export async function openModules(platform: Platform, settings: ModuleSettings): Promise<Modules> {
+  const { auth } = settings;
   await migrate(platform.db, MIGRATIONS);
   const identity = createIdentity(platform);
   const placement = await openPlacement(platform);
   const fleet = await openFleet(platform, placement);
   const images = createImages(platform);
-  const network = createNetwork(platform, fleet, settings);
+  const network = createNetwork(platform, fleet, settings.network);
+  const baremetal = createBaremetal(
+    { ...platform, settings: settings.baremetal ?? {}, placement, images: images.boot },
+    network,
+  );
   const compute = await createCompute(
     {
       ...platform,
-      settings: withSimulatedAliases(computeSettings),
+      settings: withSimulatedAliases(settings.compute ?? {}),
       placement,
       fleet,
       images: images.boot,
@@ -84,13 +103,14 @@ export async function openModules(
     },
     auth.kind === 'builtin' ? identity.projectExists : assumeProjectExists,
   );
-  const simulation = new Simulation(platform, fleet);
+  const simulation = new Simulation(platform, fleet, baremetal.simulatedRack);
 
   return {
     identity,
     fleet,
     images,
     network,
+    baremetal,
     simulation,
     authenticate: authenticatorFor(auth, identity, platform),
     apisOf: {
@@ -99,8 +119,12 @@ export async function openModules(
       image: [images.api],
       network: [network.api],
       compute: [compute.api],
+      baremetal: [baremetal.api],
     },
-    hostRoutes: [...fleet.routes, ...compute.routes, ...simulationRoutes(simulation)],
-    sockets: [...fleet.sockets, ...compute.sockets],
+    additions: {
+      agents: fleet,
+      compute: { routes: [...compute.routes, ...simulationRoutes(simulation)], sockets: compute.sockets },
+      baremetal,
+    },
   };
 }

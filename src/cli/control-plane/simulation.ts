@@ -1,6 +1,7 @@
 import path from 'node:path';
 import type { Duplex } from 'node:stream';
 import { Journal, type Shelf, SIMULATED_HOST, SimulatedHost } from '../../agent/index.ts';
+import type { SimulatedRack } from '../../baremetal/index.ts';
 import type { Fleet } from '../../fleet/index.ts';
 import { ApiError, batchesOf, type Platform, StartupError } from '../../platform/index.ts';
 import type { Channel, ControlMessage, PciDevice } from '../../protocol/index.ts';
@@ -13,21 +14,24 @@ const HOSTS_PER_TRANSACTION = 500;
 
 export interface Simulate {
   readonly hosts: number;
+  readonly nodes?: number | undefined;
   readonly delayMs: number;
   /** For each of those hosts. Without it, they keep the devices that they have. */
   readonly devices?: DeviceCounts | undefined;
 }
 
-/** Runs an agent inside this process for every simulated host that the database knows. */
+/** Runs an agent inside this process for every simulated host that the database knows, and keeps the nodes' state. */
 export class Simulation {
   readonly #platform: Platform;
   readonly #fleet: Fleet;
+  readonly #rack: SimulatedRack;
   readonly #running = new Map<string, SimulatedHost>();
   #journal: Journal | undefined;
   /** Devices that were set through the API, by host. They outlast the options of later starts. */
   #fitted: Shelf<readonly PciDevice[]> | undefined;
 
-  constructor(platform: Platform, fleet: Fleet) {
+  constructor(platform: Platform, fleet: Fleet, rack: SimulatedRack) {
+    this.#rack = rack;
     this.#platform = platform;
     this.#fleet = fleet;
     fleet.hosts.deleting.register(async (tx, host) => tx.afterCommit(() => this.#scrap(host.id)));
@@ -49,14 +53,14 @@ export class Simulation {
     await host.goOnline();
   }
 
-  async start({ hosts: count, delayMs, devices: counts }: Simulate): Promise<void> {
+  async start({ hosts: count, nodes = 0, delayMs, devices: counts }: Simulate): Promise<void> {
+    await this.#rack.start(nodes, delayMs, () => this.#openJournal().shelf('nodes'));
     const names = Array.from({ length: count }, (_, index) => `h${index + 1}`);
     await this.#enrol(names);
     const hosts = this.#fleet.directory.all().filter((host) => host.simulated);
     if (hosts.length === 0) return;
 
-    const journal = new Journal(path.join(this.#platform.dataDir, 'simulated.jsonl'));
-    this.#journal = journal;
+    const journal = this.#openJournal();
     this.#fitted = journal.shelf('devices');
     const asked = new Map(counts && names.map((name) => [name, simulatedDevices(counts)]));
     // Their failures are staged, and the control plane already reports them.
@@ -76,6 +80,11 @@ export class Simulation {
   async stop(): Promise<void> {
     await Promise.all([...this.#running.values()].map((host) => host.stop()));
     this.#journal?.close();
+  }
+
+  #openJournal(): Journal {
+    this.#journal ??= new Journal(path.join(this.#platform.dataDir, 'simulated.jsonl'));
+    return this.#journal;
   }
 
   async #enrol(names: readonly string[]): Promise<void> {

@@ -39,6 +39,7 @@ async function reshape(
   }
 
   const apply = async ({ providerId, inventories }: Shape, othersGo: boolean): Promise<void> => {
+    await providers.apiWriting.run(tx, providerId);
     await providers.editInventories(tx, providerId, (current) => {
       if (othersGo) current.clear();
       for (const entry of inventories) current.set(...entry);

@@ -44,7 +44,11 @@ export function inventoryRoutes({ db, classes, providers }: Context): Route[] {
     id: string,
     options: InventoryEdit,
     change: (inventories: Map<string, Inventory>) => void,
-  ): Promise<Provider> => db.write((tx) => providers.editInventories(tx, idOf(id), change, options));
+  ): Promise<Provider> =>
+    db.write(async (tx) => {
+      await providers.apiWriting.run(tx, idOf(id));
+      return providers.editInventories(tx, idOf(id), change, options);
+    });
 
   return [
     route({

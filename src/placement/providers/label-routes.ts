@@ -43,7 +43,10 @@ function traitsReply({ traits, generation, updatedAt }: Provider, version: Micro
 /** A provider's aggregates and traits. */
 export function labelRoutes({ db, providers }: Context): Route[] {
   const setTraits = (id: string, traits: string[], generation?: number): Promise<Provider> =>
-    db.write((tx) => providers.setTraits(tx, idOf(id), traits, generation));
+    db.write(async (tx) => {
+      await providers.apiWriting.run(tx, idOf(id));
+      return providers.setTraits(tx, idOf(id), traits, generation);
+    });
 
   return [
     route({

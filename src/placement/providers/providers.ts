@@ -66,6 +66,8 @@ export function checkGeneration({ id, generation }: Provider, given: number | un
 export class Providers {
   /** A host's device was reserved and no longer is. Handlers have its lock. */
   readonly deviceReleased = new Hook<Provider>();
+  /** The API is about to write the inventories or traits of the provider with this id. A handler may refuse. */
+  readonly apiWriting = new Hook<string>();
   readonly #index: ProviderIndex;
   readonly #clock: Clock;
   readonly #classes: Vocabulary;
@@ -91,6 +93,11 @@ export class Providers {
     await tx.lock('provider-name', names);
     for (const name of classes) await this.#classes.add(tx, name);
     await lockLayout(tx, 'shared');
+  }
+
+  /** Makes the custom ones among these traits that are new. */
+  async defineTraits(tx: Transaction, names: readonly string[]): Promise<void> {
+    for (const name of names.filter(isCustom)) await this.#traits.add(tx, name);
   }
 
   async create(
@@ -303,7 +310,7 @@ export class Providers {
 function checkWriter(provider: Provider, writer: Writer): void {
   if (provider.managed && writer === 'api') {
     throw conflict(
-      `Resource provider ${provider.id} belongs to a host, and goes when its service is deleted.`,
+      `Resource provider ${provider.id} belongs to a host or a node, and goes when that is deleted.`,
     );
   }
 }

@@ -20,6 +20,11 @@ export interface Transaction extends Reader {
    * Kinds must be taken in the order of `LOCK_ORDER`.
    */
   lock(kind: LockKind, keys: string | readonly string[], mode?: 'exclusive' | 'shared'): Promise<void>;
+  /**
+   * From here on, kinds may be taken in any order. It is for work that learns what it must lock only as it goes.
+   * A lock that is out of order and taken costs a fresh start of the transaction.
+   */
+  relaxLockOrder(): void;
   /** Runs once the changes are durable, before `write` resolves. */
   afterCommit(callback: () => void): void;
   /** Undoes a change made in memory. These run newest first. */

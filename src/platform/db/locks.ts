@@ -6,6 +6,8 @@ export const LOCK_ORDER = [
   'identity',
   'keypair',
   'flavor',
+  'node-name',
+  'node',
   'server',
   'server-group',
   'compute-quota',

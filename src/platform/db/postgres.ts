@@ -4,7 +4,7 @@ import pg from 'pg';
 import type { Logger } from 'pino';
 import { badRequest, codeOf, messageOf, StartupError } from '../errors.ts';
 import type { Database, Reader, Transaction } from './database.ts';
-import { AdvisoryLocks, LockContention } from './postgres-locks.ts';
+import { AdvisoryLocks, LockContention, LockLessons } from './postgres-locks.ts';
 import { PostgresProcessLock } from './postgres-process-lock.ts';
 import { Scope } from './scope.ts';
 
@@ -55,15 +55,14 @@ class PostgresDatabase implements Database {
   }
 
   async write<Result>(body: (tx: Transaction) => Promise<Result>): Promise<Result> {
-    const exclusiveRanks = new Set<number>();
+    const lessons = new LockLessons();
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#writeOnce(body, exclusiveRanks);
+        return await this.#writeOnce(body, lessons);
       } catch (error) {
-        if (error instanceof LockContention) exclusiveRanks.add(error.rank);
-        else if (codeOf(error) === DEADLOCK && attempt < MAX_ATTEMPTS)
-          await delay(Math.random() * 2 ** attempt);
-        else throw error;
+        if (error instanceof LockContention) continue;
+        if (codeOf(error) !== DEADLOCK || attempt >= MAX_ATTEMPTS) throw error;
+        await delay(Math.random() * 2 ** attempt);
       }
     }
   }
@@ -75,13 +74,15 @@ class PostgresDatabase implements Database {
 
   async #writeOnce<Result>(
     body: (tx: Transaction) => Promise<Result>,
-    exclusiveRanks: ReadonlySet<number>,
+    lessons: LockLessons,
   ): Promise<Result> {
     this.#processLock.assertHeld();
     let scope: Scope | undefined;
     try {
-      const result = await this.#kysely.transaction().execute((kysely) => {
-        scope = new Scope(readerOn(kysely), new AdvisoryLocks(kysely, exclusiveRanks));
+      const result = await this.#kysely.transaction().execute(async (kysely) => {
+        const locks = new AdvisoryLocks(kysely, lessons);
+        await locks.takeAhead();
+        scope = new Scope(readerOn(kysely), locks);
         return body(scope);
       });
       scope?.committed(this.#log);

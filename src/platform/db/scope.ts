@@ -16,6 +16,7 @@ export class Scope implements Transaction {
   readonly #commitCallbacks: (() => void)[] = [];
   readonly #rollbackCallbacks: (() => void)[] = [];
   #highestRank = 0;
+  #isOrderRelaxed = false;
   #ended = false;
 
   constructor(connection: Reader, engineLocks?: EngineLocks) {
@@ -42,7 +43,7 @@ export class Scope implements Transaction {
       const name = `${kind}/${key}`;
       const held = this.#heldLocks.get(name);
       if (held === 'exclusive' || held === mode) continue;
-      if (rank < this.#highestRank) {
+      if (rank < this.#highestRank && !this.#isOrderRelaxed) {
         throw new Error(`A ${kind} lock was taken after a ${LOCK_ORDER[this.#highestRank]} lock.`);
       }
       this.#highestRank = rank;
@@ -50,6 +51,10 @@ export class Scope implements Transaction {
       missing.push(key);
     }
     if (missing.length > 0) await this.#engineLocks?.take(rank, missing, mode === 'shared');
+  }
+
+  relaxLockOrder(): void {
+    this.#isOrderRelaxed = true;
   }
 
   afterCommit(callback: () => void): void {

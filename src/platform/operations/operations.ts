@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import { type Clock, sleep } from '../clock.ts';
 import type { Database, Transaction } from '../db/database.ts';
-import { messageOf } from '../errors.ts';
+import { ApiError, messageOf } from '../errors.ts';
 import {
   advanceOperation,
   cancelRunning,
@@ -12,7 +12,7 @@ import {
   runningOperations,
   takeOverRunning,
 } from './store.ts';
-import type { Outcome, Workflow } from './workflow.ts';
+import type { Outcome, Recorder, Workflow } from './workflow.ts';
 
 const SWEEP_INTERVAL_MS = 30_000;
 const FIRST_RETRY_MS = 100;
@@ -151,9 +151,20 @@ export class Operations {
   }
 
   async #runStep(row: OperationRow, signal: AbortSignal): Promise<OperationRow> {
-    const step = this.#workflow(row.kind).steps[row.step];
+    const { steps, refused } = this.#workflow(row.kind);
+    const step = steps[row.step];
     if (!step) throw new Error(`${row.kind} has no step ${row.step}.`);
-    const record = await step({ subject: row.subject, state: JSON.parse(row.state), signal });
+    const context = { subject: row.subject, state: JSON.parse(row.state), signal };
+    const record = await step(context);
+    try {
+      return await this.#record(row, record);
+    } catch (error) {
+      if (!refused || !(error instanceof ApiError) || error.status >= 500) throw error;
+      return this.#record(row, refused(context, error.message));
+    }
+  }
+
+  #record(row: OperationRow, record: Recorder<unknown>): Promise<OperationRow> {
     return this.#db.write(async (tx) => {
       const outcome = await record(tx);
       const change = { attempts: 0, error: null, updated_at: this.#clock.now(), ...progressOf(outcome) };

@@ -30,4 +30,6 @@ export interface Workflow<State> {
   readonly kind: string;
   readonly firstStep: string;
   readonly steps: Readonly<Record<string, Step<State>>>;
+  /** What to record instead when a recorder refuses with a 4xx, which rolls it back. Without it, the step is repeated. */
+  readonly refused?: (context: StepContext<State>, reason: string) => Recorder<State>;
 }

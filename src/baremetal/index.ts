@@ -1,0 +1,85 @@
+import type { BootImages } from '../image/index.ts';
+import type { Network } from '../network/index.ts';
+import type { Placement } from '../placement/index.ts';
+import {
+  type Api,
+  conflict,
+  type Platform,
+  type Route,
+  renderPlainError,
+  type SocketRoute,
+} from '../platform/index.ts';
+import type { Baremetal, BaremetalSettings } from './context.ts';
+import { Hardware } from './hardware.ts';
+import type { NodeNetworks } from './networking/node-networks.ts';
+import { Nodes } from './nodes/nodes.ts';
+import { findNodeBy } from './nodes/store.ts';
+import { powerWorkflow } from './power/power.ts';
+import { PowerWatch } from './power/watch.ts';
+import { provisionWorkflow } from './provision/job.ts';
+import { IDLE_RAMDISK } from './simulated/pretend-ramdisk.ts';
+import { SimulatedRack } from './simulated/rack.ts';
+import { simulatedNodeRoutes } from './simulated/routes.ts';
+
+export type { Baremetal, BaremetalSettings } from './context.ts';
+export { resourceClassOf } from './nodes/ledger.ts';
+export { labelOf, type Node } from './nodes/node.ts';
+export { baremetalMigrations } from './schema.ts';
+export type { SimulatedRack } from './simulated/rack.ts';
+
+export interface BaremetalParts extends Platform {
+  readonly settings: BaremetalSettings;
+  readonly placement: Placement;
+  readonly images: BootImages;
+}
+
+export interface BaremetalModule {
+  readonly bm: Baremetal;
+  readonly api: Api;
+  /** Berth's own routes, with their whole paths. */
+  readonly routes: readonly Route[];
+  readonly sockets: readonly SocketRoute[];
+  readonly simulatedRack: SimulatedRack;
+  start(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+const NO_NETWORKS: NodeNetworks = {
+  checkServer: async () => undefined,
+  nodeCheck: async () => async () => undefined,
+  attachServer: async () => undefined,
+  detachAll: async () => undefined,
+  checkProvisioning: async () => undefined,
+  connect: async () => undefined,
+  untilConnected: async () => undefined,
+};
+
+export function createBaremetal(parts: BaremetalParts, _network: Network): BaremetalModule {
+  const { operations, placement } = parts;
+  const nodes = new Nodes(parts, placement);
+  const simulatedRack = new SimulatedRack(parts, nodes);
+  const hardware = new Hardware(nodes.secrets, simulatedRack, () => IDLE_RAMDISK);
+  const bm: Baremetal = { ...parts, nodes, hardware, networks: NO_NETWORKS };
+  const watch = new PowerWatch(bm);
+
+  operations.register(powerWorkflow(bm));
+  operations.register(provisionWorkflow(bm));
+  placement.providers.apiWriting.register(async (tx, id) => {
+    if (!(await findNodeBy(tx, 'id', id))) return;
+    throw conflict(`Resource provider ${id} is a bare-metal node. Its inventory and traits follow the node.`);
+  });
+
+  return {
+    bm,
+    api: { prefix: '/baremetal', renderError: renderPlainError, routes: [] },
+    routes: [...simulatedNodeRoutes(bm, simulatedRack)],
+    sockets: [],
+    simulatedRack,
+    async start() {
+      watch.start();
+    },
+    async stop() {
+      await watch.stop();
+    },
+  };
+}
