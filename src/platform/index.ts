@@ -2,6 +2,8 @@ export type { Logger } from 'pino';
 export * from './access.ts';
 export * from './bounded-cache.ts';
 export * from './clock.ts';
+export * from './consoles/socket.ts';
+export * from './consoles/tokens.ts';
 export * from './db/batches.ts';
 export * from './db/database.ts';
 export * from './db/migrations.ts';

@@ -4,6 +4,7 @@ import {
   ApiError,
   authorize,
   type Caller,
+  ConsoleTokens,
   conflict,
   notFound,
   sleep,
@@ -15,15 +16,20 @@ import { readServer } from '../servers/lookup.ts';
 import { requireLiveHost } from '../servers/requests.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import { findServer } from '../servers/store.ts';
-import { type ConsoleGrant, ConsoleTokens } from './tokens.ts';
 
 const VERB = 'get_serial_console';
 const MOST_SESSIONS_OF_SERVER = 8;
 const RECHECK_MS = 5000;
 
+/** What a token opens: one server's console, for as long as the server stays on one host. */
+interface ConsoleGrant {
+  readonly serverId: string;
+  readonly hostId: string;
+}
+
 export class Consoles {
   readonly #compute: Compute;
-  readonly #tokens: ConsoleTokens;
+  readonly #tokens: ConsoleTokens<ConsoleGrant>;
   readonly #sessionCounts = new Map<string, number>();
 
   constructor(compute: Compute) {
@@ -37,7 +43,7 @@ export class Consoles {
     if (server.power_state !== POWER_STATE.running && server.power_state !== POWER_STATE.paused) {
       throw conflict(`Cannot '${VERB}' instance ${id} while it is in vm_state ${server.vm_state}`);
     }
-    return this.#tokens.issue({ serverId: id, hostId });
+    return this.#tokens.issue(id, { serverId: id, hostId });
   }
 
   async showToken(caller: Caller, token: string): Promise<ConsoleGrant> {

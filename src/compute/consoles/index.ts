@@ -1,10 +1,10 @@
-import type { Route, SocketRoute } from '../../platform/index.ts';
+import { type Route, type SocketRoute, serialSocket } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { Consoles } from './consoles.ts';
-import { consoleRoutes } from './routes.ts';
-import { serialSocket } from './socket.ts';
+import { consoleRoutes, SERIAL_PATH } from './routes.ts';
 
 export function openConsoles(compute: Compute): { routes: Route[]; sockets: SocketRoute[] } {
   const consoles = new Consoles(compute);
-  return { routes: consoleRoutes(compute, consoles), sockets: [serialSocket(consoles, compute.clock)] };
+  const socket = serialSocket(SERIAL_PATH, (token) => consoles.connect(token), compute.clock);
+  return { routes: consoleRoutes(compute, consoles), sockets: [socket] };
 }

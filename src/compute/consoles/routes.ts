@@ -5,13 +5,15 @@ import {
   type RequestContext,
   type Route,
   route,
+  serialSocketUrl,
   strict,
   Type,
 } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { readServer } from '../servers/lookup.ts';
 import type { Consoles } from './consoles.ts';
-import { SERIAL_PATH } from './socket.ts';
+
+export const SERIAL_PATH = '/berth/v1/serial-console';
 
 type Request = RequestContext & { caller: Caller; params: { id: string } };
 
@@ -44,7 +46,7 @@ function tokenRoute({ fleet }: Compute, consoles: Consoles): Route {
 export function consoleRoutes(compute: Compute, consoles: Consoles): Route[] {
   const serialUrl = async ({ caller, params, origin }: Request): Promise<string> => {
     const token = await consoles.issueToken(caller, params.id);
-    return `${origin.replace(/^http/, 'ws')}${SERIAL_PATH}?token=${token}`;
+    return serialSocketUrl(origin, SERIAL_PATH, token);
   };
   const refuse = async ({ caller, params }: Request, kind: string): Promise<never> => {
     await readServer(compute, caller, readConsole, params.id);

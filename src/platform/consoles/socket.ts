@@ -1,9 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
-import type { Clock, SocketRoute } from '../../platform/index.ts';
-import type { Consoles } from './consoles.ts';
-
-export const SERIAL_PATH = '/berth/v1/serial-console';
+import type { Clock } from '../clock.ts';
+import type { SocketRoute } from '../http/upgrades.ts';
 
 /** Those of websockify, on which Nova's proxy is built. A client that names none gets binary. */
 const SUBPROTOCOLS = ['binary', 'base64'];
@@ -40,7 +38,16 @@ function closeAfter(port: Duplex, client: WebSocket, clock: Clock): void {
   });
 }
 
-export function serialSocket(consoles: Consoles, clock: Clock): SocketRoute {
+export function serialSocketUrl(origin: string, path: string, token: string): string {
+  return `${origin.replace(/^http/, 'ws')}${path}?token=${token}`;
+}
+
+/** A WebSocket to the serial port that a token opens. `connect` refuses by throwing. */
+export function serialSocket(
+  path: string,
+  connect: (token: string) => Promise<Duplex>,
+  clock: Clock,
+): SocketRoute {
   const sockets = new WebSocketServer({
     noServer: true,
     clientTracking: false,
@@ -48,10 +55,10 @@ export function serialSocket(consoles: Consoles, clock: Clock): SocketRoute {
     handleProtocols: (offered) => SUBPROTOCOLS.find((name) => offered.has(name)) ?? false,
   });
   return {
-    path: SERIAL_PATH,
+    path,
     async upgrade(request, socket, head) {
       const token = new URLSearchParams(request.url?.split('?')[1]).get('token');
-      const port = await consoles.connect(token ?? '');
+      const port = await connect(token ?? '');
       if (socket.destroyed || port.destroyed) {
         port.destroy();
         socket.destroy();
