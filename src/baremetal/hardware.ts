@@ -1,5 +1,5 @@
-import { unsupported } from '../platform/index.ts';
 import type { Bmc, DriverInfo } from './bmc/bmc.ts';
+import { BMC_DRIVERS } from './bmc/index.ts';
 import type { Node } from './nodes/node.ts';
 import type { Secrets } from './nodes/secrets.ts';
 import type { Ramdisk } from './ramdisk/ramdisk.ts';
@@ -27,7 +27,7 @@ export class Hardware {
   bmcOf(node: Node): Bmc {
     if (node.driver === 'simulated') return this.#rack.machineOf(node.id).bmc;
     if (node.driver === 'fake-hardware') return fakeBmc(node);
-    throw unsupported(`the driver ${node.driver}`);
+    return BMC_DRIVERS[node.driver].open(this.driverInfoOf(node));
   }
 
   ramdiskOf(node: Node): Ramdisk {
