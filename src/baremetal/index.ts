@@ -22,8 +22,15 @@ import { SimulatedRack } from './simulated/rack.ts';
 import { simulatedNodeRoutes } from './simulated/routes.ts';
 
 export type { Baremetal, BaremetalSettings } from './context.ts';
+export { bootModeOf, capabilitiesOf } from './nodes/boot-mode.ts';
 export { resourceClassOf } from './nodes/ledger.ts';
-export { labelOf, type Node } from './nodes/node.ts';
+export { type Deployment, type Json, labelOf, type Node } from './nodes/node.ts';
+export type { NodeChanged } from './nodes/nodes.ts';
+export { whyNotReady } from './nodes/standing.ts';
+export { allNodes, findNode, nodesById } from './nodes/store.ts';
+export { beginPowerChange, dropPowerChange, type PowerOrder, type PowerTarget } from './power/power.ts';
+export { beginDeploy, planDeploy } from './provision/deploy.ts';
+export { beginTeardown, checkVerb, refuseIfProtected } from './provision/verbs.ts';
 export { baremetalMigrations } from './schema.ts';
 export type { SimulatedRack } from './simulated/rack.ts';
 

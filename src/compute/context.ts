@@ -1,3 +1,4 @@
+import type { Baremetal } from '../baremetal/index.ts';
 import type { Fleet } from '../fleet/index.ts';
 import type { BootImages } from '../image/index.ts';
 import type { ServerPorts } from '../network/index.ts';
@@ -20,6 +21,7 @@ export interface Compute extends Platform {
   readonly fleet: Fleet;
   readonly images: BootImages;
   readonly ports: ServerPorts;
+  readonly baremetal: Baremetal;
   readonly zones: Zones;
   readonly settings: ComputeSettings;
 }

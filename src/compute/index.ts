@@ -6,6 +6,7 @@ import type { Compute } from './context.ts';
 import { startDevices } from './devices/index.ts';
 import { agentImageRoute } from './hosts/image-route.ts';
 import { startLifecycle } from './lifecycle/index.ts';
+import { startMetal } from './metal/index.ts';
 import type { ProjectExists } from './quotas/index.ts';
 import { resourceRoutes } from './resource-routes.ts';
 import { startScheduling } from './scheduling/index.ts';
@@ -27,6 +28,7 @@ export async function createCompute(
   const compute = { ...parts, zones: await parts.db.read(Zones.load) };
   const lifecycle = startLifecycle(compute);
   const scheduling = startScheduling(compute);
+  startMetal(compute);
   const consoles = openConsoles(compute);
   return {
     api: computeApi([

@@ -33,6 +33,10 @@ export interface ServerTable {
   access_ip_v4: string;
   access_ip_v6: string;
   host_id: string | null;
+  /** A bare-metal server has this in place of a host. */
+  node_id: string | null;
+  /** JSON of what it would take to build it on another node, until it is built. */
+  node_build: string | null;
   vm_state: VmState;
   task_state: TaskState | null;
   power_state: PowerState;
@@ -167,6 +171,11 @@ const SERVER_ADDITIONS = `
   alter table teardowns add column epoch bigint not null default 0;
   create index teardowns_by_server on teardowns (server_id);`;
 
+const NODE_COLUMNS = `
+  alter table servers add column node_id text references nodes (id);
+  alter table servers add column node_build text;
+  create index servers_by_node on servers (node_id) where node_id is not null;`;
+
 const FIRST_TABLES = [FLAVOR_TABLES, KEY_PAIR_TABLES, QUOTA_TABLES, SERVER_TABLES];
 const LATER_TABLES = [
   SERVER_ADDITIONS,
@@ -183,5 +192,6 @@ export const computeMigrations: ModuleMigrations = {
     { number: 1, sql: FIRST_TABLES.join(';') },
     { number: 2, sql: LATER_TABLES.join(';') },
     { number: 3, sql: 'create table abandoned_guests (server_id text primary key, epoch bigint not null)' },
+    { number: 4, sql: NODE_COLUMNS },
   ],
 };

@@ -1,6 +1,7 @@
 export * from './actions.ts';
 export * from './address.ts';
 export * from './channel.ts';
+export * from './config-drive.ts';
 export * from './devices.ts';
 export * from './dhcp-options.ts';
 export * from './guest.ts';

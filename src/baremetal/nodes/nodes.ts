@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Placement } from '../../placement/index.ts';
 import { conflict, Hook, type Platform, type Transaction } from '../../platform/index.ts';
+import type { PowerOrder } from '../power/power.ts';
 import { type DriverName, defaultInterfaces } from './hardware-types.ts';
 import { type Claimant, leaveLedger, settleLedger } from './ledger.ts';
 import type { Node, NodeChange } from './node.ts';
@@ -63,21 +64,14 @@ function given(fields: NodeChange): NodeChange {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 }
 
-async function checkInstanceFree(tx: Transaction, before: Node | undefined, after: Node): Promise<void> {
-  const instance = after.instance_uuid;
-  if (instance === null || instance === before?.instance_uuid) return;
-  await tx.lock('node-name', instance);
-  if (await store.findNodeBy(tx, 'instance_uuid', instance)) {
-    throw conflict(
-      `Instance ${instance} is already associated with a node, it cannot be associated with this other node ${after.id}`,
-    );
-  }
-}
-
 /** Every change to a node. Each runs in the caller's transaction, and keeps the ledger in step. */
 export class Nodes {
   /** Handlers have the node's lock, and do not change it. */
   readonly changed = new Hook<NodeChanged>();
+  /** A power change is about to be stored. */
+  readonly powerAsked = new Hook<{ readonly node: Node; readonly order: PowerOrder }>();
+  /** A node is about to get the instance with this id, which is no server's. A handler may refuse. */
+  readonly associating = new Hook<string>();
   /** Before a node goes. */
   readonly removing = new Hook<Node>();
   readonly secrets: Secrets;
@@ -111,7 +105,7 @@ export class Nodes {
       id,
       created_at: this.#platform.clock.now(),
     };
-    await checkInstanceFree(tx, undefined, node);
+    await this.#checkInstanceFree(tx, undefined, node);
     await store.insertNode(tx, node);
     await settleLedger(this.#placement, tx, undefined, node, undefined);
     return node;
@@ -130,10 +124,10 @@ export class Nodes {
       updated_at: now,
     };
     const after = { ...before, ...written };
-    await checkInstanceFree(tx, before, after);
+    await this.#checkInstanceFree(tx, before, after);
     await store.updateNode(tx, before.id, written);
-    await this.changed.run(tx, { before, after });
     await settleLedger(this.#placement, tx, before, after, claimant);
+    await this.changed.run(tx, { before, after });
     return after;
   }
 
@@ -143,5 +137,17 @@ export class Nodes {
     await this.#platform.operations.cancel(tx, node.id);
     await store.deleteNode(tx, node.id);
     await leaveLedger(this.#placement, tx, node);
+  }
+
+  async #checkInstanceFree(tx: Transaction, before: Node | undefined, after: Node): Promise<void> {
+    const instance = after.instance_uuid;
+    if (instance === null || instance === before?.instance_uuid) return;
+    await tx.lock('node-name', instance);
+    if (await store.findNodeBy(tx, 'instance_uuid', instance)) {
+      throw conflict(
+        `Instance ${instance} is already associated with a node, it cannot be associated with this other node ${after.id}`,
+      );
+    }
+    if (after.server_id === null) await this.associating.run(tx, instance);
   }
 }

@@ -1,5 +1,5 @@
 import type { Selectable } from 'kysely';
-import { flag, isUuid, type Reader, type Transaction } from '../../platform/index.ts';
+import { flag, isUuid, type Reader, runForKeys, type Transaction } from '../../platform/index.ts';
 import { type NodePortTable, sql } from '../schema.ts';
 import { FLAG_COLUMNS, JSON_COLUMNS, type Node, type NodeRow } from './node.ts';
 
@@ -38,10 +38,16 @@ export function findNode(reader: Reader, idOrName: string): Promise<Node | undef
   return findNodeBy(reader, 'name', idOrName);
 }
 
-/** Oldest first. */
-export async function allNodes(reader: Reader): Promise<Node[]> {
+/** By id. */
+export async function nodesById(reader: Reader, ids: readonly string[]): Promise<Map<string, Node>> {
+  const rows = await runForKeys<NodeRow>(reader, 'select * from nodes where id in', ids);
+  return new Map(rows.map((row) => [row.id, nodeOf(row)]));
+}
+
+/** Oldest first, which is the order of their numbers. */
+export async function allNodes(reader: Reader): Promise<(Node & { readonly number: number })[]> {
   const rows = await sql(reader).selectFrom('nodes').selectAll().orderBy('number').execute();
-  return rows.map(nodeOf);
+  return rows.map((row) => ({ ...nodeOf(row), number: row.number }));
 }
 
 export async function insertNode(tx: Transaction, node: Node): Promise<void> {

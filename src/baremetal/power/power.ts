@@ -1,6 +1,7 @@
 import {
   ApiError,
   badRequest,
+  type Caller,
   DONE,
   type Recorder,
   type StepContext,
@@ -33,9 +34,11 @@ export interface PowerOrder {
   readonly timeoutMs?: number | undefined;
   /** A system that has not shut itself down by then has its power cut. */
   readonly graceMs?: number | undefined;
+  /** For the history of the node's server. */
+  readonly asker?: { readonly caller: Caller; readonly requestId: string };
 }
 
-interface PowerWork extends PowerOrder {
+interface PowerWork extends Omit<PowerOrder, 'asker'> {
   /** Those that are not yet confirmed. */
   readonly commands: readonly PowerCommand[];
 }
@@ -56,8 +59,15 @@ export async function beginPowerChange(
   refuseIfBusy(node);
   // This refuses settings that cannot work.
   bm.hardware.bmcOf(node);
-  const commands = COMMANDS[order.target];
-  await bm.operations.enqueue(tx, KIND, node.id, { ...order, commands } satisfies PowerWork);
+  await bm.nodes.powerAsked.run(tx, { node, order });
+  const { target, timeoutMs, graceMs } = order;
+  const commands = COMMANDS[target];
+  await bm.operations.enqueue(tx, KIND, node.id, {
+    target,
+    timeoutMs,
+    graceMs,
+    commands,
+  } satisfies PowerWork);
   return bm.nodes.save(tx, node, { target_power_state: commands.at(-1), last_error: null });
 }
 

@@ -9,7 +9,7 @@ import {
   unsupported,
 } from '../../platform/index.ts';
 import type { Baremetal } from '../context.ts';
-import type { ConfigDrive, Deployment, Node } from '../nodes/node.ts';
+import type { ConfigDrive, Deployment, Node, NodeChange } from '../nodes/node.ts';
 import { refuseIfBusy } from '../nodes/standing.ts';
 import type { OrderedStep } from '../ramdisk/ramdisk.ts';
 import {
@@ -100,8 +100,14 @@ async function deploymentOf(
 }
 
 /** Powers the node off, parts it from its tenant and cleans it. It overtakes whatever the node is doing. */
-export function beginTeardown(bm: Baremetal, tx: Transaction, node: Node): Promise<Node> {
-  return beginJob(bm, tx, node, { activities: [TEARDOWN, automatedCleaning(bm, node)], goal: 'available' });
+export function beginTeardown(
+  bm: Baremetal,
+  tx: Transaction,
+  node: Node,
+  change?: NodeChange,
+): Promise<Node> {
+  const activities = [TEARDOWN, automatedCleaning(bm, node)];
+  return beginJob(bm, tx, node, { activities, goal: 'available' }, change);
 }
 
 async function manage(bm: Baremetal, tx: Transaction, node: Node): Promise<unknown> {

@@ -100,6 +100,7 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
       fleet,
       images: images.boot,
       ports: network.serverPorts,
+      baremetal: baremetal.bm,
     },
     auth.kind === 'builtin' ? identity.projectExists : assumeProjectExists,
   );

@@ -6,16 +6,19 @@ export function serviceId(host: Host, version: Microversion): string | number {
   return version.atLeast('2.53') ? host.id : host.number;
 }
 
-export function hypervisorId(host: Host, version: Microversion): string | number {
+export function hypervisorId(
+  host: Pick<Host, 'providerId' | 'number'>,
+  version: Microversion,
+): string | number {
   return version.atLeast('2.53') ? host.providerId : host.number;
 }
 
-export function findById(
-  hosts: readonly Host[],
+export function findById<Item>(
+  hosts: readonly Item[],
   id: string,
   version: Microversion,
-  idOf: typeof serviceId,
-): Host | undefined {
+  idOf: (host: Item, version: Microversion) => string | number,
+): Item | undefined {
   if (version.atLeast('2.53') && !isUuid(id)) throw badRequest(`Invalid uuid ${id}`);
   return hosts.find((host) => String(idOf(host, version)) === id);
 }

@@ -13,9 +13,17 @@ import {
   route,
   strict,
   Type,
+  unsupported,
   versioned,
 } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
+import {
+  type NodeHypervisor,
+  nodeDetailsView,
+  nodeHealthView,
+  nodeHypervisors,
+  nodeServersView,
+} from '../metal/hypervisors.ts';
 import { instanceName } from '../servers/views.ts';
 import { pageSize } from '../wire.ts';
 import { findById, hypervisorId, serviceId } from './host-ids.ts';
@@ -31,6 +39,8 @@ const LIST_QUERY = strict({
   with_servers: WITH_SERVERS,
 });
 const GET = { method: 'GET', access: policy.hypervisor.read } as const;
+
+type Machine = Host | NodeHypervisor;
 
 interface Shape {
   readonly version: Microversion;
@@ -56,44 +66,61 @@ async function detailsView(compute: Compute, hypervisor: Hypervisor, version: Mi
   };
 }
 
-function briefView(compute: Compute, host: Host, version: Microversion): object {
-  return { id: hypervisorId(host, version), hypervisor_hostname: host.name, ...healthView(compute, host) };
+function briefView(compute: Compute, machine: Machine, version: Microversion): object {
+  const health = 'node' in machine ? nodeHealthView(machine) : healthView(compute, machine);
+  return { id: hypervisorId(machine, version), hypervisor_hostname: machine.name, ...health };
 }
 
-async function views(
-  compute: Compute,
-  hosts: readonly Host[],
-  { version, detailed, withServers }: Shape,
-): Promise<object[]> {
-  if (!detailed && !withServers) return hosts.map((host) => briefView(compute, host, version));
-  const viewOf = async (hypervisor: Hypervisor): Promise<object> => {
+function serversView(servers: readonly object[], { version, withServers }: Shape): object {
+  return withServers && (servers.length > 0 || version.atLeast('2.75')) ? { servers } : {};
+}
+
+/** Hosts come before nodes. */
+async function views(compute: Compute, machines: readonly Machine[], shape: Shape): Promise<object[]> {
+  const { version, detailed, withServers } = shape;
+  if (!detailed && !withServers) return machines.map((machine) => briefView(compute, machine, version));
+  const hostView = async (hypervisor: Hypervisor): Promise<object> => {
     const servers = hypervisor.servers.map((server) => ({ name: instanceName(server), uuid: server.id }));
     return {
       ...briefView(compute, hypervisor.host, version),
       ...(detailed && (await detailsView(compute, hypervisor, version))),
-      ...(withServers && (servers.length > 0 || version.atLeast('2.75')) && { servers }),
+      ...serversView(servers, shape),
     };
   };
-  return Promise.all((await loadHypervisors(compute, hosts)).map(viewOf));
+  const nodeView = (hypervisor: NodeHypervisor): object => ({
+    ...briefView(compute, hypervisor, version),
+    ...(detailed && nodeDetailsView(hypervisor, version, totalUsageOf([]))),
+    ...serversView(nodeServersView(hypervisor), shape),
+  });
+  const hosts = await loadHypervisors(
+    compute,
+    machines.filter((machine) => 'report' in machine),
+  );
+  const nodes = machines.filter((machine) => 'node' in machine);
+  return [...(await Promise.all(hosts.map(hostView))), ...nodes.map(nodeView)];
 }
 
-function matching({ fleet }: Compute, text: string): Host[] {
-  const hosts = fleet.directory.all().filter((host) => host.name.includes(text));
-  if (hosts.length === 0) throw notFound(`No hypervisor matching '${text}' could be found.`);
-  return hosts;
+async function allMachines(compute: Compute): Promise<Machine[]> {
+  return [...compute.fleet.directory.all(), ...(await nodeHypervisors(compute))];
 }
 
-function requireHypervisor({ fleet }: Compute, id: string, version: Microversion): Host {
-  const host = findById(fleet.directory.all(), id, version, hypervisorId);
-  if (!host) throw notFound(`Hypervisor with ID '${id}' could not be found.`);
-  return host;
+async function matching(compute: Compute, text: string): Promise<Machine[]> {
+  const machines = (await allMachines(compute)).filter((machine) => machine.name.includes(text));
+  if (machines.length === 0) throw notFound(`No hypervisor matching '${text}' could be found.`);
+  return machines;
 }
 
-function pageOfHosts(
+async function requireHypervisor(compute: Compute, id: string, version: Microversion): Promise<Machine> {
+  const machine = findById(await allMachines(compute), id, version, hypervisorId);
+  if (!machine) throw notFound(`Hypervisor with ID '${id}' could not be found.`);
+  return machine;
+}
+
+async function pageOfHosts(
   compute: Compute,
   query: Type.Static<typeof LIST_QUERY>,
   version: Microversion,
-): Page<Host> {
+): Promise<Page<Machine>> {
   const { limit, marker, hypervisor_hostname_pattern: pattern } = query;
   if (pattern !== undefined) {
     if (limit !== undefined || marker !== undefined) {
@@ -101,11 +128,10 @@ function pageOfHosts(
         'Paging over hypervisors with the hypervisor_hostname_pattern query parameter is not supported.',
       );
     }
-    return { items: matching(compute, pattern), hasMore: false };
+    return { items: await matching(compute, pattern), hasMore: false };
   }
-  const hosts = compute.fleet.directory.all();
+  const hosts = await allMachines(compute);
   if (!version.atLeast('2.33')) return { items: hosts, hasMore: false };
-
   const start = hosts.findIndex((host) => String(hypervisorId(host, version)) === marker) + 1;
   if (marker !== undefined && start === 0) throw badRequest(`marker [${marker}] not found`);
   const end = start + pageSize(limit);
@@ -120,7 +146,7 @@ function listRoute(compute: Compute, path: string, detailed: boolean): Route {
     async handle(request) {
       const { query, version } = request;
       const withServers = parseBoolean('with_servers', query.with_servers ?? false);
-      const page = pageOfHosts(compute, query, version);
+      const page = await pageOfHosts(compute, query, version);
       const links = nextLinks('hypervisors', request, page, (host) => String(hypervisorId(host, version)));
       return { hypervisors: await views(compute, page.items, { version, detailed, withServers }), ...links };
     },
@@ -134,7 +160,7 @@ function searchRoute(compute: Compute, ending: 'search' | 'servers'): Route {
     until: '2.52',
     async handle({ params, version }) {
       const shape = { version, detailed: false, withServers: ending === 'servers' };
-      return { hypervisors: await views(compute, matching(compute, params.id), shape) };
+      return { hypervisors: await views(compute, await matching(compute, params.id), shape) };
     },
   });
 }
@@ -165,7 +191,11 @@ export function hypervisorRoutes(compute: Compute): Route[] {
           detailed: true,
           withServers: parseBoolean('with_servers', query.with_servers ?? false),
         };
-        const [hypervisor] = await views(compute, [requireHypervisor(compute, params.id, version)], shape);
+        const [hypervisor] = await views(
+          compute,
+          [await requireHypervisor(compute, params.id, version)],
+          shape,
+        );
         return { hypervisor };
       },
     }),
@@ -174,7 +204,8 @@ export function hypervisorRoutes(compute: Compute): Route[] {
       path: '/v2.1/os-hypervisors/:id/uptime',
       until: '2.87',
       async handle({ params, version }) {
-        const host = requireHypervisor(compute, params.id, version);
+        const host = await requireHypervisor(compute, params.id, version);
+        if ('node' in host) throw unsupported('the uptime of a bare-metal node');
         const uptime = await uptimeOf(compute, host);
         if (uptime === null) throw badRequest(`Compute service of ${host.name} is unavailable at this time.`);
         return { hypervisor: { ...briefView(compute, host, version), uptime } };

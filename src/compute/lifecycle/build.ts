@@ -130,14 +130,24 @@ async function failBuild(
   );
   // The hosts that failed are named above, each with its own words.
   lines.push(...(details?.split('\n') ?? []).filter((line) => !line.endsWith(FAILED_HERE)));
-  const fault: Fault = { message, details: lines.join('\n') || undefined, at: compute.clock.now() };
+  return abandonBuild(compute, tx, id, { message, details: lines.join('\n') || undefined });
+}
 
+/** Leaves a server that has no host or node in ERROR, without the ports that were made for it. */
+export async function abandonBuild<State>(
+  compute: Compute,
+  tx: Transaction,
+  id: string,
+  failure: Failure,
+): Promise<Outcome<State>> {
+  const fault: Fault = { ...failure, at: compute.clock.now() };
   await compute.ports.release(tx, id);
   await updateServer(tx, id, fault.at, {
     vm_state: 'error',
     task_state: null,
     power_state: POWER_STATE.none,
     host_id: null,
+    node_build: null,
     fault: JSON.stringify(fault),
   });
   await finishAction(compute, tx, { id, host_id: null }, fault);

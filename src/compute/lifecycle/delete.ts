@@ -50,7 +50,7 @@ export async function beginDelete(compute: Compute, tx: Transaction, server: Ser
 }
 
 /** The row stays, for `changes-since` and the server's history, but without what its user put into it. */
-async function bury(compute: Compute, tx: Transaction, server: Server): Promise<void> {
+export async function bury(compute: Compute, tx: Transaction, server: Server): Promise<void> {
   const now = compute.clock.now();
   await refundQuota(tx, server.project_id, quotaUsageOf(flavorOf(server), 1));
   await compute.ports.release(tx, server.id);
@@ -60,6 +60,8 @@ async function bury(compute: Compute, tx: Transaction, server: Server): Promise<
     task_state: null,
     power_state: POWER_STATE.none,
     host_id: null,
+    node_id: null,
+    node_build: null,
     deleted_at: now,
     fault: null,
     user_data: null,

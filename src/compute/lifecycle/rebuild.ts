@@ -8,6 +8,8 @@ import {
 } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { findPublicKey } from '../key-pairs/index.ts';
+import { checkDeployable } from '../metal/demands.ts';
+import { rebuildOnNode } from '../metal/requests.ts';
 import { holdExactly, reclaimInPlace } from '../moves/ownership.ts';
 import { checkMetadataQuota } from '../quotas/index.ts';
 import { checkBootable } from '../scheduling/demands.ts';
@@ -82,9 +84,10 @@ export function rebuildServer(
   order: RebuildOrder,
 ): Promise<ServerDetails> {
   return acceptRequest(compute, asker, id, 'rebuild', async (tx, server) => {
-    const hostId = requireLiveHost(compute, server, 'rebuild');
+    const hostId = server.node_id === null ? requireLiveHost(compute, server, 'rebuild') : undefined;
     const image = await compute.images.resolve(tx, asker.caller, order.imageId);
-    checkBootable(compute, flavorOf(server), image);
+    if (hostId === undefined) checkDeployable(flavorOf(server), image);
+    else checkBootable(compute, flavorOf(server), image);
     await checkMetadataQuota(tx, server.project_id, Object.keys(order.metadata ?? {}).length, server.user_id);
 
     const given = Object.entries({
@@ -94,6 +97,11 @@ export function rebuildServer(
       image_id: image.id,
       image: JSON.stringify(image),
     }).filter(([, value]) => value !== undefined);
+    if (hostId === undefined) {
+      await rebuildOnNode(compute, tx, server, Object.fromEntries(given), order.adminPassword);
+      return detailsOf(compute, tx, (await findServer(tx, id)) as Server);
+    }
+
     const rebuild: Omit<Rebuild, 'epoch'> = {
       hostId,
       adminPassword: order.adminPassword,

@@ -21,7 +21,7 @@ export interface Batch {
 /** Another transaction took something between a batch's plan and its claim. The whole request starts again. */
 export class BatchOutrun extends Error {}
 
-function tooFew({ message, details }: Failure, fitting: number, minCount: number): Failure {
+export function tooFew({ message, details }: Failure, fitting: number, minCount: number): Failure {
   if (fitting === 0) return { message, details };
   const verb = fitting === 1 ? 'fits' : 'fit';
   return {

@@ -33,7 +33,7 @@ const USUAL_SETTINGS: Readonly<Record<string, string>> = {
   os_shutdown_timeout: '60',
 };
 
-function refuseUnimplemented(
+export function refuseUnimplemented(
   kind: string,
   settings: Readonly<Record<string, string>>,
   active: readonly RegExp[],
@@ -45,11 +45,8 @@ function refuseUnimplemented(
   }
 }
 
-/** Throws a 400 unless a guest can be made of this flavor and image, just as they describe it. */
-export function checkBootable(compute: Compute, flavor: Flavor, image: StoredImage): void {
-  const { properties = {}, minRamMb = 0, minDiskGb = 0 } = image;
-  refuseUnimplemented('flavor extra spec', flavor.extraSpecs, ACTIVE_SPECS);
-  refuseUnimplemented('image property', properties, ACTIVE_PROPERTIES);
+export function checkImageFits(flavor: Flavor, image: StoredImage): void {
+  const { minRamMb = 0, minDiskGb = 0 } = image;
   if (flavor.memoryMb < minRamMb) {
     throw badRequest(`Flavor's memory is too small for requested image, which needs ${minRamMb} MB.`);
   }
@@ -59,6 +56,13 @@ export function checkBootable(compute: Compute, flavor: Flavor, image: StoredIma
       `Flavor's disk is too small for requested image, which needs ${Math.ceil(neededBytes / GIB)} GB.`,
     );
   }
+}
+
+/** Throws a 400 unless a guest can be made of this flavor and image, just as they describe it. */
+export function checkBootable(compute: Compute, flavor: Flavor, image: StoredImage): void {
+  refuseUnimplemented('flavor extra spec', flavor.extraSpecs, ACTIVE_SPECS);
+  refuseUnimplemented('image property', image.properties ?? {}, ACTIVE_PROPERTIES);
+  checkImageFits(flavor, image);
   // Reading these refuses the ones that are malformed.
   needsOf(compute, flavor, image);
   metadataWishesOf(flavor);

@@ -24,12 +24,8 @@ export interface ResolvedDestination {
   readonly zone: string | null;
 }
 
-/** Looks the names up once, before the request is accepted. */
-export function resolveDestination(
-  { fleet: { directory }, zones }: Compute,
-  caller: Caller,
-  destination: Destination,
-): ResolvedDestination {
+/** For a virtual machine and a bare-metal server alike. */
+export function checkDestination({ zones }: Compute, caller: Caller, destination: Destination): void {
   const { zone, host: hostName, node: nodeName, forced } = destination;
   if (hostName !== undefined || nodeName !== undefined) {
     authorize(caller, forced ? policy.server.createOnForcedHost : policy.server.createOnRequestedHost);
@@ -37,7 +33,14 @@ export function resolveDestination(
   if (zone !== undefined && !forced && !zones.has(zone)) {
     throw badRequest(`The requested availability zone is not available: there is no zone ${zone}.`);
   }
+}
 
+/** Looks the names up once, before the request is accepted. */
+export function resolveDestination(
+  { fleet: { directory }, zones }: Compute,
+  destination: Destination,
+): ResolvedDestination {
+  const { zone, host: hostName, node: nodeName, forced } = destination;
   const host = hostName === undefined ? undefined : directory.byName(hostName);
   if (hostName !== undefined && !host) throw badRequest(`Compute host ${hostName} could not be found.`);
   // A VM host has one node, which has the host's name.

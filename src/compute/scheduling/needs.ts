@@ -106,6 +106,14 @@ function asksForAnything({ resources, traits }: Group): boolean {
   return resources.size + traits.required.length + traits.forbidden.length > 0;
 }
 
+/** What the extra specs and the image ask for by themselves, by suffix. */
+export function askedGroupsOf(flavor: Flavor, image: StoredImage): Group[] {
+  const drafts: Drafts = new Map();
+  readImageTraits(draftOf(drafts, ''), image.properties);
+  readSpecs(drafts, flavor.extraSpecs);
+  return [...drafts].map(([suffix, draft]) => groupOf(suffix, draft)).filter(asksForAnything);
+}
+
 /** All that a server asks of the ledger. Throws a 400 for an extra spec or image property that makes no sense. */
 export function needsOf(compute: Compute, flavor: Flavor, image: StoredImage): ServerNeeds {
   const drafts: Drafts = new Map();

@@ -1,4 +1,3 @@
-import type { Host } from '../../fleet/index.ts';
 import type { Shortfall } from '../../placement/index.ts';
 import { groupBy } from '../../platform/index.ts';
 import type { Failure } from '../servers/history.ts';
@@ -22,7 +21,7 @@ export interface Reason {
 }
 
 export interface Rejection extends Reason {
-  readonly host: Host;
+  readonly host: { readonly name: string };
 }
 
 function sizeOf(resourceClass: string, amount: number): string {
@@ -46,7 +45,7 @@ function unitLimitOf({ resourceClass, amount, limits }: Extract<Shortfall, { kin
   return `only in steps of ${sizeOf(resourceClass, limits.stepSize)}`;
 }
 
-export function reasonFor(shortfall: Shortfall, { devices }: ServerNeeds): Reason {
+export function reasonFor(shortfall: Shortfall, { devices }: Pick<ServerNeeds, 'devices'>): Reason {
   switch (shortfall.kind) {
     case 'missing-trait':
       return { phrase: `lack the trait ${shortfall.names.join(' or ')}` };
@@ -89,12 +88,12 @@ function namesOf(phrase: string, alike: readonly Rejection[]): string {
 }
 
 /** Each host counts once. The commonest reason comes first. */
-export function refusalOf(rejections: readonly Rejection[]): Failure {
-  if (rejections.length === 0) return { message: `${NO_VALID_HOST} There are no hosts.` };
+export function refusalOf(rejections: readonly Rejection[], noun = 'host'): Failure {
+  if (rejections.length === 0) return { message: `${NO_VALID_HOST} There are no ${noun}s.` };
   const reasons = [...groupBy(rejections, ({ phrase }) => phrase)].sort(
     ([, a], [, b]) => b.length - a.length,
   );
-  const hosts = rejections.length === 1 ? '1 host' : `${rejections.length} hosts`;
+  const hosts = `${rejections.length} ${noun}${rejections.length === 1 ? '' : 's'}`;
   const counts = reasons.map(([phrase, alike]) => countOf(phrase, alike));
   return {
     message: `${NO_VALID_HOST} ${hosts}: ${counts.join(', ')}.`,

@@ -7,6 +7,7 @@ import { SHUTDOWN_GRACE_MS } from '../lifecycle/commands.ts';
 import { beginDelete } from '../lifecycle/delete.ts';
 import { guestImageOf } from '../lifecycle/guest-spec.ts';
 import { beginPowerChange } from '../lifecycle/power.ts';
+import { changeNodePower, deleteFromNode } from '../metal/requests.ts';
 import { findOpenMove } from '../moves/store.ts';
 import { beginUndo } from '../moves/undo.ts';
 import { GIB } from '../scheduling/needs.ts';
@@ -38,11 +39,12 @@ export type PowerChange = keyof typeof POWER_CHANGES;
 
 export function changePower(compute: Compute, asker: Asker, id: string, change: PowerChange): Promise<void> {
   return acceptRequest(compute, asker, id, change, async (tx, server) => {
+    const { task, action }: { task: TaskState; action: GuestAction } = POWER_CHANGES[change];
+    if (server.node_id !== null) return changeNodePower(compute, tx, server, task);
     const hostId = requireLiveHost(compute, server, historyNameOf(change));
     // A resize that could not be undone must be, before the guest runs again.
     const move = change === 'hardReboot' ? await findOpenMove(tx, id) : undefined;
     if (move) return beginUndo(compute, tx, server, move);
-    const { task, action }: { task: TaskState; action: GuestAction } = POWER_CHANGES[change];
     const boots = action.kind === 'start' || action.kind === 'reboot';
     const command = boots ? { ...action, nics: await compute.ports.nicsOf(tx, id) } : action;
     await beginPowerChange(compute, tx, server, { hostId, task, action: command });
@@ -94,7 +96,9 @@ export function rescueServer(
 
 /** Allowed in every state, and overtakes whatever else the server is doing. */
 export function deleteServer(compute: Compute, asker: Asker, id: string): Promise<void> {
-  return acceptRequest(compute, asker, id, 'delete', (tx, server) => beginDelete(compute, tx, server));
+  return acceptRequest(compute, asker, id, 'delete', (tx, server) => {
+    return server.node_id === null ? beginDelete(compute, tx, server) : deleteFromNode(compute, tx, server);
+  });
 }
 
 /** An owner's lock does not replace an admin's. */
@@ -132,7 +136,7 @@ export function resetState(
   return compute.db.write(async (tx) => {
     const server = checkServer(asker.caller, policy.server.resetState, id, await lockServer(tx, id));
     checkState(asker.caller, server, 'resetState');
-    if (state === 'active' && server.host_id === null) {
+    if (state === 'active' && server.host_id === null && server.node_id === null) {
       throw conflict(`Cannot 'os-resetState' instance ${id} to active because it is on no host.`);
     }
     const fault: Fault = { message: 'An administrator reset the state to error.', at: compute.clock.now() };

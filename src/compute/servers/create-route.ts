@@ -62,11 +62,11 @@ export function dryRunRoute(compute: Compute): Route {
         'body',
       );
       const order = parseOrder(body, negotiate(MICROVERSIONS, headers));
-      const { assignments, refusal } = await dryRun(compute, caller, order);
+      const { places, refusal } = await dryRun(compute, caller, order);
 
-      const answer = { fits: !refusal, message: refusal?.message ?? 'fits', count: assignments.length };
+      const answer = { fits: !refusal, message: refusal?.message ?? 'fits', count: places.length };
       if (!allows(caller, policy.server.readHost)) return answer;
-      return { ...answer, hosts: assignments.map(({ host }) => host.name), details: refusal?.details };
+      return { ...answer, hosts: places, details: refusal?.details };
     },
   });
 }

@@ -1,6 +1,7 @@
 import { conflict, type Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { beginBuilds } from '../lifecycle/build.ts';
+import { beginNodeBuilds } from '../metal/build.ts';
 import { BatchOutrun } from '../scheduling/batch.ts';
 import { type Asker, beginAction } from './history.ts';
 import { acceptOrder, type ServerOrder } from './order.ts';
@@ -18,12 +19,13 @@ export interface Receipt {
 
 async function fulfil(compute: Compute, tx: Transaction, asker: Asker, order: ServerOrder): Promise<Receipt> {
   const adminPassword = order.adminPassword ?? newPassword();
-  const { servers, reservationId, target } = await acceptOrder(compute, tx, asker.caller, order);
+  const { servers, reservationId, target, isMetal } = await acceptOrder(compute, tx, asker.caller, order);
   for (const server of servers) {
     await insertServer(tx, server, order.tags);
     await beginAction(compute, tx, server.id, 'create', asker);
   }
-  await beginBuilds(compute, tx, servers, { target, adminPassword, minCount: order.minCount });
+  const begin = isMetal ? beginNodeBuilds : beginBuilds;
+  await begin(compute, tx, servers, { target, adminPassword, minCount: order.minCount });
   return { firstServerId: servers[0]?.id ?? '', reservationId, adminPassword };
 }
 

@@ -47,7 +47,7 @@ async function takeEvent(
   // No server has a volume or an accelerator request.
   if (name === 'volume-extended' || name === 'accelerator-request-bound') return 'invalid';
   if (name === 'power-update' && tag === undefined) return 'invalid';
-  if (server.host_id === null) return 'no-host';
+  if (server.host_id === null && server.node_id === null) return 'no-host';
 
   if (name === 'power-update') await notePowerUpdate(compute, tx, asker, server, tag ?? '');
   if (name === 'network-vif-deleted') {

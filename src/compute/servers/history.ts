@@ -25,6 +25,18 @@ export interface Failure {
   readonly details?: string | undefined;
 }
 
+/** A server, by where it is. */
+interface Actor {
+  readonly id: string;
+  readonly host_id: string | null;
+  readonly node_id?: string | null;
+}
+
+/** A node stands in for a host, under its id. */
+export function hostNameOf({ fleet }: Compute, server: Actor): string | null {
+  return server.node_id ?? fleet.directory.byId(server.host_id ?? '')?.name ?? null;
+}
+
 function actionRow(
   serverId: string,
   action: string,
@@ -54,14 +66,14 @@ export async function beginAction(
 
 /** Records an action that is over at once, and leaves any open one alone. */
 export async function noteAction(
-  { clock, fleet }: Compute,
+  compute: Compute,
   tx: Transaction,
-  server: { id: string; host_id: string | null },
+  server: Actor,
   action: string,
   asker: Asker,
 ): Promise<void> {
-  const now = clock.now();
-  const ending = { finished_at: now, host_name: fleet.directory.byId(server.host_id ?? '')?.name ?? null };
+  const now = compute.clock.now();
+  const ending = { finished_at: now, host_name: hostNameOf(compute, server) };
   await sql(tx)
     .insertInto('server_actions')
     .values({ ...actionRow(server.id, action, asker, now), ...ending })
@@ -70,19 +82,18 @@ export async function noteAction(
 
 /** Ends the server's open action; it has at most one. */
 export async function finishAction(
-  { clock, fleet }: Compute,
+  compute: Compute,
   tx: Transaction,
-  server: { id: string; host_id: string | null },
+  server: Actor,
   failure: Failure | undefined,
 ): Promise<void> {
-  const host = fleet.directory.byId(server.host_id ?? '');
   await sql(tx)
     .updateTable('server_actions')
     .set({
-      finished_at: clock.now(),
+      finished_at: compute.clock.now(),
       failure: failure ? describeFailure(failure) : null,
       summary: failure?.message ?? null,
-      host_name: host?.name ?? null,
+      host_name: hostNameOf(compute, server),
     })
     .where('server_id', '=', server.id)
     .where('finished_at', 'is', null)

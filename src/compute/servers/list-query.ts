@@ -185,7 +185,7 @@ function parseOneOf(
     if (name === undefined) continue;
     authorize(caller, policy.server.readHost);
     const host = compute.fleet.directory.byName(name);
-    oneOf.push({ column: 'host_id', values: host ? [host.id] : [] });
+    oneOf.push(host ? { column: 'host_id', values: [host.id] } : { column: 'node_id', values: [name] });
   }
   for (const [field, value, column] of given(query, FLAG_FILTERS)) {
     oneOf.push({ column, values: [flag(parseBoolean(field, value))] });

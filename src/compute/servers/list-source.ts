@@ -11,14 +11,14 @@ function zoneColumn({ fleet, zones }: Compute): RawBuilder<unknown> {
   const cases = [...groupBy(hostIds, (id) => zones.of(id))]
     .filter(([zone]) => zone !== DEFAULT_ZONE)
     .map(([zone, ids]) => raw`when host_id in (${raw.join(ids)}) then ${zone}`);
-  return raw`case when host_id is null then pinned_zone ${raw.join(cases, raw` `)} else ${DEFAULT_ZONE} end`;
+  return raw`case when host_id is null and node_id is null then pinned_zone ${raw.join(cases, raw` `)} else ${DEFAULT_ZONE} end`;
 }
 
 /** What a list can be filtered and sorted by, though no column holds it. */
 const DERIVED = {
   is_locked: () => raw`case when locked_by is null then 0 else 1 end`,
   zone: zoneColumn,
-  host_name: () => raw`(select hosts.name from hosts where hosts.id = servers.host_id)`,
+  host_name: () => raw`coalesce(node_id, (select hosts.name from hosts where hosts.id = servers.host_id))`,
   // Without the cast, SQLite would not find it equal to the text of a filter.
   always_zero: () => raw`cast(0 as integer)`,
 } satisfies Record<string, (compute: Compute) => RawBuilder<unknown>>;

@@ -1,3 +1,4 @@
+import { type Node, nodesById } from '../../baremetal/index.ts';
 import { policy } from '../../identity/index.ts';
 import type { ServerPort } from '../../network/index.ts';
 import { allows, authorize, type Caller, notFound, type Reader, type Rule } from '../../platform/index.ts';
@@ -8,6 +9,7 @@ export interface ServerDetails {
   readonly server: Server;
   readonly ports: readonly ServerPort[];
   readonly tags: readonly string[];
+  readonly node: Node | undefined;
 }
 
 /** To another project a server does not exist. Its own project needs the rule. */
@@ -39,10 +41,15 @@ export async function withDetails(
   const ids = servers.map((server) => server.id);
   const ports = await compute.ports.portsOf(reader, ids);
   const tags = await tagsOf(reader, ids);
+  const nodes = await nodesById(
+    reader,
+    servers.flatMap((server) => server.node_id ?? []),
+  );
   return servers.map((server) => ({
     server,
     ports: ports.get(server.id) ?? [],
     tags: tags.get(server.id) ?? [],
+    node: nodes.get(server.node_id ?? ''),
   }));
 }
 

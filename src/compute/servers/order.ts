@@ -15,9 +15,16 @@ import type { PublicKey } from '../../protocol/index.ts';
 import { type Compute, DEFAULT_ZONE } from '../context.ts';
 import { type Flavor, findUsableFlavor } from '../flavors/index.ts';
 import { findPublicKey } from '../key-pairs/index.ts';
+import { checkDeployable, isMetalFlavor } from '../metal/demands.ts';
+import { resolveNodeWishes } from '../metal/wishes.ts';
 import { chargeQuota, checkMetadataQuota, serversThatFit } from '../quotas/index.ts';
 import { checkBootable, quotaUsageOf } from '../scheduling/demands.ts';
-import { type Destination, resolveDestination, type Target } from '../scheduling/destination.ts';
+import {
+  checkDestination,
+  type Destination,
+  resolveDestination,
+  type Target,
+} from '../scheduling/destination.ts';
 import { type Hints, storedHints } from '../scheduling/hints.ts';
 import { roomInGroup } from '../server-groups/index.ts';
 import { POWER_STATE } from './states.ts';
@@ -58,6 +65,7 @@ export interface AcceptedOrder {
   readonly servers: readonly NewServer[];
   readonly reservationId: string;
   readonly target: Target | undefined;
+  readonly isMetal: boolean;
 }
 
 interface Parts {
@@ -84,7 +92,8 @@ async function findParts(
   const flavor = await findUsableFlavor(tx, caller, order.flavorId);
   if (!flavor) throw invalidField('flavorRef', `Flavor ${order.flavorId} could not be found.`);
   const image = await compute.images.resolve(tx, caller, order.imageId);
-  checkBootable(compute, flavor, image);
+  if (isMetalFlavor(flavor)) checkDeployable(flavor, image);
+  else checkBootable(compute, flavor, image);
 
   if (order.keyName === undefined) return { flavor, image, key: undefined };
   const key = await findPublicKey(tx, caller.userId, order.keyName);
@@ -142,7 +151,7 @@ function newServers(
       public_key: parts.key ? JSON.stringify(parts.key) : null,
       metadata: JSON.stringify(order.metadata),
       user_data: order.userData,
-      config_drive: flag(order.configDrive),
+      config_drive: flag(order.configDrive || isMetalFlavor(parts.flavor)),
       auto_disk_config: flag(order.autoDiskConfig),
       group_id: order.groupId ?? null,
       access_ip_v4: order.accessIpV4,
@@ -165,8 +174,12 @@ export async function acceptOrder(
 ): Promise<AcceptedOrder> {
   const projectId = projectOf(caller);
   authorize(caller, policy.server.create, { projectId });
-  const { target, zone } = resolveDestination(compute, caller, order.destination);
+  checkDestination(compute, caller, order.destination);
   const parts = await findParts(compute, tx, caller, order);
+  const isMetal = isMetalFlavor(parts.flavor);
+  const { target, zone } = isMetal
+    ? await resolveNodeWishes(tx, order)
+    : resolveDestination(compute, order.destination);
   await checkMetadataQuota(tx, projectId, Object.keys(order.metadata).length, caller.userId);
   const count = await chargeForServers(tx, caller, order, parts.flavor);
 
@@ -183,5 +196,6 @@ export async function acceptOrder(
     availabilityZone: zone ?? DEFAULT_ZONE,
   }));
   await compute.ports.attach(tx, caller, owners, order.nics, order.securityGroups);
-  return { servers, reservationId, target };
+  if (isMetal) await compute.baremetal.networks.checkServer(tx, owners[0]?.serverId ?? '');
+  return { servers, reservationId, target, isMetal };
 }

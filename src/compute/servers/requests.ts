@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { policy } from '../../identity/index.ts';
-import { conflict, type Transaction } from '../../platform/index.ts';
+import { conflict, type Transaction, unsupported } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { findOpenMove } from '../moves/store.ts';
 import { type Asker, beginAction, finishAction } from './history.ts';
@@ -32,6 +32,7 @@ export function newPassword(): string {
 }
 
 export function requireLiveHost({ fleet }: Compute, server: Server, verb: string): string {
+  if (server.node_id !== null) throw unsupported(`'${verb}' on a bare-metal server`);
   const host = fleet.directory.byId(server.host_id ?? '');
   if (!host) throw conflict(`Cannot '${verb}' instance ${server.id} because it is on no host.`);
   if (fleet.agents.liveness(host) === 'down') {

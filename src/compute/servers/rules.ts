@@ -1,5 +1,5 @@
 import { policy } from '../../identity/index.ts';
-import { allows, type Caller, conflict } from '../../platform/index.ts';
+import { allows, type Caller, conflict, unsupported } from '../../platform/index.ts';
 import type { TaskState, VmState } from './states.ts';
 import type { Server } from './store.ts';
 
@@ -63,6 +63,19 @@ const STATE_RULES = {
 
 export type ServerRequest = keyof typeof STATE_RULES;
 
+/** All that a bare-metal server can do. */
+const ON_NODES: ReadonlySet<ServerRequest> = new Set([
+  'start',
+  'stop',
+  'softReboot',
+  'hardReboot',
+  'rebuild',
+  'changeMetadata',
+  'changeTags',
+  'resetState',
+  'delete',
+]);
+
 export function historyNameOf(request: ServerRequest): string {
   const { logged, verb }: StateRule = STATE_RULES[request];
   return logged ?? verb ?? request;
@@ -76,6 +89,9 @@ export function cannot(request: ServerRequest, server: Pick<Server, 'id'>): stri
 /** Throws a 409 unless the server, read under its lock, can take the request from this caller. */
 export function checkState(caller: Caller, server: Server, request: ServerRequest): void {
   const { from, during = [], onlyThen, evenIfLocked }: StateRule = STATE_RULES[request];
+  if (server.node_id !== null && !ON_NODES.has(request)) {
+    throw unsupported(`'${historyNameOf(request)}' on a bare-metal server`);
+  }
   if (server.locked_by !== null && !evenIfLocked && !allows(caller, policy.server.overrideLock)) {
     throw conflict(`Instance ${server.id} is locked`);
   }

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { Node } from '../../baremetal/index.ts';
 import type { Host } from '../../fleet/index.ts';
 import { policy } from '../../identity/index.ts';
 import {
@@ -10,6 +11,7 @@ import {
 } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { bookmarkLinks, resourceLinks } from '../wire.ts';
+import { hostNameOf } from './history.ts';
 import type { ServerDetails } from './lookup.ts';
 import { statusOf } from './states.ts';
 import { type Fault, flavorOf, type Server } from './store.ts';
@@ -82,11 +84,16 @@ function hostStatus({ fleet }: Compute, host: Host | undefined): string {
   return fleet.agents.liveness(host) === 'up' ? 'UP' : 'UNKNOWN';
 }
 
-function adminView(compute: Compute, server: Server, { version }: RequestContext): View {
+function nodeStatus({ maintenance, fault }: Node): string {
+  if (fault === 'power failure') return 'UNKNOWN';
+  return maintenance ? 'MAINTENANCE' : 'UP';
+}
+
+function adminView(compute: Compute, { server, node }: ServerDetails, { version }: RequestContext): View {
   const host = compute.fleet.directory.byId(server.host_id ?? '');
   return {
-    'OS-EXT-SRV-ATTR:host': host?.name ?? null,
-    'OS-EXT-SRV-ATTR:hypervisor_hostname': host?.name ?? null,
+    'OS-EXT-SRV-ATTR:host': hostNameOf(compute, server),
+    'OS-EXT-SRV-ATTR:hypervisor_hostname': hostNameOf(compute, server),
     'OS-EXT-SRV-ATTR:instance_name': instanceName(server),
     ...(version.atLeast('2.3') && {
       'OS-EXT-SRV-ATTR:hostname': server.hostname,
@@ -97,7 +104,7 @@ function adminView(compute: Compute, server: Server, { version }: RequestContext
       'OS-EXT-SRV-ATTR:root_device_name': '/dev/vda',
       'OS-EXT-SRV-ATTR:user_data': server.user_data,
     }),
-    ...(version.atLeast('2.16') && { host_status: hostStatus(compute, host) }),
+    ...(version.atLeast('2.16') && { host_status: node ? nodeStatus(node) : hostStatus(compute, host) }),
   };
 }
 
@@ -111,7 +118,7 @@ function shortView(compute: Compute, details: ServerDetails, request: Request): 
     tenant_id: server.project_id,
     user_id: server.user_id,
     metadata: JSON.parse(server.metadata),
-    hostId: hostIdOf(server, compute.fleet.directory.byId(server.host_id ?? '')?.name),
+    hostId: hostIdOf(server, hostNameOf(compute, server)),
     image: { id: server.image_id, links: bookmarkLinks(request, 'images', server.image_id) },
     flavor: flavorView(server, request),
     created: isoSeconds(server.created_at),
@@ -137,7 +144,8 @@ function shortView(compute: Compute, details: ServerDetails, request: Request): 
 /** A server in a detailed list. */
 export function detailView(compute: Compute, details: ServerDetails, request: Request): View {
   const { server, ports } = details;
-  const zone = server.host_id === null ? server.pinned_zone : compute.zones.of(server.host_id);
+  const place = server.host_id ?? server.node_id;
+  const zone = place === null ? server.pinned_zone : compute.zones.of(place);
   const view: View = {
     ...shortView(compute, details, request),
     addresses: addressesView(details, 'long'),
@@ -154,7 +162,7 @@ export function detailView(compute: Compute, details: ServerDetails, request: Re
   const groupNames = new Set(ports.flatMap((port) => port.groupNames));
   if (groupNames.size > 0) view.security_groups = [...groupNames].map((name) => ({ name }));
   if (allows(request.caller, policy.server.readHost))
-    Object.assign(view, adminView(compute, server, request));
+    Object.assign(view, adminView(compute, details, request));
   return view;
 }
 

@@ -1,0 +1,126 @@
+import {
+  allNodes,
+  findNode,
+  labelOf,
+  type Node,
+  planDeploy,
+  resourceClassOf,
+  whyNotReady,
+} from '../../baremetal/index.ts';
+import type { BootImage } from '../../image/index.ts';
+import type { ClaimFinder } from '../../placement/index.ts';
+import { ApiError, type Transaction } from '../../platform/index.ts';
+import { type Compute, DEFAULT_ZONE } from '../context.ts';
+import { tooFew } from '../scheduling/batch.ts';
+import type { Target } from '../scheduling/destination.ts';
+import { type Rejection, reasonFor, refusalOf } from '../scheduling/refusal.ts';
+import type { Placeable } from '../scheduling/scheduler.ts';
+import type { Failure } from '../servers/history.ts';
+import { flavorOf, imageOf } from '../servers/store.ts';
+import { instanceInfoOf, nodeGroupOf, whyUnsuited } from './demands.ts';
+
+export const FAILED_HERE = 'failed this build already';
+
+export interface NodeConstraints {
+  readonly target: Target | undefined;
+  readonly minCount: number;
+  readonly failedIds?: readonly string[];
+}
+
+export interface NodeChoice {
+  /** Locked, for the first servers: none, or at least as many as the request insists on. */
+  readonly nodes: readonly Node[];
+  /** Why the others have none. */
+  readonly refusal: Failure | undefined;
+}
+
+type NodeTest = (node: Node) => Promise<Rejection | undefined>;
+
+async function testFor(
+  { baremetal }: Compute,
+  tx: Transaction,
+  server: Placeable,
+  finder: ClaimFinder,
+  failedIds: readonly string[],
+): Promise<NodeTest> {
+  const [flavor, image] = [flavorOf(server), imageOf(server) as BootImage];
+  const cannotCarry = await baremetal.networks.nodeCheck(tx, server.id);
+  const deploy = { instance_info: instanceInfoOf(flavor, image), deployment: { image, configDrive: null } };
+  const zone = server.pinned_zone ?? DEFAULT_ZONE;
+
+  const whyNot = async (node: Node): Promise<string | undefined> => {
+    if (zone !== DEFAULT_ZONE) return `are outside zone ${zone}`;
+    if (failedIds.includes(node.id)) return FAILED_HERE;
+    const unready = whyNotReady(node);
+    if (unready) return unready;
+    const shortfall = finder.shortfallOn(node.id);
+    if (shortfall)
+      return shortfall.kind === 'room' ? 'are in use' : reasonFor(shortfall, { devices: [] }).phrase;
+    return whyUnsuited(node, flavor, image) ?? cannotCarry(node);
+  };
+  return async (node) => {
+    const phrase = await whyNot(node);
+    if (phrase !== undefined) return { host: { name: labelOf(node) }, phrase };
+    try {
+      await planDeploy(baremetal, tx, { ...node, ...deploy });
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      // The cause may name the node's BMC, so it goes where only an admin sees it.
+      return { host: { name: `${labelOf(node)} (${error.message})` }, phrase: 'cannot run this deploy' };
+    }
+  };
+}
+
+async function explain(
+  tx: Transaction,
+  server: Placeable,
+  test: NodeTest,
+  { target }: NodeConstraints,
+  chosen: readonly Node[],
+): Promise<Failure> {
+  const [resourceClass] = nodeGroupOf(flavorOf(server), imageOf(server)).resources.keys();
+  const isOfClass = (node: Node): boolean => resourceClassOf(node.resource_class ?? '') === resourceClass;
+  const chosenIds = new Set(chosen.map(({ id }) => id));
+  const rejections: Rejection[] = [];
+  for (const node of await allNodes(tx)) {
+    if (target ? node.id !== target.rootId : !isOfClass(node)) continue;
+    const host = { name: labelOf(node) };
+    if (!isOfClass(node)) rejections.push({ host, phrase: `lack the class ${resourceClass}` });
+    else if (chosenIds.has(node.id)) rejections.push({ host, phrase: 'are needed by the same request' });
+    else rejections.push((await test(node)) ?? { host, phrase: 'changed while the request was decided' });
+  }
+  return refusalOf(rejections, target ? 'node' : `${resourceClass} node`);
+}
+
+/** Finds a node for each of one request's servers, which are all alike. The index proposes, and the node's row decides. */
+export async function chooseNodes(
+  compute: Compute,
+  tx: Transaction,
+  servers: readonly Placeable[],
+  constraints: NodeConstraints,
+): Promise<NodeChoice> {
+  const { target, minCount, failedIds = [] } = constraints;
+  const [first] = servers;
+  if (!first) return { nodes: [], refusal: undefined };
+  const group = nodeGroupOf(flavorOf(first), imageOf(first));
+  const finder = compute.placement.finderFor({
+    groups: [group],
+    managedClasses: new Set(group.resources.keys()),
+  });
+  const test = await testFor(compute, tx, first, finder, failedIds);
+
+  const nodes: Node[] = [];
+  // The server's id is the seed, so rival boots start in different places.
+  for (const id of target ? [target.rootId] : finder.likelyRoots(Number.parseInt(first.id.slice(0, 7), 16))) {
+    const seen = await findNode(tx, id);
+    if (!seen || (await test(seen))) continue;
+    const node = await compute.baremetal.nodes.lock(tx, id);
+    if (node && !(await test(node))) nodes.push(node);
+    if (nodes.length === servers.length) return { nodes, refusal: undefined };
+  }
+  const refusal = await explain(tx, first, test, constraints, nodes);
+  return nodes.length >= minCount
+    ? { nodes, refusal }
+    : { nodes: [], refusal: tooFew(refusal, nodes.length, minCount) };
+}
