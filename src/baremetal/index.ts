@@ -1,14 +1,8 @@
 import type { BootImages } from '../image/index.ts';
 import type { Network } from '../network/index.ts';
 import type { Placement } from '../placement/index.ts';
-import {
-  type Api,
-  conflict,
-  type Platform,
-  type Route,
-  renderPlainError,
-  type SocketRoute,
-} from '../platform/index.ts';
+import { type Api, conflict, type Platform, type Route, type SocketRoute } from '../platform/index.ts';
+import { baremetalApi } from './api/index.ts';
 import type { Baremetal, BaremetalSettings } from './context.ts';
 import { Hardware } from './hardware.ts';
 import type { NodeNetworks } from './networking/node-networks.ts';
@@ -78,7 +72,7 @@ export function createBaremetal(parts: BaremetalParts, _network: Network): Barem
 
   return {
     bm,
-    api: { prefix: '/baremetal', renderError: renderPlainError, routes: [] },
+    api: baremetalApi(bm, []),
     routes: [...simulatedNodeRoutes(bm, simulatedRack)],
     sockets: [],
     simulatedRack,

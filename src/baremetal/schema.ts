@@ -108,6 +108,7 @@ const TABLES = `
     retired_reason text,
     automated_clean integer,
     console_enabled integer not null,
+    target_raid_config text not null,
     inspection_started_at bigint,
     inspection_finished_at bigint
   );

@@ -59,7 +59,9 @@ export const HARDWARE_TYPES = {
     management: ['fake'],
     network: ['flat', 'neutron', 'noop'],
     power: ['fake'],
+    raid: ['fake', 'no-raid'],
     rescue: ['fake', 'no-rescue'],
+    vendor: ['fake', 'no-vendor'],
   },
   simulated: {
     ...ABSENT,

@@ -71,6 +71,8 @@ export interface Node {
   readonly retired_reason: string | null;
   readonly automated_clean: boolean | null;
   readonly console_enabled: boolean;
+  /** Only `fake-hardware` takes one. */
+  readonly target_raid_config: Json;
   readonly inspection_started_at: number | null;
   readonly inspection_finished_at: number | null;
   readonly created_at: number;
@@ -90,6 +92,7 @@ export const JSON_COLUMNS = [
   'instance_info',
   'deployment',
   'step',
+  'target_raid_config',
 ] as const;
 export const FLAG_COLUMNS = [
   'maintenance',

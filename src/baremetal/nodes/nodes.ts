@@ -55,6 +55,7 @@ const BLANK = {
   retired_reason: null,
   automated_clean: null,
   console_enabled: false,
+  target_raid_config: {},
   inspection_started_at: null,
   inspection_finished_at: null,
   updated_at: null,

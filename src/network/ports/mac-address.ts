@@ -10,10 +10,10 @@ function randomMac(): string {
 }
 
 /** Returns the stored spelling: lower case, with colons. */
-export function parseMac(text: string): string {
+export function parseMac(text: string, field = 'mac_address'): string {
   const mac = text.toLowerCase().replaceAll('-', ':');
   const isUnicast = /^[0-9a-f][02468ace](:[0-9a-f]{2}){5}$/.test(mac) && mac !== '00:00:00:00:00:00';
-  if (!isUnicast) throw invalidField('mac_address', `'${text}' is not a valid unicast MAC address.`);
+  if (!isUnicast) throw invalidField(field, `'${text}' is not a valid unicast MAC address.`);
   return mac;
 }
 

@@ -10,6 +10,8 @@ export interface Api {
   readonly microversions?: Microversions;
   /** A header that repeats `x-openstack-request-id`. */
   readonly legacyRequestIdHeader?: string;
+  /** Sent with every answer, errors included. */
+  readonly headers?: Readonly<Record<string, string>>;
   /** This API's own demands on headers, made once the caller is authorised. It throws to refuse. */
   readonly checkHeaders?: (request: IncomingMessage, route: Route) => void;
   /** The JSON body of an error in this API's format, or a `Reply`. */
@@ -64,6 +66,8 @@ interface RouteShape<Path, Body, Query, RouteAccess> extends Span {
   /** Callers who could not pass it even on their own objects are refused before the handler. */
   readonly access: RouteAccess;
   readonly body?: Body;
+  /** A request with no body then counts as one with `{}`. */
+  readonly bodyIsOptional?: boolean;
   /** The media types of `body`. The default is `application/json`. */
   readonly bodyTypes?: readonly string[];
   /** The media type of a body that the handler reads as a stream. */

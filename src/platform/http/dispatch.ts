@@ -112,7 +112,7 @@ export function dispatcher(
     validate(route.query ?? NO_QUERY, version, query, 'query');
     if (route.upload) checkMediaType(raw, [route.upload]);
     if (route.body) {
-      body ??= await readJson(raw, route.bodyTypes ?? JSON_TYPES);
+      body ??= await readJson(raw, route.bodyTypes ?? JSON_TYPES, route.bodyIsOptional);
       validate(route.body, version, body, 'body');
     }
 

@@ -50,8 +50,13 @@ function readBytes(request: IncomingMessage): Promise<Buffer> {
   });
 }
 
-export async function readJson(request: IncomingMessage, mediaTypes: readonly string[]): Promise<unknown> {
+export async function readJson(
+  request: IncomingMessage,
+  mediaTypes: readonly string[],
+  mayBeEmpty = false,
+): Promise<unknown> {
   const bytes = await readBytes(request);
+  if (bytes.length === 0 && mayBeEmpty) return {};
   if (bytes.length === 0) throw badRequest('Malformed JSON: the request has no body.');
   checkMediaType(request, mediaTypes);
   let body: unknown;

@@ -98,7 +98,7 @@ export class HttpServer {
     const dispatch = dispatcher(api, routes, authenticate);
     this.#app.all(api.prefix + path, async (request, reply) => {
       if (this.#held) await this.#held;
-      tagWithRequestId(reply, api);
+      addCommonHeaders(reply, api);
       return dispatch(request, reply);
     });
   }
@@ -109,7 +109,7 @@ export class HttpServer {
     const api = this.#apis.find(({ prefix }) => request.url.startsWith(prefix));
     const failed = { requestId: request.id, headers: request.headers, version: request.microversion };
     const body = (api?.renderError ?? renderPlainError)(error, failed);
-    tagWithRequestId(reply, api);
+    addCommonHeaders(reply, api);
     if (error.status === 401) {
       const keystoneUrl = this.#keystoneUrl ?? `${originOf(request)}/identity`;
       reply.header('www-authenticate', `Keystone uri="${keystoneUrl}"`);
@@ -127,7 +127,8 @@ export class HttpServer {
   }
 }
 
-function tagWithRequestId(reply: FastifyReply, api: Api | undefined): void {
+function addCommonHeaders(reply: FastifyReply, api: Api | undefined): void {
   reply.header('x-openstack-request-id', reply.request.id);
   if (api?.legacyRequestIdHeader) reply.header(api.legacyRequestIdHeader, reply.request.id);
+  if (api?.headers) reply.headers(api.headers);
 }

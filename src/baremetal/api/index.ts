@@ -1,0 +1,44 @@
+import type { Api, ApiError, Route } from '../../platform/index.ts';
+import type { Baremetal } from '../context.ts';
+import { chassisRoutes } from './chassis-routes.ts';
+import { discoveryRoutes } from './discovery.ts';
+import { groupRoutes } from './group-routes.ts';
+import { nodeListRoutes } from './node-lists.ts';
+import { nodeRoutes } from './node-routes.ts';
+import { portRoutes } from './port-routes.ts';
+import { stateRoutes } from './state-routes.ts';
+import { templateRoutes } from './template-routes.ts';
+import { traitRoutes } from './trait-routes.ts';
+import { MICROVERSIONS } from './versions.ts';
+
+/** Ironic writes its error as JSON within a JSON string, and clients expect just that. */
+function renderError({ status, message }: ApiError): object {
+  const fault = { faultcode: status < 500 ? 'Client' : 'Server', faultstring: message, debuginfo: null };
+  return { error_message: JSON.stringify(fault) };
+}
+
+/** The paths of `extraRoutes` start with `/v1/`, and call a node `/v1/nodes/:id`. */
+export function baremetalApi(bm: Baremetal, extraRoutes: readonly Route[] = []): Api {
+  return {
+    prefix: '/baremetal',
+    microversions: MICROVERSIONS,
+    legacyRequestIdHeader: 'openstack-request-id',
+    headers: {
+      'X-OpenStack-Ironic-API-Minimum-Version': MICROVERSIONS.min,
+      'X-OpenStack-Ironic-API-Maximum-Version': MICROVERSIONS.max,
+    },
+    renderError,
+    routes: [
+      ...discoveryRoutes,
+      ...nodeListRoutes(bm),
+      ...nodeRoutes(bm),
+      ...stateRoutes(bm),
+      ...traitRoutes(bm),
+      ...portRoutes(bm),
+      ...groupRoutes(bm),
+      ...chassisRoutes(bm),
+      ...templateRoutes(bm),
+      ...extraRoutes,
+    ],
+  };
+}
