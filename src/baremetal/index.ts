@@ -2,6 +2,7 @@ import type { BootImages } from '../image/index.ts';
 import type { Network } from '../network/index.ts';
 import type { Placement } from '../placement/index.ts';
 import { type Api, conflict, type Platform, type Route, type SocketRoute } from '../platform/index.ts';
+import { allocationWorkflow } from './allocations/matching.ts';
 import { baremetalApi } from './api/index.ts';
 import type { Baremetal, BaremetalSettings } from './context.ts';
 import { Hardware } from './hardware.ts';
@@ -63,6 +64,7 @@ export function createBaremetal(parts: BaremetalParts, _network: Network): Barem
   const bm: Baremetal = { ...parts, nodes, hardware, networks: NO_NETWORKS };
   const watch = new PowerWatch(bm);
 
+  operations.register(allocationWorkflow(bm));
   operations.register(powerWorkflow(bm));
   operations.register(provisionWorkflow(bm));
   placement.providers.apiWriting.register(async (tx, id) => {

@@ -1,11 +1,17 @@
 import type { Api, ApiError, Route } from '../../platform/index.ts';
 import type { Baremetal } from '../context.ts';
+import { allocationRoutes } from './allocation-routes.ts';
 import { chassisRoutes } from './chassis-routes.ts';
+import { conductorRoutes } from './conductor-routes.ts';
 import { discoveryRoutes } from './discovery.ts';
+import { driverRoutes } from './driver-routes.ts';
 import { groupRoutes } from './group-routes.ts';
+import { leftOutRoutes } from './left-out.ts';
+import { managementRoutes } from './management-routes.ts';
 import { nodeListRoutes } from './node-lists.ts';
 import { nodeRoutes } from './node-routes.ts';
 import { portRoutes } from './port-routes.ts';
+import { raidRoutes } from './raid-routes.ts';
 import { stateRoutes } from './state-routes.ts';
 import { templateRoutes } from './template-routes.ts';
 import { traitRoutes } from './trait-routes.ts';
@@ -38,6 +44,12 @@ export function baremetalApi(bm: Baremetal, extraRoutes: readonly Route[] = []):
       ...groupRoutes(bm),
       ...chassisRoutes(bm),
       ...templateRoutes(bm),
+      ...allocationRoutes(bm),
+      ...managementRoutes(bm),
+      ...raidRoutes(bm),
+      ...driverRoutes,
+      ...conductorRoutes(bm),
+      ...leftOutRoutes(bm),
       ...extraRoutes,
     ],
   };

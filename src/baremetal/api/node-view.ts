@@ -11,22 +11,14 @@ import {
   STAMPED_FIELDS,
   sameColumns,
 } from './resource.ts';
-import type { Version } from './versions.ts';
+import type { Since, Version } from './versions.ts';
 import { linksTo, timeOf } from './wire.ts';
 
 const CLEAN_STATES: readonly ProvisionState[] = ['cleaning', 'clean wait', 'clean failed'];
 const DEPLOY_STATES: readonly ProvisionState[] = ['deploying', 'wait call-back', 'deploy failed'];
 
-const LATER_OR_EARLIER: Partial<Record<InterfaceKind, Version>> = {
-  network: '1.20',
-  storage: '1.33',
-  rescue: '1.38',
-  bios: '1.40',
-};
-
-export function firstVersionOf(kind: InterfaceKind): Version {
-  return LATER_OR_EARLIER[kind] ?? '1.31';
-}
+/** The other interfaces came to drivers with 1.30, and to nodes with 1.31. */
+export const INTERFACES_SINCE: Since = { network: '1.20', storage: '1.33', rescue: '1.38', bios: '1.40' };
 
 /** One entry for each of the fields `boot_interface`, `power_interface` and so on. */
 export function byInterface<Value>(
@@ -99,7 +91,7 @@ export const NODE: Resource<Node> = {
     ...partLinks('ports', 'portgroups', 'states', 'volume'),
   },
   since: {
-    ...byInterface(firstVersionOf),
+    ...byInterface<Version>((kind) => INTERFACES_SINCE[kind] ?? '1.31'),
     driver_internal_info: '1.3',
     name: '1.5',
     inspection_started_at: '1.6',

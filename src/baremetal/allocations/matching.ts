@@ -1,0 +1,125 @@
+import { DONE, type Reader, type Transaction, type Workflow } from '../../platform/index.ts';
+import type { Baremetal } from '../context.ts';
+import type { Node } from '../nodes/node.ts';
+import { searchNodes } from '../nodes/search.ts';
+import { isReady } from '../nodes/standing.ts';
+import { findNodeBy } from '../nodes/store.ts';
+import { lockKey } from '../records.ts';
+import { type Allocation, allocationRecords } from './store.ts';
+
+export const ALLOCATE = 'node.allocate';
+
+const NODES_AT_A_TIME = 50;
+
+/** The allocation's id becomes a node's instance and a consumer in the ledger, so it must be neither yet. */
+export async function whyIdIsTaken(
+  bm: Baremetal,
+  reader: Reader,
+  { id }: Allocation,
+): Promise<string | undefined> {
+  const isTaken =
+    (await findNodeBy(reader, 'instance_uuid', id)) !== undefined ||
+    (await bm.placement.ledger.heldBy(reader, id)).length > 0;
+  return isTaken ? `The UUID ${id} is that of an instance already.` : undefined;
+}
+
+/** The caller holds the locks of both. */
+export async function handOut(
+  bm: Baremetal,
+  tx: Transaction,
+  allocation: Allocation,
+  node: Node,
+  userId: string,
+): Promise<Allocation> {
+  const { id, traits, owner } = allocation;
+  const { traits: _earlier, ...info } = node.instance_info;
+  const instanceInfo = traits.length > 0 ? { ...info, traits } : info;
+  const change = { instance_uuid: id, allocation_id: id, instance_info: instanceInfo };
+  await bm.nodes.save(tx, node, change, { projectId: owner ?? undefined, userId });
+  return allocationRecords.update(tx, bm.clock.now(), allocation, { state: 'active', node_id: node.id });
+}
+
+function fits(
+  node: Node,
+  { resource_class, owner, traits, candidate_nodes: candidates }: Allocation,
+): boolean {
+  return (
+    isReady(node) &&
+    node.resource_class === resource_class &&
+    (owner === null || owner === node.owner || owner === node.lessee) &&
+    (candidates.length === 0 || candidates.includes(node.id)) &&
+    traits.every((trait) => node.traits.includes(trait))
+  );
+}
+
+/** Oldest first. They are not locked, so they are only proposed. */
+async function* likelyNodes(reader: Reader, allocation: Allocation): AsyncGenerator<Node> {
+  const filter = {
+    provision_state: 'available',
+    associated: false,
+    resource_class: allocation.resource_class ?? undefined,
+    project: allocation.owner ?? undefined,
+  };
+  let marker: string | undefined;
+  do {
+    const page = await searchNodes(reader, undefined, filter, { limit: NODES_AT_A_TIME, marker, sort: [] });
+    yield* page.items.filter((node) => fits(node, allocation));
+    marker = page.hasMore ? page.items.at(-1)?.id : undefined;
+  } while (marker !== undefined);
+}
+
+async function lockFreeNode(
+  bm: Baremetal,
+  tx: Transaction,
+  allocation: Allocation,
+): Promise<Node | undefined> {
+  for await (const { id } of likelyNodes(tx, allocation)) {
+    // A client of Placement may hold the unit, which the node's row does not show.
+    if ((await bm.placement.ledger.holdersOf(tx, [id])).length > 0) continue;
+    const node = await bm.nodes.lock(tx, id);
+    if (node && fits(node, allocation)) return node;
+  }
+  return undefined;
+}
+
+function noNodeFor({ resource_class, traits, candidate_nodes: candidates, owner }: Allocation): string {
+  const demands = [
+    `has the resource class ${resource_class}`,
+    traits.length > 0 && `has the traits ${traits.join(', ')}`,
+    candidates.length > 0 && 'is among the candidate nodes',
+    owner !== null && `is owned or leased by project ${owner}`,
+  ];
+  return `No node that is available and free ${demands.filter(Boolean).join(' and ')}.`;
+}
+
+async function allocate(bm: Baremetal, tx: Transaction, id: string, userId: string): Promise<void> {
+  // Allocations take turns, as all would otherwise go for the same node first.
+  await lockKey(tx, 'node_allocations', 'any', 'turn');
+  await lockKey(tx, 'node_allocations', 'id', id);
+  const allocation = await allocationRecords.find(tx, id);
+  if (allocation?.state !== 'allocating') return;
+
+  const taken = await whyIdIsTaken(bm, tx, allocation);
+  const node = taken ? undefined : await lockFreeNode(bm, tx, allocation);
+  if (node) {
+    await handOut(bm, tx, allocation, node, userId);
+  } else {
+    const failure = { state: 'error', last_error: taken ?? noNodeFor(allocation) } as const;
+    await allocationRecords.update(tx, bm.clock.now(), allocation, failure);
+  }
+}
+
+export function allocationWorkflow(bm: Baremetal): Workflow<{ userId: string }> {
+  return {
+    kind: ALLOCATE,
+    firstStep: 'match',
+    steps: {
+      async match({ subject, state }) {
+        return async (tx) => {
+          await allocate(bm, tx, subject, state.userId);
+          return DONE;
+        };
+      },
+    },
+  };
+}
