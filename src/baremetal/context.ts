@@ -1,6 +1,7 @@
 import type { BootImages } from '../image/index.ts';
 import type { Placement } from '../placement/index.ts';
 import type { Platform } from '../platform/index.ts';
+import type { NodeConsoles } from './console/node-consoles.ts';
 import type { Hardware } from './hardware.ts';
 import type { NodeNetworks } from './networking/node-networks.ts';
 import type { Nodes } from './nodes/nodes.ts';
@@ -29,5 +30,6 @@ export interface Baremetal extends Platform {
   readonly images: BootImages;
   readonly nodes: Nodes;
   readonly hardware: Hardware;
+  readonly consoles: NodeConsoles;
   readonly networks: NodeNetworks;
 }

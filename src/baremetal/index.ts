@@ -4,6 +4,7 @@ import type { Placement } from '../placement/index.ts';
 import { type Api, conflict, type Platform, type Route, type SocketRoute } from '../platform/index.ts';
 import { allocationWorkflow } from './allocations/matching.ts';
 import { baremetalApi } from './api/index.ts';
+import { NodeConsoles } from './console/node-consoles.ts';
 import type { Baremetal, BaremetalSettings } from './context.ts';
 import { Hardware } from './hardware.ts';
 import type { NodeNetworks } from './networking/node-networks.ts';
@@ -61,7 +62,8 @@ export function createBaremetal(parts: BaremetalParts, _network: Network): Barem
   const nodes = new Nodes(parts, placement);
   const simulatedRack = new SimulatedRack(parts, nodes);
   const hardware = new Hardware(nodes.secrets, simulatedRack, () => IDLE_RAMDISK);
-  const bm: Baremetal = { ...parts, nodes, hardware, networks: NO_NETWORKS };
+  const consoles = new NodeConsoles(parts, nodes, hardware);
+  const bm: Baremetal = { ...parts, nodes, hardware, consoles, networks: NO_NETWORKS };
   const watch = new PowerWatch(bm);
 
   operations.register(allocationWorkflow(bm));
@@ -83,6 +85,7 @@ export function createBaremetal(parts: BaremetalParts, _network: Network): Barem
     },
     async stop() {
       await watch.stop();
+      await consoles.stop();
     },
   };
 }

@@ -1,7 +1,6 @@
-import { once } from 'node:events';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { WebSocket } from 'ws';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { eventually, openCloud } from '../support/cloud.js';
+import { connect } from '../support/console.js';
 
 const SERIAL = { remote_console: { protocol: 'serial', type: 'serial' } };
 
@@ -17,18 +16,6 @@ afterAll(() => cloud.stop());
 
 async function urlFor(serverId) {
   return (await admin.compute.ok('POST', `/servers/${serverId}/remote-consoles`, SERIAL)).remote_console.url;
-}
-
-async function connect(url, protocols) {
-  const socket = new WebSocket(url, protocols);
-  onTestFinished(() => socket.terminate());
-  const chunks = [];
-  socket.on('message', (data, isBinary) =>
-    chunks.push(isBinary ? data : Buffer.from(data.toString(), 'base64')),
-  );
-  const closed = new Promise((resolve) => socket.once('close', resolve));
-  await once(socket, 'open');
-  return { socket, closed, received: () => Buffer.concat(chunks).toString('latin1') };
 }
 
 test.each([
