@@ -63,6 +63,7 @@ const BODIES = {
   'PUT /networking/v2.0/subnetpools/:id/add_prefixes': { prefixes: ['10.9.0.0/16'] },
   'PUT /networking/v2.0/subnetpools/:id/remove_prefixes': { prefixes: ['10.8.0.0/24'] },
   'POST /berth/v1/agent/join': { secret: 's'.repeat(64), host: SIMULATED_HOST },
+  'PUT /baremetal/v1/nodes/:id/states/console': { enabled: true },
   addSecurityGroup: { addSecurityGroup: { name: 'default' } },
   removeSecurityGroup: { removeSecurityGroup: { name: 'default' } },
   'PUT /compute/v2.1/servers/:id': { server: { name: 'taken' } },

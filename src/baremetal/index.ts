@@ -5,6 +5,7 @@ import { type Api, conflict, type Platform, type Route, type SocketRoute } from 
 import { allocationWorkflow } from './allocations/matching.ts';
 import { baremetalApi } from './api/index.ts';
 import { NodeConsoles } from './console/node-consoles.ts';
+import { consoleRoutes, consoleSocket } from './console/routes.ts';
 import type { Baremetal, BaremetalSettings } from './context.ts';
 import { Hardware } from './hardware.ts';
 import type { NodeNetworks } from './networking/node-networks.ts';
@@ -76,9 +77,9 @@ export function createBaremetal(parts: BaremetalParts, _network: Network): Barem
 
   return {
     bm,
-    api: baremetalApi(bm, []),
+    api: baremetalApi(bm, [...consoleRoutes(bm)]),
     routes: [...simulatedNodeRoutes(bm, simulatedRack)],
-    sockets: [],
+    sockets: [consoleSocket(bm)],
     simulatedRack,
     async start() {
       watch.start();

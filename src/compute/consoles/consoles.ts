@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { findNode } from '../../baremetal/index.ts';
 import { policy } from '../../identity/index.ts';
 import {
   ApiError,
@@ -15,7 +16,7 @@ import type { Compute } from '../context.ts';
 import { readServer } from '../servers/lookup.ts';
 import { requireLiveHost } from '../servers/requests.ts';
 import { POWER_STATE } from '../servers/states.ts';
-import { findServer } from '../servers/store.ts';
+import { findServer, type Server } from '../servers/store.ts';
 
 const VERB = 'get_serial_console';
 const MOST_SESSIONS_OF_SERVER = 8;
@@ -27,6 +28,12 @@ interface ConsoleGrant {
   readonly hostId: string;
 }
 
+function requireRunning(server: Server): void {
+  if (server.power_state === POWER_STATE.running || server.power_state === POWER_STATE.paused) return;
+  throw conflict(`Cannot '${VERB}' instance ${server.id} while it is in vm_state ${server.vm_state}`);
+}
+
+/** The consoles of guests. That of a server on a node is the bare-metal module's, tokens and all. */
 export class Consoles {
   readonly #compute: Compute;
   readonly #tokens: ConsoleTokens<ConsoleGrant>;
@@ -39,15 +46,16 @@ export class Consoles {
 
   async issueToken(caller: Caller, id: string): Promise<string> {
     const server = await readServer(this.#compute, caller, policy.server.readConsole, id);
+    if (server.node_id !== null) return this.#issueOnNode(caller, server, server.node_id);
     const hostId = requireLiveHost(this.#compute, server, VERB);
-    if (server.power_state !== POWER_STATE.running && server.power_state !== POWER_STATE.paused) {
-      throw conflict(`Cannot '${VERB}' instance ${id} while it is in vm_state ${server.vm_state}`);
-    }
+    requireRunning(server);
     return this.#tokens.issue(id, { serverId: id, hostId });
   }
 
-  async showToken(caller: Caller, token: string): Promise<ConsoleGrant> {
+  async showToken(caller: Caller, token: string): Promise<{ serverId: string; hostId?: string }> {
     authorize(caller, policy.server.readHost);
+    const serverId = this.#compute.baremetal.consoles.serverOf(token);
+    if (serverId) return { serverId };
     const grant = await this.#validGrant(token);
     if (!grant) throw notFound('Token not found');
     return grant;
@@ -55,6 +63,8 @@ export class Consoles {
 
   /** The guest's serial port. Destroying it ends the session. */
   async connect(token: string): Promise<Duplex> {
+    const nodeConsoles = this.#compute.baremetal.consoles;
+    if (nodeConsoles.serverOf(token)) return nodeConsoles.connect(token);
     const grant = await this.#validGrant(token);
     if (!grant) throw unauthenticated();
     const endSession = this.#beginSession(grant.serverId);
@@ -88,6 +98,14 @@ export class Consoles {
       close();
       throw error;
     }
+  }
+
+  async #issueOnNode(caller: Caller, server: Server, nodeId: string): Promise<string> {
+    requireRunning(server);
+    const node = await this.#compute.db.read((reader) => findNode(reader, nodeId));
+    if (node?.server_id !== server.id)
+      throw conflict(`Cannot '${VERB}' instance ${server.id}: it has left its node.`);
+    return this.#compute.baremetal.consoles.issueToken(caller, node, server.id);
   }
 
   /** Returns the function that ends it. */

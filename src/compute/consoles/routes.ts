@@ -36,7 +36,7 @@ function tokenRoute({ fleet }: Compute, consoles: Consoles): Route {
       if (!version.atLeast('2.31'))
         throw badRequest('Before microversion 2.31, only RDP tokens can be looked up.');
       const { serverId, hostId } = await consoles.showToken(caller, params.token);
-      const host = fleet.directory.byId(hostId)?.name ?? null;
+      const host = fleet.directory.byId(hostId ?? '')?.name ?? null;
       // The host dials in, so there is no port on it to name.
       return { console: { instance_uuid: serverId, host, port: 0, internal_access_path: null } };
     },
