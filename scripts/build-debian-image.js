@@ -2,7 +2,7 @@
 // device. The packages are those of Debian's own cloud images, and none of cloud-init's files is changed.
 import * as fs from 'node:fs';
 import path from 'node:path';
-import { buildImage, installSyslinux, run, SECTOR_BYTES } from './image-building.js';
+import { aptSources, buildImage, installSyslinux, run, SECTOR_BYTES } from './image-building.js';
 
 const SUITE = 'bookworm';
 const GUEST_PACKAGES = [
@@ -25,17 +25,9 @@ label linux
   append root=LABEL=root ro console=ttyS0 no_timer_check
 `;
 
-function aptSources() {
-  const format = '$(ORIGIN) $(CODENAME) deb $(REPO_URI) $(RELEASE) $(COMPONENT)';
-  const targets = run('apt-get', ['indextargets', '--format', format, 'Created-By: Packages']).toString();
-  const sources = targets.match(new RegExp(`(?<=^Debian ${SUITE}(-updates|-security)? )deb .*`, 'gm'));
-  if (!sources) throw new Error(`apt has no source for Debian ${SUITE}; add one and run apt-get update`);
-  return [...new Set(sources)];
-}
-
 function installPackages(root) {
   const options = ['--mode=root', '--variant=apt', `--include=${GUEST_PACKAGES.join(',')}`];
-  run('mmdebstrap', [...options, SUITE, root, ...aptSources()], { stdio: 'inherit' });
+  run('mmdebstrap', [...options, SUITE, root, ...aptSources(SUITE)], { stdio: 'inherit' });
 }
 
 /** Takes out what the installation copied from this machine, and what each guest must make for itself. */
