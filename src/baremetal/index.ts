@@ -14,7 +14,7 @@ import { findNodeBy } from './nodes/store.ts';
 import { powerWorkflow } from './power/power.ts';
 import { PowerWatch } from './power/watch.ts';
 import { provisionWorkflow } from './provision/job.ts';
-import { IDLE_RAMDISK } from './simulated/pretend-ramdisk.ts';
+import { createRamdisks, type Ramdisks } from './ramdisk/index.ts';
 import { SimulatedRack } from './simulated/rack.ts';
 import { simulatedNodeRoutes } from './simulated/routes.ts';
 
@@ -62,9 +62,10 @@ export function createBaremetal(parts: BaremetalParts, _network: Network): Barem
   const { operations, placement } = parts;
   const nodes = new Nodes(parts, placement);
   const simulatedRack = new SimulatedRack(parts, nodes);
-  const hardware = new Hardware(nodes.secrets, simulatedRack, () => IDLE_RAMDISK);
+  const hardware = new Hardware(nodes.secrets, simulatedRack, () => ramdisks.ramdisk);
   const consoles = new NodeConsoles(parts, nodes, hardware);
   const bm: Baremetal = { ...parts, nodes, hardware, consoles, networks: NO_NETWORKS };
+  const ramdisks: Ramdisks = createRamdisks(bm);
   const watch = new PowerWatch(bm);
 
   operations.register(allocationWorkflow(bm));
@@ -77,8 +78,8 @@ export function createBaremetal(parts: BaremetalParts, _network: Network): Barem
 
   return {
     bm,
-    api: baremetalApi(bm, [...consoleRoutes(bm)]),
-    routes: [...simulatedNodeRoutes(bm, simulatedRack)],
+    api: baremetalApi(bm, [...consoleRoutes(bm), ...ramdisks.apiRoutes]),
+    routes: [...simulatedNodeRoutes(bm, simulatedRack), ...ramdisks.routes],
     sockets: [consoleSocket(bm)],
     simulatedRack,
     async start() {

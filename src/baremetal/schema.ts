@@ -1,6 +1,7 @@
 import type { Generated } from 'kysely';
 import { type Flag, type ModuleMigrations, tablesOf } from '../platform/index.ts';
 import type { NodeRow } from './nodes/node.ts';
+import { RAMDISK_TABLES, type RamdiskSessionTable } from './ramdisk/session-schema.ts';
 
 interface Stamped {
   /** Orders a list by age. */
@@ -55,6 +56,7 @@ export interface BaremetalTables {
   node_port_groups: PortGroupTable;
   node_allocations: NodeAllocationTable;
   chassis: Stamped & { description: string | null };
+  ramdisk_sessions: RamdiskSessionTable;
   /** `steps` is JSON of `OrderedStep[]`. */
   deploy_templates: Stamped & { name: string; steps: string };
 }
@@ -153,5 +155,5 @@ const TABLES = `
 
 export const baremetalMigrations: ModuleMigrations = {
   module: 'baremetal',
-  migrations: [{ number: 1, sql: [TABLES].join(';') }],
+  migrations: [{ number: 1, sql: [TABLES, RAMDISK_TABLES].join(';') }],
 };

@@ -25,7 +25,7 @@ import { tags } from './tags/index.ts';
 import { Wiring } from './wiring/index.ts';
 
 export { networkMigrations } from './migrations.ts';
-export { parseMac } from './ports/mac-address.ts';
+export { isUnicastMac, parseMac } from './ports/mac-address.ts';
 export { MAX_GROUPS_OF_PORT } from './ports/settings.ts';
 export * from './segments/ranges.ts';
 export * from './server-ports.ts';

@@ -2,12 +2,10 @@ import { badRequest, type Reader, type Transaction } from '../../platform/index.
 import type { Baremetal } from '../context.ts';
 import type { Claimant } from '../nodes/ledger.ts';
 import type { Deployment, Node, NodeChange } from '../nodes/node.ts';
-import type { OrderedStep } from '../ramdisk/ramdisk.ts';
+import { type OrderedStep, WRITE_IMAGE } from '../ramdisk/ramdisk.ts';
 import { sql } from '../schema.ts';
 import { deploying } from './activities.ts';
 import { beginJob } from './job.ts';
-
-const WRITE_IMAGE: OrderedStep = { interface: 'deploy', step: 'write_image', priority: 80 };
 
 export interface DeployOrder {
   readonly deployment: Deployment;

@@ -9,6 +9,8 @@ export interface OrderedStep {
   readonly priority?: number | undefined;
 }
 
+export const WRITE_IMAGE = { interface: 'deploy', step: 'write_image', priority: 80 } as const;
+
 /** What an inspection finds. */
 export interface Findings {
   /** Such as `cpus`, `memory_mb`, `local_gb` and `cpu_arch`. They are laid over the node's. */

@@ -9,11 +9,15 @@ function randomMac(): string {
   return PREFIX + randomBytes(3).toString('hex').replace(/../g, ':$&');
 }
 
+/** In the stored spelling. */
+export function isUnicastMac(mac: string): boolean {
+  return /^[0-9a-f][02468ace](:[0-9a-f]{2}){5}$/.test(mac) && mac !== '00:00:00:00:00:00';
+}
+
 /** Returns the stored spelling: lower case, with colons. */
 export function parseMac(text: string, field = 'mac_address'): string {
   const mac = text.toLowerCase().replaceAll('-', ':');
-  const isUnicast = /^[0-9a-f][02468ace](:[0-9a-f]{2}){5}$/.test(mac) && mac !== '00:00:00:00:00:00';
-  if (!isUnicast) throw invalidField(field, `'${text}' is not a valid unicast MAC address.`);
+  if (!isUnicastMac(mac)) throw invalidField(field, `'${text}' is not a valid unicast MAC address.`);
   return mac;
 }
 
