@@ -66,6 +66,11 @@ export class Rack {
     return eventually(async () => (await this.machine(name)).stalled).toContain(action);
   }
 
+  /** Resolves once the BMC has taken a power command that it has yet to carry out. */
+  untilPending(name) {
+    return eventually(async () => (await this.machine(name)).pending_power).not.toBeNull();
+  }
+
   /** The ids of the nodes that Placement offers. */
   async candidates(resourceClass = 'CUSTOM_BAREMETAL') {
     const placement = this.tenant.placement.with({ 'openstack-api-version': 'placement 1.39' });

@@ -50,6 +50,8 @@ export class SimulatedMachine {
   ignoring: ReadonlySet<MachineAction> = new Set();
   /** The BMC takes this many power commands without answering. */
   repliesToLose = 0;
+  /** What is stalled now stays so, while later actions go ahead. */
+  holding = false;
   readonly #clock: Clock;
   readonly #store: (state: MachineState) => void;
   readonly #stalled = new Map<AbortController, MachineAction>();
@@ -79,6 +81,7 @@ export class SimulatedMachine {
 
   stall(actions: readonly MachineAction[]): void {
     this.#stalling = new Set(actions);
+    if (this.holding) return;
     for (const [waiting, action] of this.#stalled) {
       if (!this.#stalling.has(action)) waiting.abort();
     }

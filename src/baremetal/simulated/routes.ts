@@ -14,16 +14,18 @@ const FAULTS = strict({
   stalling: ACTIONS,
   ignoring: optional(Type.Array(Type.Enum(['on', 'off', 'shutdown']))),
   replies_to_lose: optional(Type.Integer({ minimum: 0 })),
+  holding: optional(Type.Boolean()),
   online: optional(Type.Boolean()),
   power: optional(Type.Enum(['power on', 'power off'])),
 });
 
 function machineView(name: string, machine: SimulatedMachine): object {
-  const { power, boots, disk, boot } = machine.state;
+  const { power, pending, boots, disk, boot } = machine.state;
   return {
     simulated_node: {
       name,
       power,
+      pending_power: pending?.power ?? null,
       boots,
       disk,
       boot_device: boot?.device ?? null,
@@ -33,6 +35,7 @@ function machineView(name: string, machine: SimulatedMachine): object {
       stalled: machine.stalled,
       ignoring: [...machine.ignoring],
       replies_to_lose: machine.repliesToLose,
+      holding: machine.holding,
       online: machine.online,
     },
   };
@@ -64,6 +67,7 @@ export function simulatedNodeRoutes({ db }: Baremetal, rack: SimulatedRack): Rou
         machine.ignoring = new Set(faults.ignoring ?? machine.ignoring);
         machine.repliesToLose = faults.replies_to_lose ?? machine.repliesToLose;
         machine.online = faults.online ?? machine.online;
+        machine.holding = faults.holding ?? machine.holding;
         if (faults.power) machine.pressButton(faults.power);
         machine.stall(faults.stalling ?? machine.stalling);
         return machineView(params.name, machine);
