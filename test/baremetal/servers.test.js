@@ -269,6 +269,14 @@ test('a boot is matched by traits and capabilities, all or nothing, and a refusa
   expect(await rack.candidates()).toEqual([]);
 });
 
+test("a leased node takes only its lessee's servers", async () => {
+  const { admin, rack } = await prepared(1);
+  const lessee = await admin.addTenant('lab');
+  await rack.edit('n1', { lessee: lessee.projectId });
+  expect((await admin.boot()).fault.message).toContain('1 is leased to another project');
+  expect((await lessee.boot()).status).toBe('ACTIVE');
+});
+
 test('a boot that no node could ever take is a 400', async () => {
   const { admin, rack } = await prepared(1);
   const cases = [

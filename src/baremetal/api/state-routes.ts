@@ -71,7 +71,11 @@ export function stateRoutes(bm: Baremetal): Route[] {
           requireVersion(version, '1.27', 'Soft power, or a timeout,');
         await db.write(async (tx) => {
           const node = await lockNode(bm, tx, caller, policy.node.use, params.id);
-          await beginPowerChange(bm, tx, node, { target, ...(timeout && { timeoutMs: timeout * 1000 }) });
+          await beginPowerChange(bm, tx, node, {
+            target,
+            asker: request,
+            ...(timeout && { timeoutMs: timeout * 1000 }),
+          });
         });
         return accepted(request, params.id);
       },

@@ -70,7 +70,9 @@ async function checkTenancy(tx: Transaction, node: Node, change: NodeChange): Pr
 /** What goes along with a mark or an instance that is taken away. */
 function consequencesOf(change: NodeChange): NodeChange {
   return {
-    ...(change.maintenance === false && { maintenance_reason: null, fault: null }),
+    // Whoever sets maintenance takes it over from Berth, which then no longer ends it.
+    ...(change.maintenance !== undefined && { fault: null }),
+    ...(change.maintenance === false && { maintenance_reason: null }),
     ...(change.protected === false && { protected_reason: null }),
     ...(change.retired === false && { retired_reason: null }),
     ...(change.instance_uuid === null && { allocation_id: null }),

@@ -51,6 +51,7 @@ async function testFor(
   const whyNot = async (node: Node): Promise<string | undefined> => {
     if (zone !== DEFAULT_ZONE) return `are outside zone ${zone}`;
     if (failedIds.includes(node.id)) return FAILED_HERE;
+    if ((node.lessee ?? server.project_id) !== server.project_id) return 'are leased to another project';
     const unready = whyNotReady(node);
     if (unready) return unready;
     const shortfall = finder.shortfallOn(node.id);
