@@ -14,6 +14,7 @@ import { findNodeBy } from './nodes/store.ts';
 import { powerWorkflow } from './power/power.ts';
 import { PowerWatch } from './power/watch.ts';
 import { provisionWorkflow } from './provision/job.ts';
+import { rackRoutes } from './rack/routes.ts';
 import { createRamdisks, type Ramdisks } from './ramdisk/index.ts';
 import { SimulatedRack } from './simulated/rack.ts';
 import { simulatedNodeRoutes } from './simulated/routes.ts';
@@ -28,6 +29,7 @@ export { allNodes, findNode, nodesById } from './nodes/store.ts';
 export { beginPowerChange, dropPowerChange, type PowerOrder, type PowerTarget } from './power/power.ts';
 export { beginDeploy, planDeploy } from './provision/deploy.ts';
 export { beginTeardown, checkVerb, refuseIfProtected } from './provision/verbs.ts';
+export * from './rack/wire.ts';
 export { baremetalMigrations } from './schema.ts';
 export type { SimulatedRack } from './simulated/rack.ts';
 
@@ -79,7 +81,7 @@ export function createBaremetal(parts: BaremetalParts, _network: Network): Barem
   return {
     bm,
     api: baremetalApi(bm, [...consoleRoutes(bm), ...ramdisks.apiRoutes]),
-    routes: [...simulatedNodeRoutes(bm, simulatedRack), ...ramdisks.routes],
+    routes: [...simulatedNodeRoutes(bm, simulatedRack), ...rackRoutes(bm), ...ramdisks.routes],
     sockets: [consoleSocket(bm)],
     simulatedRack,
     async start() {

@@ -7,6 +7,7 @@ import { explainCommand } from './commands/explain.ts';
 import { hostCommand } from './commands/host.ts';
 import { importCommand } from './commands/import.ts';
 import { joinTokenCommand } from './commands/join-token.ts';
+import { nodeCommand } from './commands/node.ts';
 import { serveCommand } from './commands/serve.ts';
 
 /** A fault that the user can mend, as opposed to a fault in Berth, whose stack is worth showing. */
@@ -30,6 +31,7 @@ export async function main(argv: readonly string[]): Promise<void> {
     joinTokenCommand(),
     hostCommand(),
     deviceCommand(),
+    nodeCommand(),
     importCommand(),
     explainCommand(),
   ]) {

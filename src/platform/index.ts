@@ -14,7 +14,7 @@ export * from './errors.ts';
 export * from './group-by.ts';
 export * from './hook.ts';
 export * from './http/api.ts';
-export { checkMediaType } from './http/input.ts';
+export { checkMediaType, MAX_BODY_BYTES } from './http/input.ts';
 export * from './http/long-json.ts';
 export { Microversion, type Microversions, negotiate, type Span, UNVERSIONED } from './http/microversion.ts';
 export * from './http/query.ts';

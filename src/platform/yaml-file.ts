@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { YAMLError } from 'yaml';
 
 /** The parser's own messages quote the file, which may hold a password. */
-function reasonFor({ code, linePos }: Partial<YAMLError>): string {
+export function describeYamlFault({ code, linePos }: Partial<YAMLError>): string {
   if (!code) return 'an alias or a merge cannot be resolved; put quotes around a value that begins with *';
   const place = linePos ? ` at line ${linePos[0].line}, column ${linePos[0].col}` : '';
   return `it is not valid YAML: ${code.toLowerCase().replaceAll('_', ' ')}${place}`;
@@ -17,6 +17,6 @@ export async function readYaml(file: string): Promise<unknown> {
   try {
     return parse(text, { schema: 'failsafe', merge: true, mapAsMap: true, logLevel: 'error' }) || new Map();
   } catch (error) {
-    throw new Error(reasonFor(error as Partial<YAMLError>));
+    throw new Error(describeYamlFault(error as Partial<YAMLError>));
   }
 }

@@ -39,6 +39,21 @@ export function requestFailed({ method, url }: HttpRequest, reason: string): Sta
   return new StartupError(`${method} ${url} failed: ${reason}`);
 }
 
+/** A reply that does not report success. */
+export class RefusedRequest extends StartupError {
+  readonly reply: HttpReply;
+
+  constructor(request: HttpRequest, reply: HttpReply) {
+    const reason = `${reply.status} ${reasonIn(reply).replace(/[\s\p{Cc}]+/gu, ' ')}`;
+    super(requestFailed(request, reason).message);
+    this.reply = reply;
+  }
+}
+
+export function isRefusal(error: unknown, status: number): error is RefusedRequest {
+  return error instanceof RefusedRequest && error.reply.status === status;
+}
+
 /** The message in an error of Placement's format or Keystone's, or else the start of the text. */
 function reasonIn({ text, headers }: HttpReply): string {
   if (headers.location !== undefined) return `redirected to ${headers.location}`;
@@ -52,9 +67,7 @@ function reasonIn({ text, headers }: HttpReply): string {
 
 /** The JSON of a reply that reports success, or null if it has no body. Any other reply throws. */
 export function bodyOf(request: HttpRequest, reply: HttpReply): unknown {
-  if (reply.status >= 300) {
-    throw requestFailed(request, `${reply.status} ${reasonIn(reply).replace(/[\s\p{Cc}]+/gu, ' ')}`);
-  }
+  if (reply.status >= 300) throw new RefusedRequest(request, reply);
   try {
     return JSON.parse(reply.text || 'null');
   } catch {

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { TObject } from 'typebox/type';
 import { ApiError, badRequest, invalidField } from '../errors.ts';
 
-const MAX_BODY_BYTES = 1024 * 1024;
+export const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_DEPTH = 32;
 const LONE_SURROGATE = /\p{Surrogate}/u;
 const utf8 = new TextDecoder('utf-8', { fatal: true });

@@ -1,0 +1,58 @@
+import path from 'node:path';
+import { resourceClassOf, type WantedNode } from '../../baremetal/index.ts';
+import { StartupError } from '../../platform/index.ts';
+import { type Problem, UnreadableFile } from '../tables/problems.ts';
+import { readTextFile } from '../tables/text-file.ts';
+import { csvEntries } from './csv-entries.ts';
+import type { Entry } from './entry.ts';
+import { EntryReader } from './entry-reader.ts';
+import { wantedNodeOf } from './wanted-node.ts';
+import { yamlEntries } from './yaml-entries.ts';
+
+const YAML_EXTENSIONS = ['.yaml', '.yml', '.json'];
+const TABLE_EXTENSIONS = ['.csv', '.tsv'];
+const YAML_START = /^(---\s*$|-\s+[\w "]+:|(nodes|defaults):\s*$)/m;
+
+export interface Rack {
+  readonly nodes: readonly WantedNode[];
+  /** The keys that the columns which Berth does not know were given. */
+  readonly extraProperties: readonly string[];
+  readonly problems: readonly Problem[];
+}
+
+function entriesIn(file: string, problems: Problem[]): Entry[] {
+  try {
+    const text = readTextFile(file);
+    const extension = path.extname(file).toLowerCase();
+    const isYaml =
+      YAML_EXTENSIONS.includes(extension) || (!TABLE_EXTENSIONS.includes(extension) && YAML_START.test(text));
+    return isYaml ? yamlEntries(text, problems) : csvEntries(text, problems);
+  } catch (error) {
+    throw error instanceof UnreadableFile
+      ? new StartupError(`Cannot read ${file}: ${error.message}.`)
+      : error;
+  }
+}
+
+/** `GPU` and `gpu` are one class to the ledger, so the first spelling stands for all. */
+function withClassesAlike(nodes: readonly WantedNode[]): WantedNode[] {
+  const spellings = new Map<string, string>();
+  return nodes.map((node) => {
+    if (node.resource_class === undefined) return node;
+    const key = resourceClassOf(node.resource_class);
+    if (!spellings.has(key)) spellings.set(key, node.resource_class);
+    return { ...node, resource_class: spellings.get(key) };
+  });
+}
+
+/** Throws only if nothing can be made of the file. */
+export function readRackFile(file: string): Rack {
+  const problems: Problem[] = [];
+  const entries = entriesIn(file, problems);
+  if (entries.length === 0 && problems.length === 0) throw new StartupError(`${file} lists no nodes.`);
+  const nodes = entries.flatMap((entry) => wantedNodeOf(new EntryReader(entry, problems)) ?? []);
+  const keys = entries
+    .flatMap(({ settings }) => settings)
+    .flatMap(({ column, text }) => (column.meaning === 'property' && text !== '' ? [column.key] : []));
+  return { nodes: withClassesAlike(nodes), extraProperties: [...new Set(keys)], problems };
+}

@@ -1,0 +1,110 @@
+import { keyOf } from './headings.ts';
+import { type Problem, UnreadableFile } from './problems.ts';
+import { type Cell, type Records, type Row, splitRecords } from './records.ts';
+
+const DELIMITERS = [',', ';', '\t'];
+const EXCEL_DELIMITER_LINE = /^"?sep=(.)"?[,;\t ]*$/im;
+const EMPTY: Cell = { text: '', wasTrimmed: false };
+
+/** How to tell the header from a title above it. */
+export interface TableShape {
+  /** What to call the column that every such table has. */
+  readonly keyName: string;
+  isKey(heading: string): boolean;
+  isKnown(heading: string): boolean;
+}
+
+export interface Table {
+  readonly headerLine: number;
+  readonly headings: readonly string[];
+  /** Each has one cell for each heading. */
+  readonly rows: readonly Row[];
+  /** Rows that were left out, and why. */
+  readonly problems: readonly Problem[];
+}
+
+function textsOf(row: Row): string[] {
+  return row.cells.map((cell) => cell.text.trim());
+}
+
+function startsWithHash(row: Row): boolean {
+  return textsOf(row)[0]?.startsWith('#') ?? false;
+}
+
+/** 0 for a row that cannot be the header. A title or a comment may well hold the name of a column or two. */
+function likenessToHeader(row: Row, shape: TableShape): number {
+  const texts = textsOf(row);
+  if (!texts.some((text) => shape.isKey(text))) return 0;
+  const isComment = startsWithHash(row) && texts[0] !== '#';
+  if (texts.filter((text) => shape.isKnown(text)).length > 1) return isComment ? 3 : 4;
+  return texts.filter((text) => text !== '').length > 1 ? 2 : 1;
+}
+
+function findHeader(text: string, shape: TableShape): { header: Row; records: Records } {
+  const declared = EXCEL_DELIMITER_LINE.exec(text)?.[1];
+  const readings = (declared ? [declared] : DELIMITERS).map((delimiter) => splitRecords(text, delimiter));
+  let best: { header: Row; records: Records; likeness: number } | undefined;
+  for (const records of readings) {
+    for (const header of records.rows) {
+      const likeness = likenessToHeader(header, shape);
+      if (likeness > (best?.likeness ?? 0)) best = { header, records, likeness };
+    }
+  }
+  if (best) return best;
+  if (text.trim() === '') throw new UnreadableFile('it is empty');
+  throw new UnreadableFile(`no line is a header with a column "${shape.keyName}"`);
+}
+
+function isRepeatOf(header: Row, row: Row): boolean {
+  return textsOf(row).map(keyOf).join() === textsOf(header).map(keyOf).join();
+}
+
+/** A column without a heading is harmless if it only counts the rows. */
+function isRowNumber(text: string, column: number): boolean {
+  return column === 0 && /^\d+$/.test(text);
+}
+
+function faultOf(row: Row, headings: readonly string[]): string | undefined {
+  if (startsWithHash(row)) {
+    return 'It starts with #, which may or may not make it a comment. Put a space after the #, or remove it.';
+  }
+  const stray = textsOf(row).findIndex(
+    (text, column) => text !== '' && keyOf(headings[column] ?? '') === '' && !isRowNumber(text, column),
+  );
+  if (stray < 0) return undefined;
+  if (stray < headings.length) return `Column ${stray + 1} has a value but no heading.`;
+  return 'It has more cells than the header. Put quotes around a value that holds the separator.';
+}
+
+/** Reads a table as spreadsheets and people save it. No message quotes a cell. */
+export function readTable(text: string, shape: TableShape): Table {
+  const { header, records } = findHeader(text, shape);
+  const headings = textsOf(header);
+  // No key starts with #, but any other value might.
+  const commentMark = shape.isKey(headings[0] ?? '') ? /^#/ : /^#(\s|#|$)/;
+  const rows: Row[] = [];
+  const problems: Problem[] = [];
+  for (const row of records.rows) {
+    const { line, cells } = row;
+    if (line <= header.line || commentMark.test(textsOf(row)[0] ?? '') || isRepeatOf(header, row)) continue;
+    const message = faultOf(row, headings);
+    if (message) problems.push({ line, message });
+    else rows.push({ line, cells: headings.map((_, column) => cells[column] ?? EMPTY) });
+  }
+  const lines = text.split('\n');
+  for (const line of records.brokenLines) {
+    if (line < header.line || commentMark.test(lines[line - 1] ?? '')) continue;
+    problems.push({
+      line,
+      message: 'A quote is not closed, or text follows it. Inside quotes, write " as "".',
+    });
+  }
+
+  const isNamed = (_: unknown, column: number): boolean => keyOf(headings[column] ?? '') !== '';
+  return {
+    headerLine: header.line,
+    headings: headings.filter(isNamed),
+    rows: rows.map(({ line, cells }) => ({ line, cells: cells.filter(isNamed) })),
+    problems,
+  };
+}
