@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { SIMULATED_HOST } from '../src/agent/index.ts';
+import { Rack } from './baremetal/support.js';
 import { Client } from './support/client.js';
 import { openCloud, Tenant } from './support/cloud.js';
 
@@ -16,6 +17,8 @@ const OPEN = [
   'GET /compute/',
   'GET /compute/v2',
   'GET /compute/v2.1',
+  'GET /baremetal/',
+  'GET /baremetal/v1',
   'GET /healthz',
 ];
 
@@ -29,7 +32,7 @@ const UNOWNED = [
 ];
 
 /** These measure something, so no two answers are alike. */
-const TICKING = /\/(diagnostics|uptime|os-simple-tenant-usage)\b/;
+const TICKING = /\/(diagnostics|uptime|os-simple-tenant-usage|conductors)\b/;
 
 function timeless(body) {
   if (body?.agent) return { ...body.agent, heartbeat_timestamp: null };
@@ -63,7 +66,14 @@ const BODIES = {
   'PUT /networking/v2.0/subnetpools/:id/add_prefixes': { prefixes: ['10.9.0.0/16'] },
   'PUT /networking/v2.0/subnetpools/:id/remove_prefixes': { prefixes: ['10.8.0.0/24'] },
   'POST /berth/v1/agent/join': { secret: 's'.repeat(64), host: SIMULATED_HOST },
-  'PUT /baremetal/v1/nodes/:id/states/console': { enabled: true },
+  'PATCH /baremetal/nodes/:id': [{ op: 'add', path: '/extra/key', value: 'taken' }],
+  'PATCH /baremetal/allocations/:id': [{ op: 'add', path: '/extra/key', value: 'taken' }],
+  'PUT /baremetal/nodes/:id/states/power': { target: 'power on' },
+  'PUT /baremetal/nodes/:id/states/provision': { target: 'active' },
+  'PUT /baremetal/nodes/:id/states/console': { enabled: true },
+  'PUT /baremetal/nodes/states/console/:id': { enabled: true },
+  'PUT /baremetal/nodes/:id/management/boot_device': { boot_device: 'pxe' },
+  'POST /baremetal/nodes/:id/vifs': { id: randomUUID() },
   addSecurityGroup: { addSecurityGroup: { name: 'default' } },
   removeSecurityGroup: { removeSecurityGroup: { name: 'default' } },
   'PUT /compute/v2.1/servers/:id': { server: { name: 'taken' } },
@@ -90,6 +100,42 @@ let routes;
 let owner;
 let stranger;
 let idOf;
+let baremetalIdOf;
+
+/** A node that `owner` owns and has allocated. Some of its collections have the names of other APIs'. */
+async function furnishRack(admin) {
+  const rack = new Rack(admin);
+  const make = async (path, body) => (await rack.api.ok('POST', path, body)).uuid;
+  const chassis = await make('/chassis', {});
+  const fields = {
+    driver: 'fake-hardware',
+    owner: owner.projectId,
+    resource_class: 'small',
+    chassis_uuid: chassis,
+  };
+  const node = await make('/nodes', fields);
+  await rack.api.ok('PUT', `/nodes/${node}/traits/CUSTOM_FAST`);
+  await rack.provision(node, 'manage');
+  await rack.provision(node, 'provide');
+  const allocation = await make('/allocations', { resource_class: 'small', owner: owner.projectId });
+  await vi.waitUntil(async () => (await rack.show(node)).allocation_uuid, { timeout: 20_000 });
+  const steps = [{ interface: 'deploy', step: 'wait', args: {}, priority: 1 }];
+  return {
+    chassis,
+    nodes: node,
+    console: node,
+    allocations: allocation,
+    traits: 'CUSTOM_FAST',
+    ports: await make('/ports', { node_uuid: node, address: '52:54:00:00:00:01' }),
+    portgroups: await make('/portgroups', { node_uuid: node }),
+    deploy_templates: await make('/deploy_templates', { name: 'CUSTOM_FAST', steps }),
+    drivers: 'fake-hardware',
+    conductors: (await rack.show(node)).conductor,
+    vifs: randomUUID(),
+    connectors: randomUUID(),
+    targets: randomUUID(),
+  };
+}
 
 /** One of everything, owned by `owner` where it can be owned. The keys are the collections in paths. */
 async function furnish(admin) {
@@ -195,6 +241,7 @@ async function furnish(admin) {
     'os-services': (await admin.serviceOf('h1')).id,
     'os-hypervisors': provider.uuid,
     'simulated-hosts': 'h1',
+    'simulated-nodes': 'n1',
     guests: server.id,
   };
 }
@@ -204,6 +251,7 @@ beforeAll(async () => {
   owner = await cloud.admin.addTenant('owner');
   stranger = await cloud.admin.addTenant('stranger');
   idOf = await furnish(cloud.admin);
+  baremetalIdOf = await furnishRack(cloud.admin);
   routes = cloud.apis.flatMap(({ prefix, routes: own }) =>
     own.map((route) => ({
       ...route,
@@ -215,13 +263,16 @@ beforeAll(async () => {
 afterAll(() => cloud.stop());
 
 function call(client, { method, path, key, action, until, bodyTypes }) {
+  const ids = path.startsWith('/baremetal') ? baremetalIdOf : idOf;
   const url = path.replace('*', 'anything').replace(/([^/]+)(?:\/:\w+)+/g, (_, collection) => {
-    expect(idOf, `${key} needs an object in furnish()`).toHaveProperty([collection]);
-    return `${collection}/${idOf[collection]}`;
+    expect(ids, `${key} needs an object in furnish()`).toHaveProperty([collection]);
+    return `${collection}/${ids[collection]}`;
   });
   const tags = /^(PUT|POST) \/networking.*\/tags$/.test(key) ? { tags: ['taken'] } : undefined;
-  const body = action ? (BODIES[action] ?? { [action]: {} }) : (BODIES[key] ?? tags);
-  const service = path.includes('/placement') ? 'placement' : 'compute';
+  const body = action
+    ? (BODIES[action] ?? { [action]: {} })
+    : (BODIES[key.replace('/baremetal/v1', '/baremetal')] ?? tags);
+  const service = /\/(placement|baremetal)/.exec(path)?.[1] ?? 'compute';
   const headers = { 'openstack-api-version': `${service} ${until ?? 'latest'}` };
   if (bodyTypes) headers['content-type'] = bodyTypes[0];
   return client.request(method, url, body, headers);
@@ -279,6 +330,9 @@ test("no list shows another project's objects", async () => {
     'flavors',
     'os-server-groups',
   ].map((name) => idOf[name]);
+  privateIds.push(
+    ...['nodes', 'ports', 'portgroups', 'allocations', 'chassis'].map((name) => baremetalIdOf[name]),
+  );
   for (const route of lists) {
     const { bytes } = await call(stranger.root, route);
     expect({ key: route.key, shown: privateIds.filter((id) => bytes.includes(id)) }).toEqual({
@@ -300,7 +354,7 @@ test("a server cannot be made from another project's flavor, image, network, por
     expect((await stranger.request(fields)).status, JSON.stringify(fields)).toBe(400);
 });
 
-test("a reader changes none of its project's servers, images or networks", async () => {
+test("a reader changes none of its project's servers, nodes, images or networks", async () => {
   const { identity } = cloud.admin;
   const [reader] = (await identity.ok('GET', '/roles?name=reader')).roles;
   const { user } = await identity.ok('POST', '/users', { user: { name: 'auditor', password: 'auditor' } });
@@ -310,7 +364,7 @@ test("a reader changes none of its project's servers, images or networks", async
   const writes = routes.filter(
     ({ method, path }) =>
       !['GET', 'HEAD'].includes(method) &&
-      /\/(servers|networks|subnets|ports|subnetpools|routers|floatingips|security-groups|os-server-groups)\b|v2\/images(?!.*(import|stage|locations))/.test(
+      /\/(servers|networks|subnets|ports|subnetpools|routers|floatingips|security-groups|os-server-groups|nodes)\b|v2\/images(?!.*(import|stage|locations))/.test(
         path,
       ),
   );

@@ -8,7 +8,6 @@ import { CARRIER_FIELDS, carrierListFields, listCarriers } from './carrier-lists
 import { inBothForms } from './listing.ts';
 import { PATCH, patched } from './patch.ts';
 import {
-  checkBodyVersion,
   created,
   plainFields,
   type Resource,
@@ -17,6 +16,7 @@ import {
   show,
   showQuery,
 } from './resource.ts';
+import { requireVersion } from './versions.ts';
 import {
   defined,
   linksTo,
@@ -37,7 +37,8 @@ const GROUP: Resource<PortGroup> = {
     ...plainFields<PortGroup>('name', 'address', 'mode', 'properties', 'standalone_ports_supported'),
     ports: (group, request) => linksTo(request, `portgroups/${group.id}/ports`),
   },
-  since: { mode: '1.26', properties: '1.26' },
+  // `mode` and `properties` came with 1.26, but Ironic long showed and patched them before it, and clients rely on that.
+  since: {},
   summary: ['uuid', 'name', 'address'],
   sortColumns: {
     ...sameColumns('name', 'address', 'mode', 'standalone_ports_supported'),
@@ -110,7 +111,7 @@ export function groupRoutes(bm: Baremetal): Route[] {
       body: newGroupBody,
       async handle(request) {
         const { body } = request;
-        checkBodyVersion(GROUP, request, body);
+        if (body.mode || body.properties) requireVersion(request.version, '1.26', 'A mode, or properties,');
         const fields = { ...fieldsOf(body), ...defined({ id: readUuid(body.uuid ?? undefined) }) };
         const group = await db.write(async (tx) => {
           return createGroup(bm, tx, await lockNamedNode(bm, tx, readUuid<never>(body.node_uuid)), fields);

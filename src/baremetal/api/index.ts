@@ -23,8 +23,34 @@ function renderError({ status, message }: ApiError): object {
   return { error_message: JSON.stringify(fault) };
 }
 
+/** Ironic also answers without `/v1`, which is where bookmark links lead, and takes a console's node last. */
+function withOtherPaths(definition: Route): Route[] {
+  const { path, access } = definition;
+  if (access === 'public') return [definition];
+  const paths = [path, path.replace(/^\/v1/, '')];
+  if (path === '/v1/nodes/:id/states/console') paths.push('/v1/nodes/states/console/:id');
+  return paths.map((each) => ({ ...definition, path: each }));
+}
+
 /** The paths of `extraRoutes` start with `/v1/`, and call a node `/v1/nodes/:id`. */
 export function baremetalApi(bm: Baremetal, extraRoutes: readonly Route[] = []): Api {
+  const routes = [
+    ...nodeListRoutes(bm),
+    ...nodeRoutes(bm),
+    ...stateRoutes(bm),
+    ...traitRoutes(bm),
+    ...portRoutes(bm),
+    ...groupRoutes(bm),
+    ...chassisRoutes(bm),
+    ...templateRoutes(bm),
+    ...allocationRoutes(bm),
+    ...managementRoutes(bm),
+    ...raidRoutes(bm),
+    ...driverRoutes,
+    ...conductorRoutes(bm),
+    ...leftOutRoutes(bm),
+    ...extraRoutes,
+  ];
   return {
     prefix: '/baremetal',
     microversions: MICROVERSIONS,
@@ -34,23 +60,6 @@ export function baremetalApi(bm: Baremetal, extraRoutes: readonly Route[] = []):
       'X-OpenStack-Ironic-API-Maximum-Version': MICROVERSIONS.max,
     },
     renderError,
-    routes: [
-      ...discoveryRoutes,
-      ...nodeListRoutes(bm),
-      ...nodeRoutes(bm),
-      ...stateRoutes(bm),
-      ...traitRoutes(bm),
-      ...portRoutes(bm),
-      ...groupRoutes(bm),
-      ...chassisRoutes(bm),
-      ...templateRoutes(bm),
-      ...allocationRoutes(bm),
-      ...managementRoutes(bm),
-      ...raidRoutes(bm),
-      ...driverRoutes,
-      ...conductorRoutes(bm),
-      ...leftOutRoutes(bm),
-      ...extraRoutes,
-    ],
+    routes: [...discoveryRoutes, ...routes.flatMap(withOtherPaths)],
   };
 }
