@@ -8,7 +8,8 @@ import { NodeConsoles } from './console/node-consoles.ts';
 import { consoleRoutes, consoleSocket } from './console/routes.ts';
 import type { Baremetal, BaremetalSettings } from './context.ts';
 import { Hardware } from './hardware.ts';
-import type { NodeNetworks } from './networking/node-networks.ts';
+import { createNodeNetworks } from './networking/node-networks.ts';
+import { newcomerRoute } from './networking/routes.ts';
 import { Nodes } from './nodes/nodes.ts';
 import { findNodeBy } from './nodes/store.ts';
 import { powerWorkflow } from './power/power.ts';
@@ -50,23 +51,14 @@ export interface BaremetalModule {
   stop(): Promise<void>;
 }
 
-const NO_NETWORKS: NodeNetworks = {
-  checkServer: async () => undefined,
-  nodeCheck: async () => async () => undefined,
-  attachServer: async () => undefined,
-  detachAll: async () => undefined,
-  checkProvisioning: async () => undefined,
-  connect: async () => undefined,
-  untilConnected: async () => undefined,
-};
-
-export function createBaremetal(parts: BaremetalParts, _network: Network): BaremetalModule {
+export function createBaremetal(parts: BaremetalParts, network: Network): BaremetalModule {
   const { operations, placement } = parts;
   const nodes = new Nodes(parts, placement);
   const simulatedRack = new SimulatedRack(parts, nodes);
   const hardware = new Hardware(nodes.secrets, simulatedRack, () => ramdisks.ramdisk);
   const consoles = new NodeConsoles(parts, nodes, hardware);
-  const bm: Baremetal = { ...parts, nodes, hardware, consoles, networks: NO_NETWORKS };
+  const networks = createNodeNetworks({ ...parts, nodes }, network.nodePorts);
+  const bm: Baremetal = { ...parts, nodes, hardware, consoles, networks };
   const ramdisks: Ramdisks = createRamdisks(bm);
   const watch = new PowerWatch(bm);
 
@@ -81,7 +73,12 @@ export function createBaremetal(parts: BaremetalParts, _network: Network): Barem
   return {
     bm,
     api: baremetalApi(bm, [...consoleRoutes(bm), ...ramdisks.apiRoutes]),
-    routes: [...simulatedNodeRoutes(bm, simulatedRack), ...rackRoutes(bm), ...ramdisks.routes],
+    routes: [
+      newcomerRoute(bm, network.nodePorts),
+      ...simulatedNodeRoutes(bm, simulatedRack),
+      ...rackRoutes(bm),
+      ...ramdisks.routes,
+    ],
     sockets: [consoleSocket(bm)],
     simulatedRack,
     async start() {

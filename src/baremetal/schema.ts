@@ -1,5 +1,6 @@
 import type { Generated } from 'kysely';
 import { type Flag, type ModuleMigrations, tablesOf } from '../platform/index.ts';
+import { NETWORKING_TABLES, type NetworkingTables } from './networking/schema.ts';
 import type { NodeRow } from './nodes/node.ts';
 import { RAMDISK_TABLES, type RamdiskSessionTable } from './ramdisk/session-schema.ts';
 
@@ -50,7 +51,7 @@ export interface NodeAllocationTable extends Stamped {
   owner: string | null;
 }
 
-export interface BaremetalTables {
+export interface BaremetalTables extends NetworkingTables {
   nodes: NodeRow & { number: Generated<number> };
   node_ports: NodePortTable;
   node_port_groups: PortGroupTable;
@@ -155,5 +156,5 @@ const TABLES = `
 
 export const baremetalMigrations: ModuleMigrations = {
   module: 'baremetal',
-  migrations: [{ number: 1, sql: [TABLES, RAMDISK_TABLES].join(';') }],
+  migrations: [{ number: 1, sql: [TABLES, RAMDISK_TABLES, NETWORKING_TABLES].join(';') }],
 };

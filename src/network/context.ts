@@ -34,6 +34,8 @@ export interface NetworkHooks {
   readonly rebound: Hook<readonly BindingRow[]>;
   /** The hosts of these names have connected, been changed or been deleted. It holds only `network` locks. */
   readonly hostsChanged: Hook<readonly string[]>;
+  /** A switch has been called about the ports of the nodes with these ids. */
+  readonly accessChanged: Hook<readonly string[]>;
 }
 
 /** What every part of the module is given. */

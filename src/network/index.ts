@@ -8,6 +8,8 @@ import { discoveryRoutes } from './discovery.ts';
 import { floatingIps } from './floating-ips/index.ts';
 import { Networks } from './networks/networks.ts';
 import { networkRoutes } from './networks/routes.ts';
+import type { NodePorts } from './node-ports.ts';
+import { createNodePorts } from './nodes/index.ts';
 import { Ports } from './ports/ports.ts';
 import { portRoutes } from './ports/routes.ts';
 import { Quotas } from './quotas/quotas.ts';
@@ -25,6 +27,7 @@ import { tags } from './tags/index.ts';
 import { Wiring } from './wiring/index.ts';
 
 export { networkMigrations } from './migrations.ts';
+export * from './node-ports.ts';
 export { isUnicastMac, parseMac } from './ports/mac-address.ts';
 export { MAX_GROUPS_OF_PORT } from './ports/settings.ts';
 export * from './segments/ranges.ts';
@@ -39,6 +42,7 @@ export interface NetworkSettings {
 export interface Network {
   readonly api: Api;
   readonly serverPorts: ServerPorts;
+  readonly nodePorts: NodePorts;
   start(): Promise<void>;
   stop(): Promise<void>;
 }
@@ -61,6 +65,7 @@ export function createNetwork(platform: Platform, fleet: Fleet, settings: Networ
       carrying: new Hook(),
       rebound: new Hook(),
       hostsChanged: new Hook(),
+      accessChanged: new Hook(),
     },
     announce: (tx, subjects) => wiring.announce(tx, subjects),
   };
@@ -68,6 +73,7 @@ export function createNetwork(platform: Platform, fleet: Fleet, settings: Networ
   const wiring: Wiring = new Wiring(net, trunks);
   const parts = [securityGroups, routers, floatingIps, subnetPools, tags, explicitBindings, agents];
   const features = [...parts.map((feature) => feature(net)), trunks];
+  const nodePorts = createNodePorts(net, trunks);
   const routes = [
     ...discoveryRoutes(features.flatMap((feature) => feature.extensions)),
     ...networkRoutes(new Networks(net)),
@@ -79,12 +85,14 @@ export function createNetwork(platform: Platform, fleet: Fleet, settings: Networ
   return {
     api: { prefix: '/networking', renderError, routes },
     serverPorts: createServerPorts(net, wiring.status),
+    nodePorts,
     async start() {
       await trunks.start();
       await wiring.start();
     },
     async stop() {
       await wiring.stop();
+      await nodePorts.stop();
       for (const feature of features) await feature.stop?.();
     },
   };

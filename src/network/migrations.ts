@@ -1,4 +1,5 @@
 import type { ModuleMigrations } from '../platform/index.ts';
+import { nodeMigration } from './nodes/schema.ts';
 import { COLUMNS_BEFORE_TAGS } from './resource/columns.ts';
 import { routerMigration } from './routers/schema.ts';
 import { securityMigration } from './security-groups/schema.ts';
@@ -147,5 +148,6 @@ export const networkMigrations: ModuleMigrations = {
     routerMigration,
     subnetPoolMigration,
     switchMigration,
+    nodeMigration,
   ],
 };

@@ -1,5 +1,7 @@
 import { type Flag, tablesOf } from '../platform/index.ts';
 import type { Ipv6Mode } from '../protocol/index.ts';
+import type { NodeLink } from './node-ports.ts';
+import type { NodeTables } from './nodes/schema.ts';
 import type { StandardColumns } from './resource/columns.ts';
 import type { RouterTables } from './routers/schema.ts';
 import type { SecurityTables } from './security-groups/schema.ts';
@@ -17,7 +19,14 @@ export type QuotaResource =
   | 'security_group'
   | 'security_group_rule';
 
-export interface NetworkTables extends SecurityTables, RouterTables, SubnetPoolTables, SwitchTables {
+export type VnicType = 'normal' | 'baremetal';
+
+export interface NetworkTables
+  extends SecurityTables,
+    RouterTables,
+    SubnetPoolTables,
+    SwitchTables,
+    NodeTables {
   networks: StandardColumns & {
     shared: Flag;
     mtu: number;
@@ -57,8 +66,11 @@ export interface NetworkTables extends SecurityTables, RouterTables, SubnetPoolT
     server_id: string | null;
     nic_index: number | null;
     made_for_server: Flag;
-    /** Unlike `device_owner`, the API cannot write it. Only Berth binds or deletes a port that is no guest's. */
-    role: 'guest' | 'router' | 'floating';
+    /**
+     * Unlike `device_owner`, the API cannot write it. Only Berth binds or deletes a port that is no guest's. The last
+     * three roles serve bare-metal nodes, and are explained in `nodes/`.
+     */
+    role: 'guest' | 'router' | 'floating' | 'anchor' | 'netboot' | 'spare';
     /** The router that has the port, or that serves its floating IP. */
     router_id: string | null;
     admin_state_up: Flag;
@@ -69,13 +81,21 @@ export interface NetworkTables extends SecurityTables, RouterTables, SubnetPoolT
     dhcp_options: string;
     /** Why the host of the active binding could not wire the port. */
     wiring_fault: string | null;
+    /** What the user asked for. A port reads `baremetal` while it is bound to a node, whatever this says. */
+    vnic_type: VnicType;
+    /** The bare-metal node that holds the port. */
+    node_id: string | null;
+    node_link: NodeLink;
+    /** On the provisioning network: where iPXE is sent, and the MAC that DHCP answers. */
+    boot_url: string | null;
+    boot_mac: string | null;
   };
   port_addresses: { subnet_id: string; address: string; port_id: string; position: number };
   port_bindings: {
     port_id: string;
     host: string;
     active: Flag;
-    /** A mechanism driver's kind, `binding_failed`, or `unbound` once another binding was activated. */
+    /** A mechanism driver's kind, `other` on a node, `binding_failed`, or `unbound` once another binding was activated. */
     vif_type: string;
     vif_details: string;
     profile: string;

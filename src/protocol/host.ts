@@ -33,6 +33,8 @@ const DATA_PLANE = Type.Object({
   tunnelAddress: Type.Optional(Type.String({ pattern: '^[0-9a-f.:]{2,45}$' })),
   /** Whether it runs routers. */
   gateway: Type.Boolean(),
+  /** From a gateway that knows how to boot machines from the network. A fault says why it cannot. */
+  netboot: Type.Optional(Type.Object({ fault: Type.Optional(Type.String({ maxLength: 1024 })) })),
 });
 
 const NETWORK_REACH = Type.Object({

@@ -89,6 +89,19 @@ export interface HostPort {
   /** Null turns off both anti-spoofing and security groups. */
   readonly security: PortSecurity | null;
   readonly dhcpOptions: readonly DhcpOption[];
+  /** Only on an `outside` port, whose machine is to boot from the network. */
+  readonly netboot?: Netboot;
+  /** Only on an `outside` port. This host takes its MAC and address, and serves iPXE there by TFTP. */
+  readonly servesBootFiles?: boolean;
+}
+
+export interface Netboot {
+  /** Where iPXE is sent. */
+  readonly scriptUrl: string;
+  /** The address from which PXE firmware fetches iPXE. */
+  readonly fileServer: string;
+  /** The port's MAC means nothing: its address is for any PXE client that has no port. */
+  readonly isSpare: boolean;
 }
 
 export interface PortSecurity {

@@ -41,7 +41,7 @@ export class HostNetwork implements NetworkDriver {
   static async open(settings: NetworkSettings, { dir, accounts, log }: ServiceOptions): Promise<HostNetwork> {
     const reach = await inspectNetwork(settings);
     await mkdir(dir, { recursive: true, mode: 0o700 });
-    const services = openServices({ dir: path.join(dir, 'services'), accounts, log });
+    const services = openServices({ dir: path.join(dir, 'services'), accounts, log }, settings.ipxeDir);
     const saved = new SavedState(dir, log);
     const network = new HostNetwork(reach, new DataPlane(settings, services, log), saved, log);
     network.#desired = await saved.load();

@@ -5,6 +5,7 @@ import { AgentSetupError } from '../driver.ts';
 import { OVS_PACKAGES, requirePrograms, run } from '../programs.ts';
 import { reasonOf } from '../supervisor.ts';
 import { checkedAddress } from './checked.ts';
+import { findBootFiles, USUAL_IPXE_DIR } from './dhcp/boot-files.ts';
 import { listOvs } from './fabric/ovsdb.ts';
 import { Faults } from './faults.ts';
 import { renderRuleset } from './firewall/ruleset.ts';
@@ -99,6 +100,16 @@ function requireOneToOne({ bridges, ovsBridges }: NetworkSettings): void {
   }
 }
 
+/** A gateway that boots no machines needs no iPXE, so its lack is no reason to refuse a start. */
+function inspectNetboot({ ipxeDir = USUAL_IPXE_DIR }: NetworkSettings): { fault?: string } {
+  try {
+    findBootFiles(ipxeDir);
+    return {};
+  } catch (error) {
+    return { fault: reasonOf(error) };
+  }
+}
+
 /** Tells what the host can carry. Throws `AgentSetupError` if it cannot do what the settings ask. */
 export async function inspectNetwork(settings: NetworkSettings): Promise<NetworkReach> {
   const { bridges, ovsBridges, gateway } = settings;
@@ -109,6 +120,6 @@ export async function inspectNetwork(settings: NetworkSettings): Promise<Network
   return {
     physical: [...bridges.keys(), ...ovsBridges.keys()],
     overlay: tunnelAddress ? 'shared' : 'local',
-    dataPlane: { fabrics, tunnelAddress, gateway },
+    dataPlane: { fabrics, tunnelAddress, gateway, ...(gateway && { netboot: inspectNetboot(settings) }) },
   };
 }

@@ -6,7 +6,7 @@ import type { Accounts } from '../accounts.ts';
  * The first letters of the interfaces by which services join a segment's bridge. A service makes and removes its
  * own, in `OWN_GROUP`. The firewall trusts what comes from them.
  */
-export const LEG_PREFIX = { dhcp: 'bdh', router: 'brt', replica: 'bdr' } as const;
+export const LEG_PREFIX = { dhcp: 'bdh', tftp: 'btf', router: 'brt', replica: 'bdr' } as const;
 
 export interface ServiceOptions {
   /** For this service alone. It may not exist yet. */

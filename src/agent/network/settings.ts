@@ -7,4 +7,6 @@ export interface NetworkSettings {
   /** Without it, a VXLAN segment stays within the host. */
   readonly tunnelAddress: string | undefined;
   readonly gateway: boolean;
+  /** Where a gateway finds iPXE. The default is where Debian puts it. */
+  readonly ipxeDir?: string | undefined;
 }

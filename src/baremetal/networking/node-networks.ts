@@ -1,8 +1,19 @@
-import type { Reader, Transaction } from '../../platform/index.ts';
+import type { NodePorts } from '../../network/index.ts';
+import type { Caller, Reader, Transaction } from '../../platform/index.ts';
 import type { Node } from '../nodes/node.ts';
+import { Attachments } from './attachments.ts';
+import { Connection, type ConnectionParts } from './connection.ts';
 
 /** Where a node's NICs lead. */
 export type Side = 'provisioning' | 'tenant' | 'nowhere';
+
+export interface VifRequest {
+  /** The id of a network's port. */
+  readonly id: string;
+  /** The NIC, or else the port group, that is to carry it. With neither, Berth chooses. */
+  readonly portId?: string | undefined;
+  readonly groupId?: string | undefined;
+}
 
 /** Joins nodes to networks. Whoever passes a transaction and a node holds that node's lock, but for the test of nodes. */
 export interface NodeNetworks {
@@ -12,12 +23,34 @@ export interface NodeNetworks {
   nodeCheck(tx: Transaction, serverId: string): Promise<(node: Node) => Promise<string | undefined>>;
   /** Makes each of the server's ports a VIF of a node that has passed the test, with the MAC of its NIC. */
   attachServer(tx: Transaction, node: Node, serverId: string, zone: string): Promise<void>;
+  attach(tx: Transaction, caller: Caller, node: Node, request: VifRequest): Promise<void>;
+  detach(tx: Transaction, node: Node, vifId: string): Promise<void>;
   /** Takes every VIF off the node. The ports stay, unbound, and no longer have the NICs' MACs. */
   detachAll(tx: Transaction, node: Node): Promise<void>;
-  /** Throws a 400 that says why the node cannot boot from the provisioning network. */
-  checkProvisioning(reader: Reader, node: Node): Promise<void>;
+  /** Throws a 400 that says why the node cannot boot from the provisioning network. Only an inspection needs no known NIC. */
+  checkProvisioning(reader: Reader, node: Node, job?: 'deploy' | 'clean' | 'inspect'): Promise<void>;
   /** Stores where the NICs should lead. Addresses, DHCP and switches follow after the commit. */
   connect(tx: Transaction, node: Node, side: Side): Promise<void>;
   /** Resolves once they have. If the signal aborts first, it throws with what is in the way. */
   untilConnected(node: Node, signal: AbortSignal): Promise<void>;
+}
+
+export function createNodeNetworks(parts: ConnectionParts, ports: NodePorts): NodeNetworks {
+  const connection = new Connection(parts, ports);
+  const attachments = new Attachments(parts.clock, ports, connection);
+  parts.nodes.removing.register(async (tx, node) => {
+    await attachments.detachAll(tx, node);
+    await connection.connect(tx, node, 'nowhere');
+  });
+  return {
+    checkServer: (tx, serverId) => attachments.checkServer(tx, serverId),
+    nodeCheck: (tx, serverId) => attachments.nodeCheck(tx, serverId),
+    attachServer: (tx, node, serverId, zone) => attachments.attachServer(tx, node, serverId, zone),
+    attach: (tx, caller, node, request) => attachments.attach(tx, caller, node, request),
+    detach: (tx, node, vifId) => attachments.detach(tx, node, vifId),
+    detachAll: (tx, node) => attachments.detachAll(tx, node),
+    checkProvisioning: (reader, node, job) => connection.checkProvisioning(reader, node, job),
+    connect: (tx, node, side) => connection.connect(tx, node, side),
+    untilConnected: (node, signal) => connection.untilConnected(node, signal),
+  };
 }

@@ -24,7 +24,7 @@ export async function checkRamdiskJob(
 ): Promise<void> {
   bm.hardware.bmcOf(node);
   bm.hardware.ramdiskOf(node).check(node, job);
-  await bm.networks.checkProvisioning(reader, node);
+  await bm.networks.checkProvisioning(reader, node, job);
 }
 
 function instanceTraitsOf(node: Node): string[] {

@@ -6,7 +6,7 @@ import { notFound, optional, Reply, type Route, route, strict, Type } from '../.
 import type { Baremetal } from '../context.ts';
 import { peerOf } from './addresses.ts';
 import { imageKeyOf } from './image-link.ts';
-import { BOOT_PATH, diskScript, introductionScript, ramdiskScript } from './ipxe.ts';
+import { BOOT_PATH, diskScript, introductionScript, ramdiskScript, scriptReply } from './ipxe.ts';
 import type { Registration } from './registration.ts';
 import { reportBody } from './report.ts';
 import type { Sessions } from './sessions.ts';
@@ -49,8 +49,7 @@ export function bootRoutes(bm: Baremetal, sessions: Sessions, registration: Regi
       access: 'public',
       query: strict({ mac: optional(Type.String({ pattern: '^[0-9a-f]{2}(:[0-9a-f]{2}){5}$' })) }),
       async handle({ query, stream }) {
-        const headers = { 'content-type': 'text/plain', 'cache-control': 'no-store' };
-        return new Reply({ headers, body: await scriptFor(query.mac, peerOf(stream)) });
+        return scriptReply(await scriptFor(query.mac, peerOf(stream)));
       },
     }),
     fileRoute('kernel', settings.deployKernel),

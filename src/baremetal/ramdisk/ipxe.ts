@@ -1,4 +1,4 @@
-import { badRequest } from '../../platform/index.ts';
+import { badRequest, Reply } from '../../platform/index.ts';
 import type { BaremetalSettings } from '../context.ts';
 import type { Node } from '../nodes/node.ts';
 
@@ -38,6 +38,10 @@ export function kernelParametersOf(settings: BaremetalSettings, node: Node | und
 
 function script(...lines: string[]): string {
   return ['#!ipxe', ...lines, ''].join('\n');
+}
+
+export function scriptReply(body: string): Reply {
+  return new Reply({ headers: { 'content-type': 'text/plain', 'cache-control': 'no-store' }, body });
 }
 
 /** DHCP gives every machine the same URL, so the first script has it say which it is. */

@@ -65,7 +65,12 @@ const SETTINGS = {
     help: "this host's address for VXLAN to and from other hosts",
     parse: parseAddress,
   },
-  gateway: { help: 'run routers on this host', parse: onOrOff },
+  gateway: { help: 'run routers, and DHCP for bare-metal nodes, on this host', parse: onOrOff },
+  'ipxe-dir': {
+    placeholder: 'DIR',
+    help: 'where a gateway finds iPXE (default: /usr/lib/ipxe)',
+    parse: (text: string): string => path.resolve(nonEmpty(text)),
+  },
   accelerator: {
     placeholder: 'KIND',
     help: 'auto, kvm or tcg (default: auto)',
@@ -92,6 +97,7 @@ async function agent(command: Command): Promise<void> {
     ovsBridges: settings['ovs-bridge'] ?? new Map(),
     tunnelAddress: settings['tunnel-address'],
     gateway: settings.gateway ?? false,
+    ipxeDir: settings['ipxe-dir'],
   };
 
   try {

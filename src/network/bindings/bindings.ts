@@ -1,12 +1,13 @@
 import type { Transaction } from '../../platform/index.ts';
 import type { NetworkContext } from '../context.ts';
+import type { BindingNic } from '../node-ports.ts';
 import type { BindingHost } from '../server-ports.ts';
 import { settleCarriers } from './carriers.ts';
 import { decideBinding, failedBinding, type PortToBind } from './decide.ts';
 import * as store from './store.ts';
 
 /** The active bindings that some ports would get on a host, failed ones included. */
-export type Binder = (host: BindingHost) => store.BindingRow[];
+export type Binder = (host: BindingHost | BindingNic) => store.BindingRow[];
 
 export const NO_LIVE_AGENT = 'no live agent has that host name';
 

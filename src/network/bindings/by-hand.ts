@@ -1,7 +1,8 @@
-import { invalidField, type Transaction } from '../../platform/index.ts';
+import { conflict, invalidField, type Transaction } from '../../platform/index.ts';
 import type { NetworkContext } from '../context.ts';
 import { refuseIfHeld } from '../ports/changes.ts';
 import type { PortRow } from '../ports/store.ts';
+import type { VnicType } from '../schema.ts';
 import { bindToNamedHost, swapBindings } from './bindings.ts';
 import { bindingsOf, setProfile } from './store.ts';
 
@@ -10,6 +11,16 @@ export interface BindingChange {
   /** Null unbinds. Naming the same host again retries a failed binding. */
   readonly host: string | null | undefined;
   readonly profile: object | undefined;
+  readonly vnicType: VnicType | undefined;
+}
+
+/** Returns the type to store, if the change makes a difference. */
+export function changedVnicType(port: PortRow, { vnicType }: BindingChange): VnicType | undefined {
+  if (vnicType === undefined || vnicType === port.shown_vnic_type) return undefined;
+  refuseIfHeld(port, 'have its binding:vnic_type changed');
+  if (port.host === null || port.failure !== null) return vnicType;
+  const message = `Port ${port.id} is bound to a host, so it cannot have its binding:vnic_type changed.`;
+  throw conflict(message, 'PortBound');
 }
 
 /** Applies a port's `binding:` fields to its active binding. The caller holds the network's lock. */

@@ -2,6 +2,7 @@ import { type Reader, runForKeys, type Transaction } from '../../platform/index.
 import type { NetworkContext } from '../context.ts';
 import { type NetworkTables, sql } from '../schema.ts';
 import { segmentsById } from '../segments/store.ts';
+import { NODE_VIF_TYPE } from './decide.ts';
 import type { BindingRow } from './store.ts';
 
 // A host carries a segment while it has a binding on it, active or not. Tunnels and switch trunks follow this.
@@ -14,8 +15,10 @@ export function carriersOf(reader: Reader, segmentIds: readonly string[]): Promi
 
 function distinctCarriers(bindings: readonly BindingRow[]): Carrier[] {
   const carriers = new Map<string, Carrier>();
-  for (const { segment_id, host } of bindings) {
-    if (segment_id !== null) carriers.set(`${segment_id} ${host}`, { segment_id, host });
+  for (const { segment_id, host, vif_type: vifType } of bindings) {
+    // A node is no host: it has neither tunnels nor a trunk.
+    if (segment_id === null || vifType === NODE_VIF_TYPE) continue;
+    carriers.set(`${segment_id} ${host}`, { segment_id, host });
   }
   return [...carriers.values()];
 }

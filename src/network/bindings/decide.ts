@@ -1,5 +1,7 @@
 import { type Flag, flag } from '../../platform/index.ts';
 import type { Fabric, NetworkReach, Segment } from '../../protocol/index.ts';
+import type { BindingNic } from '../node-ports.ts';
+import type { VnicType } from '../schema.ts';
 import { segmentOf } from '../segments/store.ts';
 import type { BindingHost } from '../server-ports.ts';
 import { MECHANISMS } from './mechanisms/index.ts';
@@ -13,7 +15,11 @@ export interface PortToBind {
   readonly network_id: string;
   readonly admin_state_up: Flag;
   readonly port_security_enabled: Flag;
+  readonly vnic_type: VnicType;
 }
+
+/** The `vif_type` of a binding to a bare-metal node, as in Ironic. */
+export const NODE_VIF_TYPE = 'other';
 
 /** How a port is plugged in. */
 export type Plug = Pick<BindingRow, 'vif_type' | 'vif_details'>;
@@ -62,11 +68,14 @@ export function plugFor(networks: NetworkReach, segment: Segment): Plug | undefi
   return carrier && plugOf(networks, carrier, segment);
 }
 
+function isDisabled(port: PortToBind, uses: readonly SegmentUse[]): boolean {
+  return !port.admin_state_up || uses.some((use) => !use.network_up);
+}
+
 /** What an agent with no data plane would silently leave undone. */
 function olderAgentObstacle(port: PortToBind, uses: readonly SegmentUse[]): string | undefined {
   if (port.port_security_enabled) return 'cannot enforce port security (the agent is too old)';
-  const isDisabled = !port.admin_state_up || uses.some((use) => !use.network_up);
-  return isDisabled ? 'cannot keep a port disabled (the agent is too old)' : undefined;
+  return isDisabled(port, uses) ? 'cannot keep a port disabled (the agent is too old)' : undefined;
 }
 
 /** A host with no tunnel can carry a VXLAN segment only while no other host does. */
@@ -103,14 +112,53 @@ export function failedBinding(portId: string, host: string, failure: string): Bi
   };
 }
 
+const BEYOND_NIC = {
+  flat: 'cannot join a flat network (network_interface is neutron, which sets VLANs)',
+  vlan: 'cannot join a VLAN network (network_interface is flat, which sets no switch port)',
+} as const;
+
+/** Nothing stands between a node's NIC and the wire, so there is no tunnel and no filter. */
+function bindToNic(port: PortToBind, uses: readonly SegmentUse[], nic: BindingNic): BindingRow {
+  const failed = (reason: string): BindingRow => failedBinding(port.id, nic.nodeId, reason);
+  if (isDisabled(port, uses)) return failed('cannot keep a port or a network disabled');
+  let obstacle = outOfReach(port, uses);
+  for (const { id, network_type: type, physical_network: physicalNetwork } of uses) {
+    if (type === 'vxlan' || (nic.physicalNetwork ?? physicalNetwork) !== physicalNetwork) continue;
+    obstacle = BEYOND_NIC[type];
+    if (!nic.segmentTypes.includes(type)) continue;
+    const details = JSON.stringify({ connectivity: 'l2', port_filter: false });
+    return workingBinding(port, nic.nodeId, id, { vif_type: NODE_VIF_TYPE, vif_details: details });
+  }
+  return failed(obstacle);
+}
+
+function workingBinding(port: PortToBind, host: string, segmentId: string, plug: Plug): BindingRow {
+  return {
+    port_id: port.id,
+    host,
+    active: 1,
+    ...plug,
+    profile: '{}',
+    segment_id: segmentId,
+    confined: 0,
+    failure: null,
+  };
+}
+
 /**
- * The one place that decides how a port is plugged in on a host. Each mechanism driver in turn is offered the
- * network's segments in their order, and the first that it can carry is taken.
+ * The one place that decides how a port is plugged in on a host, or on a node's NIC. Each mechanism driver in turn
+ * is offered the network's segments in their order, and the first that it can carry is taken.
  */
-export function decideBinding(port: PortToBind, uses: readonly SegmentUse[], host: BindingHost): BindingRow {
+export function decideBinding(
+  port: PortToBind,
+  uses: readonly SegmentUse[],
+  host: BindingHost | BindingNic,
+): BindingRow {
+  const own = uses.filter((use) => use.network_id === port.network_id);
+  if ('nodeId' in host) return bindToNic(port, own, host);
   const { networks } = host;
   const failed = (reason: string): BindingRow => failedBinding(port.id, host.name, reason);
-  const own = uses.filter((use) => use.network_id === port.network_id);
+  if (port.vnic_type === 'baremetal') return failed('cannot bind a port whose vnic_type is baremetal');
   const beyondAgent = canFilter(networks) ? undefined : olderAgentObstacle(port, own);
   if (beyondAgent !== undefined) return failed(beyondAgent);
 
@@ -125,14 +173,8 @@ export function decideBinding(port: PortToBind, uses: readonly SegmentUse[], hos
         continue;
       }
       return {
-        port_id: port.id,
-        host: host.name,
-        active: 1,
-        ...plugOf(networks, { mechanism, fabric }, segment),
-        profile: '{}',
-        segment_id: use.id,
+        ...workingBinding(port, host.name, use.id, plugOf(networks, { mechanism, fabric }, segment)),
         confined: flag(segment.type === 'vxlan' && networks.overlay === 'local'),
-        failure: null,
       };
     }
   }

@@ -67,6 +67,7 @@ async function store(
   const changesPort = [...removed, ...added].some((binding) => binding.active);
   // The guest would be left on a host that no longer has its port.
   if (changesPort) refuseIfHeld(port, 'have its active binding changed');
+  if (port.node_id !== null) refuseIfHeld(port, 'be bound to a host');
   await swapBindings(net, tx, removed, added);
   if (changesPort) await updatePorts(net, tx, [port.id], {});
 }

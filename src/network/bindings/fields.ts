@@ -1,6 +1,7 @@
 import { invalidField, nullable, optional, Type, unsupportedField } from '../../platform/index.ts';
 import type { PortRow } from '../ports/store.ts';
 import { shortText } from '../resource/fields.ts';
+import type { VnicType } from '../schema.ts';
 import type { BindingChange } from './by-hand.ts';
 
 const LONGEST_PROFILE = 4095;
@@ -10,7 +11,10 @@ export const vnicTypeField = unsupportedField('vnic types other than normal', ['
 
 export const bindingFields = {
   'binding:host_id': optional(nullable(shortText)),
-  'binding:vnic_type': vnicTypeField,
+  'binding:vnic_type': unsupportedField('vnic types other than normal and baremetal', [
+    'normal',
+    'baremetal',
+  ]),
   'binding:profile': profileField,
 };
 
@@ -23,7 +27,8 @@ export function readProfile(profile: object | null | undefined): object | undefi
 
 export function readBindingChange(fields: Type.Static<Type.TObject<typeof bindingFields>>): BindingChange {
   const host = fields['binding:host_id'];
-  return { host: host === '' ? null : host, profile: readProfile(fields['binding:profile']) };
+  const vnicType = fields['binding:vnic_type'] as VnicType | undefined;
+  return { host: host === '' ? null : host, vnicType, profile: readProfile(fields['binding:profile']) };
 }
 
 export function vifDetails(binding: Pick<PortRow, 'host' | 'failure' | 'vif_details'>): object {

@@ -1,5 +1,7 @@
 import { conflict, type Reader } from '../../platform/index.ts';
 import type { NetworkContext } from '../context.ts';
+import { hasNodePorts } from '../nodes/store.ts';
+import { refuseIfHeld } from '../ports/changes.ts';
 import type { PortColumns } from '../ports/store.ts';
 import type { SegmentRow } from '../segments/store.ts';
 import { carriersOf } from './carriers.ts';
@@ -7,6 +9,7 @@ import { canFilter } from './decide.ts';
 import { bindingsOf } from './store.ts';
 
 // An agent with no data plane lets everything through, so no port on its host may come to read as protected.
+// Nor may a port on a bare-metal node read as disabled.
 
 type Protection = Pick<PortColumns, 'admin_state_up' | 'port_security_enabled'>;
 
@@ -29,6 +32,7 @@ export async function checkHostsEnforce(
   port: PortColumns,
   wanted: Protection,
 ): Promise<void> {
+  if (port.node_id !== null && !wanted.admin_state_up) refuseIfHeld(port, 'be disabled');
   const gain = gainOf(port, wanted);
   if (gain === undefined) return;
   const working = (await bindingsOf(reader, [port.id])).filter((binding) => binding.segment_id !== null);
@@ -42,6 +46,10 @@ export async function checkHostsDisable(
   reader: Reader,
   network: { readonly id: string; readonly segments: readonly SegmentRow[] },
 ): Promise<void> {
+  if (await hasNodePorts(reader, network.id)) {
+    const reason = 'It has a port on a bare-metal node, where nothing would enforce it.';
+    throw conflict(`Network ${network.id} cannot be disabled. ${reason}`, 'NetworkInUse');
+  }
   const segmentIds = network.segments.map((segment) => segment.id);
   if (!includesOlder(net, await carriersOf(reader, segmentIds))) return;
   const reason = 'It has a port on a host whose agent is too old to enforce it.';

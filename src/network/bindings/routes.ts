@@ -13,6 +13,7 @@ import type { Feature } from '../feature.ts';
 import { repeatable } from '../resource/list-query.ts';
 import { fieldsQuery, selectFields } from '../resource/routes.ts';
 import { matchesFilters } from '../resource/view-filters.ts';
+import { NODE_VIF_TYPE } from './decide.ts';
 import * as explicit from './explicit.ts';
 import { profileField, readProfile, vifDetails, vnicTypeField } from './fields.ts';
 import type { BindingRow } from './store.ts';
@@ -30,7 +31,7 @@ function bindingView(binding: BindingRow): Record<string, unknown> {
     status: binding.active ? 'ACTIVE' : 'INACTIVE',
     vif_type: binding.vif_type,
     vif_details: vifDetails(binding),
-    vnic_type: 'normal',
+    vnic_type: binding.vif_type === NODE_VIF_TYPE ? 'baremetal' : 'normal',
     profile: JSON.parse(binding.profile),
   };
 }

@@ -98,6 +98,7 @@ export async function isUsedAsExternal(reader: Reader, id: string): Promise<bool
     .selectFrom('ports')
     .select('id')
     .where('network_id', '=', id)
+    .where('role', 'in', ['router', 'floating'])
     .where('project_id', '=', NO_PROJECT);
   return (await port.limit(1).executeTakeFirst()) !== undefined;
 }

@@ -24,7 +24,7 @@ import { type Labels, ownerOf } from '../resource/standard.ts';
 import { SERVER_OWNER_PREFIX, type Site } from './lifecycle.ts';
 import { chooseMac } from './mac-address.ts';
 import { differsIn, type SettingChanges, type Settings } from './settings.ts';
-import { holdsPorts, isMacFree, type PortRow } from './store.ts';
+import { holdsPorts, isMacFree, type PortColumns, type PortRow } from './store.ts';
 
 /** What is undefined stays as it is. */
 export interface PortChanges extends Labels, BindingChange, SettingChanges {
@@ -36,16 +36,14 @@ export interface PortChanges extends Labels, BindingChange, SettingChanges {
 }
 
 /** `action` completes "it cannot ...". */
-export function refuseIfHeld(port: PortRow, action: string): void {
+export function refuseIfHeld(port: PortColumns, action: string): void {
   if (port.role !== 'guest') {
     const reason = `It has device owner ${port.device_owner}, so it cannot ${action} through the port API.`;
     throw conflict(`Port ${port.id} belongs to ${port.device_id}. ${reason}`, 'ServicePortInUse');
   }
-  if (port.server_id === null) return;
-  throw conflict(
-    `Port ${port.id} is in use by server ${port.server_id}, so it cannot ${action}.`,
-    'PortInUse',
-  );
+  if (port.server_id === null && port.node_id === null) return;
+  const holder = port.server_id === null ? `node ${port.node_id}` : `server ${port.server_id}`;
+  throw conflict(`Port ${port.id} is in use by ${holder}, so it cannot ${action}.`, 'PortInUse');
 }
 
 /** Nothing filters a router's ports or serves them DHCP, and a floating IP's has no interface to turn off. */
@@ -54,7 +52,7 @@ export function checkServiceSettings(port: PortRow, settings: Settings): void {
   if (differsIn(port, settings, ['port_security_enabled', 'address_pairs', 'dhcp_options'])) {
     refuseIfHeld(port, 'have its security or DHCP options changed');
   }
-  if (port.role === 'floating' && differsIn(port, settings)) refuseIfHeld(port, 'be disabled');
+  if (port.role !== 'router' && differsIn(port, settings)) refuseIfHeld(port, 'be disabled');
 }
 
 /** Refuses device fields that would make a port pass for a server's, or for a part of the network. */

@@ -79,6 +79,11 @@ export async function makePort(
     status: 'DOWN',
     ...NO_SETTINGS,
     wiring_fault: null,
+    vnic_type: 'normal',
+    node_id: null,
+    node_link: 'off',
+    boot_url: null,
+    boot_mac: null,
     ...columns,
   };
   const macAddress = await chooseMac(network.id, request.macAddress ?? null, (mac) => {

@@ -8,7 +8,7 @@ import {
   type Transaction,
 } from '../../platform/index.ts';
 import { type AddressRow, addressesOf } from '../addresses/store.ts';
-import { changeBinding } from '../bindings/by-hand.ts';
+import { changeBinding, changedVnicType } from '../bindings/by-hand.ts';
 import { checkHostsEnforce } from '../bindings/older-agents.ts';
 import type { NetworkContext } from '../context.ts';
 import { reserveQuota } from '../quotas/limits.ts';
@@ -133,6 +133,7 @@ export class Ports {
         device_id: deviceId,
         device_owner: deviceOwner,
         mac_address: macAddress,
+        vnic_type: changedVnicType(port, changes),
       });
       await changeBinding(net, tx, await store.getPort(tx, 'operator', id), changes);
       await checkHostsEnforce(net, tx, port, settings);
@@ -159,6 +160,7 @@ export class Ports {
     const { id } = port;
     const settings = applySettings(caller, site.network, { ...port, groupIds: [] }, request);
     if (differsIn(port, settings)) await store.completePort(tx, id, settings);
+    if (request.vnicType === 'baremetal') await store.completePort(tx, id, { vnic_type: request.vnicType });
     if (request.groupIds) await changeGroups(tx, caller, port, [], request.groupIds);
     else if (settings.port_security_enabled) {
       await joinGroups(tx, id, [await defaultGroupId(this.#net, tx, port.project_id)]);

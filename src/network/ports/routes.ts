@@ -108,7 +108,7 @@ export function portRoutes(ports: Ports): Route[] {
       device_owner: {},
       port_security_enabled: { parse: asFlag },
       security_groups: { condition: (_field, ids) => isMemberOfAny(ids) },
-      'binding:vnic_type': { constant: 'normal' },
+      'binding:vnic_type': { column: 'shown_vnic_type' },
       'binding:host_id': { column: 'host', rule: policy.port.readBinding },
     },
   });

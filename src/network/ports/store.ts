@@ -1,18 +1,18 @@
-import type { SelectQueryBuilder } from 'kysely';
+import { sql as rawSql, type SelectQueryBuilder } from 'kysely';
 import { notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
 import { addressContains } from '../addresses/store.ts';
 import type { BindingRow } from '../bindings/store.ts';
 import type { NetworkContext } from '../context.ts';
 import type { Viewer } from '../resource/standard.ts';
 import { fetchListing, type Listing, nextRevision } from '../resource/store.ts';
-import { type NetworkTables, sql } from '../schema.ts';
+import { type NetworkTables, sql, type VnicType } from '../schema.ts';
 
 export type PortColumns = NetworkTables['ports'];
 
 /** A port with its active binding, whose columns are null while it has none. */
 export type PortRow = PortColumns & {
   [Column in 'host' | 'vif_type' | 'vif_details' | 'profile' | 'failure']: BindingRow[Column] | null;
-};
+} & { shown_vnic_type: VnicType };
 
 /** A port passes if one of its addresses meets every list that is not empty. */
 export interface AddressFilter {
@@ -23,12 +23,15 @@ export interface AddressFilter {
 
 type PortQuery = SelectQueryBuilder<{ port: PortRow }, 'port', PortRow>;
 
+const SHOWN_VNIC_TYPE = rawSql<VnicType>`case when node_id is null or host is null then vnic_type else 'baremetal' end`;
+
 function visiblePorts(reader: Reader, viewer: Viewer): PortQuery {
   const joined = sql(reader)
     .selectFrom('ports')
     .leftJoin('port_bindings', (join) => join.onRef('port_id', '=', 'ports.id').on('active', '=', 1))
     .selectAll('ports')
-    .select(['host', 'vif_type', 'vif_details', 'profile', 'failure']);
+    .select(['host', 'vif_type', 'vif_details', 'profile', 'failure'])
+    .select(SHOWN_VNIC_TYPE.as('shown_vnic_type'));
   const all: PortQuery = sql(reader).selectFrom(joined.as('port')).selectAll();
   return viewer === 'operator' ? all : all.where('project_id', '=', viewer.projectId);
 }
@@ -66,14 +69,20 @@ export async function insertPort(tx: Transaction, row: PortColumns): Promise<boo
   return result.numInsertedOrUpdatedRows === 1n;
 }
 
-export async function isMacFree(reader: Reader, networkId: string, mac: string): Promise<boolean> {
+/** The port with the id `ownId` does not count. */
+export async function isMacFree(
+  reader: Reader,
+  networkId: string,
+  mac: string,
+  ownId?: string,
+): Promise<boolean> {
   const row = await sql(reader)
     .selectFrom('ports')
     .select('id')
     .where('network_id', '=', networkId)
     .where('mac_address', '=', mac)
     .executeTakeFirst();
-  return row === undefined;
+  return row === undefined || row.id === ownId;
 }
 
 export async function holdsPorts(reader: Reader, serverId: string): Promise<boolean> {

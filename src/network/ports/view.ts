@@ -15,7 +15,7 @@ export function portView(port: Port, caller: Caller): Record<string, unknown> {
     device_id: port.device_id,
     device_owner: port.device_owner,
     ...settingsView(port),
-    'binding:vnic_type': 'normal',
+    'binding:vnic_type': port.shown_vnic_type,
     ...(allows(caller, policy.port.readBinding) ? bindingView(port) : {}),
   };
 }

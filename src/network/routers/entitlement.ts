@@ -3,6 +3,7 @@ import { allows, type Caller, conflict, forbidden, type Transaction } from '../.
 import { floatingIpsBy } from '../floating-ips/store.ts';
 import { contains, parseAddress } from '../ip.ts';
 import { getNetwork } from '../networks/store.ts';
+import { refuseIfHeld } from '../ports/changes.ts';
 import type { PortColumns } from '../ports/store.ts';
 import { ownerOf } from '../resource/standard.ts';
 import { rangeOf } from '../subnets/layout.ts';
@@ -33,6 +34,7 @@ async function checkMayUnsecure(tx: Transaction, caller: Caller, port: PortColum
 }
 
 export async function checkFree(tx: Transaction, port: PortColumns): Promise<void> {
+  if (port.node_id !== null) refuseIfHeld(port, 'join a router');
   if (port.device_id !== '') {
     throw conflict(`Port ${port.id} already has an attached device, ${port.device_id}.`, 'PortInUse');
   }

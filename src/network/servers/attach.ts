@@ -204,7 +204,9 @@ export class Attacher {
       throw badRequest(`Port ${id} not usable for instance ${owner.serverId}.`);
     }
     authorize(this.#caller, policy.port.write, owner);
-    if (port.server_id !== null || port.device_id !== '') throw conflict(`Port ${id} is still in use.`);
+    if (port.server_id !== null || port.node_id !== null || port.device_id !== '') {
+      throw conflict(`Port ${id} is still in use.`);
+    }
     if ((await addressesOf(this.#tx, [id])).length === 0) {
       throw badRequest(`Port ${id} requires a FixedIP in order to be used.`);
     }

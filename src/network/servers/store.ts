@@ -15,7 +15,8 @@ type BoundPort = Pick<PortColumns, 'id' | 'network_id' | 'mac_address'> & Segmen
 export function heldPorts(reader: Reader, serverId: string): Promise<HeldPort[]> {
   return sql(reader)
     .selectFrom('ports')
-    .select(['id', 'network_id', 'made_for_server', 'nic_index', 'admin_state_up', 'port_security_enabled'])
+    .select(['id', 'network_id', 'made_for_server', 'nic_index'])
+    .select(['admin_state_up', 'port_security_enabled', 'vnic_type'])
     .where('server_id', '=', serverId)
     .orderBy('nic_index')
     .execute();

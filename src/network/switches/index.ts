@@ -2,6 +2,9 @@ import type { Reader, Transaction } from '../../platform/index.ts';
 import type { NetworkContext } from '../context.ts';
 import type { Feature } from '../feature.ts';
 import type { SegmentRow } from '../segments/store.ts';
+import { AccessKeeper } from './access/access-keeper.ts';
+import { AccessPorts } from './access/index.ts';
+import type { Errand } from './errands.ts';
 import type { Cable, SwitchPlan } from './plan.ts';
 import { switchRoutes } from './routes.ts';
 import { findVlan, forgetPort } from './store.ts';
@@ -12,6 +15,7 @@ import { requestSync, syncWorkflow } from './workflow.ts';
 export { readSwitchPlan, type SwitchPlan } from './plan.ts';
 
 export interface Switches extends Feature {
+  readonly access: AccessPorts;
   /** Catches up with a plan that has changed since the last start. */
   start(): Promise<void>;
   /** Why the host's switch port does not carry the segment yet, or nothing if it does or is not Berth's to set. */
@@ -38,8 +42,12 @@ export function switches(net: NetworkContext, plan: SwitchPlan = NO_SWITCHES): S
     return segment.network_type === 'vlan' ? cables.get(hostEnd(host, segment.physical_network)) : undefined;
   };
 
-  const keepers = new Map<string, SwitchKeeper>();
-  for (const [name, driver] of plan.switches) keepers.set(name, new SwitchKeeper(net, plan, name, driver));
+  const keepers = new Map<string, Errand[]>();
+  for (const [name, driver] of plan.switches) {
+    const forNodes = driver.access ? [new AccessKeeper(net, plan, name, driver.access)] : [];
+    keepers.set(name, [new SwitchKeeper(net, plan, name, driver), ...forNodes]);
+  }
+  const access = new AccessPorts(net, plan);
   net.operations.register(syncWorkflow(keepers));
   net.hooks.carrying.register(async (tx, { host, segment }) => {
     const cable = cableFor(host, segment);
@@ -49,7 +57,12 @@ export function switches(net: NetworkContext, plan: SwitchPlan = NO_SWITCHES): S
   return {
     routes: switchRoutes(net.db, plan),
     extensions: [],
-    start: () => net.db.write((tx) => catchUp(net, tx, plan)),
+    access,
+    start: () =>
+      net.db.write(async (tx) => {
+        await access.catchUp(tx);
+        await catchUp(net, tx, plan);
+      }),
     async obstacle(reader, host, segment) {
       const cable = cableFor(host, segment);
       if (!cable) return undefined;

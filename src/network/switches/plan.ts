@@ -22,7 +22,7 @@ const HOST = HOST_NAME as unknown as TextRule;
 const NAME = PHYSICAL_NETWORK as unknown as TextRule;
 
 /** It reaches a switch's command line, where a space, a comma or a quote could mean more than one port. */
-const PORT: TextRule = {
+export const PORT: TextRule = {
   pattern: '^[A-Za-z0-9][A-Za-z0-9._/:-]{0,63}$',
   description: 'a port name (letters, digits and . _ / : -)',
 };
@@ -38,13 +38,14 @@ function readSwitches(section: Entry): Map<string, SwitchDriver> {
   return switches;
 }
 
-function readCables(section: Entry, switchNames: readonly string[]): Cable[] {
-  const choices = new Map(switchNames.map((name) => [name, name]));
+function readCables(section: Entry, switches: SwitchPlan['switches']): Cable[] {
+  const choices = new Map([...switches.keys()].map((name) => [name, name]));
   const cables = new Map<string, Cable>();
   for (const [host, networks] of section.named(HOST)) {
     for (const [physicalNetwork, entry] of networks.named(NAME)) {
       const fields = entry.fields(['switch', 'port']);
       const [switchName, port] = [fields.switch.choice(choices), fields.port.text(PORT)];
+      if (switches.get(switchName)?.isOnlyForNodes) throw fields.switch.fault('has no commands for trunks');
       const key = `${port} of ${switchName}`;
       const twin = cables.get(key);
       if (twin) throw entry.fault(`has port ${key}, as hosts.${twin.host}.${twin.physicalNetwork} has`);
@@ -59,7 +60,7 @@ export async function readSwitchPlan(file: string): Promise<SwitchPlan> {
   try {
     const sections = new Entry(await readYaml(file), file).fields(['switches', 'hosts']);
     const switches = readSwitches(sections.switches);
-    return { switches, cables: readCables(sections.hosts, [...switches.keys()]) };
+    return { switches, cables: sections.hosts.isMissing ? [] : readCables(sections.hosts, switches) };
   } catch (error) {
     throw new StartupError(`Cannot use the switch plan ${file}: ${messageOf(error)}`);
   }

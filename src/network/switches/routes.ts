@@ -1,5 +1,6 @@
 import { policy } from '../../identity/index.ts';
 import { type Database, type Route, route } from '../../platform/index.ts';
+import { type AccessRow, allRows } from './access/store.ts';
 import type { SwitchPlan } from './plan.ts';
 import { allTrunks, isConfirmed, type Trunk } from './trunk.ts';
 
@@ -22,6 +23,17 @@ function trunkView(trunk: Trunk): object {
   };
 }
 
+function accessView(row: AccessRow): object {
+  return {
+    switch: row.switch_name,
+    port: row.port,
+    node: row.node_id,
+    wanted_vlan: row.vlan,
+    confirmed: row.confirmed === 1,
+    last_error: row.error,
+  };
+}
+
 export function switchRoutes(db: Database, plan: SwitchPlan): Route[] {
   return [
     route({
@@ -31,6 +43,14 @@ export function switchRoutes(db: Database, plan: SwitchPlan): Route[] {
       async handle() {
         const trunks = await db.read((reader) => allTrunks(reader, plan));
         return { switch_ports: trunks.map(trunkView) };
+      },
+    }),
+    route({
+      method: 'GET',
+      path: '/berth/v1/node-switch-ports',
+      access: policy.switchPort.read,
+      async handle() {
+        return { node_switch_ports: (await db.read(allRows)).map(accessView) };
       },
     }),
   ];

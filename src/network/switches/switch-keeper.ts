@@ -1,18 +1,11 @@
-import { messageOf, type Reader } from '../../platform/index.ts';
+import type { Reader } from '../../platform/index.ts';
 import type { NetworkContext } from '../context.ts';
 import { type Allowed, type PortChange, type SwitchDriver, SwitchRefusal } from './drivers/driver.ts';
+import { type Errand, oneLine } from './errands.ts';
 import type { SwitchPlan } from './plan.ts';
 import { type Revision, revise } from './records.ts';
 import type { VlanState } from './schema.ts';
 import { isConfirmed, isSettled, nextStates, type Trunk, trunksOf } from './trunk.ts';
-
-const LONGEST_ERROR = 300;
-
-/** A switch's words go to logs, agents and terminals. */
-function oneLine(error: unknown): string {
-  const printable = messageOf(error).replace(/[^!-~]+/g, ' ');
-  return printable.trim().slice(0, LONGEST_ERROR);
-}
 
 function portsOf(items: readonly { port: string }[]): string[] {
   return items.map((item) => item.port);
@@ -39,8 +32,8 @@ function firstIgnored(pushed: readonly PortChange[], left: readonly PortChange[]
   return undefined;
 }
 
-/** Brings one switch in step with the bindings as they are now. */
-export class SwitchKeeper {
+/** Brings one switch's trunks in step with the bindings as they are now. */
+export class SwitchKeeper implements Errand {
   readonly #net: NetworkContext;
   readonly #plan: SwitchPlan;
   readonly #name: string;
@@ -55,56 +48,20 @@ export class SwitchKeeper {
     this.#driver = driver;
   }
 
-  /** Does what can be done, and throws if anything is left. Calls must not overlap. */
-  async sync(signal: AbortSignal): Promise<void> {
-    const refused = new Map<string, string>();
-    try {
-      // Vacated ports go first, as a host's new port may be its old one in another spelling.
-      const due = await this.#dueTrunks();
-      for (const standing of ['vacated', 'planned']) {
-        const ports = portsOf(due.filter((trunk) => trunk.standing === standing));
-        if (ports.length > 0) await this.#pushApart(ports, refused, signal);
-      }
-    } catch (error) {
-      signal.throwIfAborted();
-      await this.#recordError(portsOf(await this.#dueTrunks()), oneLine(error));
-      throw new Error(`Switch ${this.#name}: ${oneLine(error)}`);
-    }
-    const reasons = [...refused].map(([port, reason]) => `port ${port}: ${reason}`);
-    if (reasons.length > 0) throw new Error(`Switch ${this.#name}, ${reasons.join('; ')}`);
-  }
-
-  async #dueTrunks(): Promise<Trunk[]> {
+  /** Vacated ports go first, as a host's new port may be its old one in another spelling. */
+  async dueBatches(): Promise<string[][]> {
     const trunks = await this.#net.db.read((reader) => trunksOf(reader, this.#plan, this.#name));
-    const isDone = (trunk: Trunk): boolean => this.#seen.has(trunk.port) && isSettled(trunk);
-    return trunks.filter((trunk) => trunk.standing !== 'unlisted' && !isDone(trunk));
+    const due = trunks.filter((trunk) => !this.#seen.has(trunk.port) || !isSettled(trunk));
+    return ['vacated', 'planned'].map((standing) =>
+      portsOf(due.filter((trunk) => trunk.standing === standing)),
+    );
   }
 
   async #trunks(reader: Reader, ports: readonly string[]): Promise<Trunk[]> {
     return (await trunksOf(reader, this.#plan, this.#name)).filter((trunk) => ports.includes(trunk.port));
   }
 
-  /** Halves a batch that is refused, so that one bad port holds up no other. */
-  async #pushApart(
-    ports: readonly string[],
-    refused: Map<string, string>,
-    signal: AbortSignal,
-  ): Promise<void> {
-    try {
-      await this.#push(ports, signal);
-    } catch (error) {
-      if (!(error instanceof SwitchRefusal)) throw error;
-      if (ports.length === 1) {
-        refused.set(String(ports[0]), oneLine(error));
-        return this.#recordError(ports, oneLine(error));
-      }
-      const half = Math.ceil(ports.length / 2);
-      await this.#pushApart(ports.slice(0, half), refused, signal);
-      await this.#pushApart(ports.slice(half), refused, signal);
-    }
-  }
-
-  async #push(ports: readonly string[], signal: AbortSignal): Promise<void> {
+  async push(ports: readonly string[], signal: AbortSignal): Promise<void> {
     const changes = await this.#survey(ports, signal);
     if (changes.length === 0) return;
     // What the switch took of a batch that it refused in part is confirmed all the same.
@@ -141,7 +98,7 @@ export class SwitchKeeper {
     return changes.filter((change) => change !== undefined);
   }
 
-  #recordError(ports: readonly string[], error: string): Promise<void> {
+  recordError(ports: readonly string[], error: string): Promise<void> {
     return this.#net.db.write(async (tx) => {
       const revisions = (await this.#trunks(tx, ports)).map((trunk) => ({
         trunk,

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { DONE, type Operations, type Transaction, type Workflow } from '../../platform/index.ts';
-import type { SwitchKeeper } from './switch-keeper.ts';
+import { type Errand, syncSwitch } from './errands.ts';
 
 const KIND = 'switch.sync';
 
@@ -14,13 +14,15 @@ interface State {
  * one waits to try again, and the rest end, as either of those is stored too and works from the current state.
  */
 class Turns {
-  readonly #keeper: SwitchKeeper;
+  readonly #name: string;
+  readonly #errands: readonly Errand[];
   #isTalking = false;
   #hasNews = false;
   #retrier: string | undefined;
 
-  constructor(keeper: SwitchKeeper) {
-    this.#keeper = keeper;
+  constructor(name: string, errands: readonly Errand[]) {
+    this.#name = name;
+    this.#errands = errands;
   }
 
   /** Throws if this operation is the one to try again. */
@@ -33,7 +35,7 @@ class Turns {
     let failure: unknown;
     while (this.#hasNews) {
       this.#hasNews = false;
-      failure = await this.#keeper.sync(signal).catch((error: unknown) => error);
+      failure = await syncSwitch(this.#name, this.#errands, signal).catch((error: unknown) => error);
     }
     this.#isTalking = false;
     if (failure === undefined || this.#retrier !== undefined) return;
@@ -43,8 +45,8 @@ class Turns {
 }
 
 /** Its subject is a switch's name. One that has left the plan has nothing to do. */
-export function syncWorkflow(keepers: ReadonlyMap<string, SwitchKeeper>): Workflow<State> {
-  const turns = new Map([...keepers].map(([name, keeper]) => [name, new Turns(keeper)]));
+export function syncWorkflow(keepers: ReadonlyMap<string, readonly Errand[]>): Workflow<State> {
+  const turns = new Map([...keepers].map(([name, errands]) => [name, new Turns(name, errands)]));
   return {
     kind: KIND,
     firstStep: 'push',

@@ -19,8 +19,8 @@ interface Tunnel {
   readonly host: string;
 }
 
-const HAND_BOUND = `select id, network_id, admin_state_up, port_security_enabled, host from port_bindings
-  join ports on id = port_id where role = 'guest' and vif_type != 'unbound'`;
+const HAND_BOUND = `select id, network_id, admin_state_up, port_security_enabled, vnic_type, host
+  from port_bindings join ports on id = port_id where role = 'guest' and node_id is null and vif_type != 'unbound'`;
 
 /** Failed bindings on the hosts that are there, and all bindings on those that are not. */
 async function portsInDoubt(

@@ -9,7 +9,10 @@ import type { PortFacts, SegmentFacts } from './store.ts';
 
 // Rows, as agents receive them. No name that a user chose is among these fields.
 
-export type Placing = Pick<HostPort, 'role' | 'segmentId' | 'active' | 'obstacle'>;
+export type Placing = Pick<
+  HostPort,
+  'role' | 'segmentId' | 'active' | 'obstacle' | 'netboot' | 'servesBootFiles'
+>;
 
 /** Locally administered, and different on each host. */
 function replicaMac(portId: string, host: string): string {

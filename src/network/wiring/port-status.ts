@@ -11,11 +11,12 @@ const GATHER_MS = 100;
 type Wiring = Pick<PortColumns, 'status' | 'wiring_fault'>;
 
 /** `host` is that of the active binding, unless it failed. */
-export type WiredPort = Wiring & Pick<PortColumns, 'id' | 'network_id'> & { readonly host: string | null };
+export type WiredPort = Wiring &
+  Pick<PortColumns, 'id' | 'network_id' | 'node_id'> & { readonly host: string | null };
 
 const UNWIRED: Wiring = { status: 'DOWN', wiring_fault: null };
 
-const WIRED_PORTS = `select id, network_id, status, wiring_fault, host from ports
+const WIRED_PORTS = `select id, network_id, node_id, status, wiring_fault, host from ports
   left join port_bindings on port_id = id and active = 1 and segment_id is not null`;
 
 function wiredPorts(
@@ -62,7 +63,12 @@ export class PortStatus {
     return this.#backlog.stop();
   }
 
-  #latestWord({ id, host: name }: WiredPort, running: boolean | undefined): Wiring | undefined {
+  #latestWord(
+    { id, host: name, node_id: nodeId }: WiredPort,
+    running: boolean | undefined,
+  ): Wiring | undefined {
+    // No host has a node's port. Its status is in `nodes/readiness.ts`.
+    if (nodeId !== null) return undefined;
     const { directory, agents } = this.#net.fleet;
     if (name === null) return UNWIRED;
     const host = directory.byName(name);

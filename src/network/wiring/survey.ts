@@ -2,6 +2,7 @@ import { groupBy, type Reader } from '../../platform/index.ts';
 import type { GroupMember, HostGroup } from '../../protocol/index.ts';
 import { type BindingRow, bindingsOf } from '../bindings/store.ts';
 import type { NetworkContext, Subjects } from '../context.ts';
+import { type Anchor, allAnchors } from '../nodes/store.ts';
 import { hostRouters } from '../routers/index.ts';
 import { hostGroups } from '../security-groups/index.ts';
 import { segmentsOn } from '../segments/store.ts';
@@ -9,6 +10,7 @@ import type { Switches } from '../switches/index.ts';
 import type { Audience } from './audience.ts';
 import { type HostView, type PlacedPort, remoteGroupsOf, type SharedItems } from './host-view.ts';
 import { memberItem, type Placing, portItem } from './items.ts';
+import { anchoredPortIds, seatingOf } from './node-seats.ts';
 import { choosePosts, type DhcpPosts } from './outside.ts';
 import { type SurveyedSegments, surveySegments } from './segment-survey.ts';
 import * as store from './store.ts';
@@ -63,17 +65,19 @@ export class Survey {
     const { subjects, audience, newcomers } = this.#question;
     const changedSegments = (await segmentsOn(reader, subjects.networks)).map((row) => row.id);
     const { posts, movedPortIds } = await this.#movePosts();
-    const portIds = distinct([
+    const changedIds = distinct([
       ...subjects.ports,
       ...movedPortIds,
       ...this.#untunnelledPortIds(changedSegments),
       ...(await store.portIdsBoundTo(reader, [...this.#newcomers.keys()])),
     ]);
+    const anchors = this.#realViews.length > 0 ? await allAnchors(reader) : [];
+    const portIds = distinct([...changedIds, ...(await anchoredPortIds(reader, anchors, changedIds))]);
     const bindings = await bindingsOf(reader, portIds);
     // Only a real host hears of ports that are not bound to it.
     const wanted = this.#realViews.length > 0 ? portIds : distinct(bindings.map((row) => row.port_id));
     const facts = await store.portFacts(reader, wanted);
-    const seats = this.#seat(facts, bindings, posts);
+    const seats = this.#seat(facts, bindings, posts, anchors);
 
     // What a port refers to is read with it, though it may not have changed, so that the two agree.
     const segments = await surveySegments(this.#net, this.#switches, reader, {
@@ -133,7 +137,12 @@ export class Survey {
     return { posts, movedPortIds: await store.freePortIdsOn(this.#reader, moved) };
   }
 
-  #seat(facts: readonly store.PortFacts[], bindings: readonly BindingRow[], posts: DhcpPosts): Seat[] {
+  #seat(
+    facts: readonly store.PortFacts[],
+    bindings: readonly BindingRow[],
+    posts: DhcpPosts,
+    anchors: readonly Anchor[],
+  ): Seat[] {
     const bindingsByPort = groupBy(bindings, (binding) => binding.port_id);
     return facts.flatMap((port) => {
       const seats: Seat[] = [];
@@ -141,11 +150,18 @@ export class Survey {
       for (const { host, segment_id: segmentId, active } of bindingsByPort.get(port.id) ?? []) {
         if (segmentId === null) continue;
         isBound = true;
-        const view = this.#newcomers.get(host) ?? this.#question.audience.byName(host);
-        if (view) seats.push({ view, port, segmentId, role: port.role, active: active === 1 });
+        const seating = seatingOf(
+          port,
+          host,
+          anchors.find((anchor) => anchor.device_id === segmentId),
+        );
+        if (!seating) continue;
+        const { host: name, ...rest } = seating;
+        const view = this.#newcomers.get(name) ?? this.#question.audience.byName(name);
+        if (view) seats.push({ ...rest, view, segmentId, active: active === 1 });
       }
       const post = posts.get(port.network_id);
-      const isFree = !isBound && port.role === 'guest' && port.server_id === null;
+      const isFree = !isBound && port.role === 'guest' && port.server_id === null && port.node_id === null;
       if (post && isFree && port.addresses.length > 0)
         seats.push({ ...post, port, role: 'outside', active: true });
       return seats;

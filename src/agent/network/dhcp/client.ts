@@ -10,6 +10,8 @@ import {
 import { checkedAddress, checkedBlock, checkedMac, checkedMtu } from '../checked.ts';
 import { addressesOf, type PortAddress } from '../spaces/ports.ts';
 import { EVERYWHERE } from '../spaces/routes.ts';
+import { findBootFiles } from './boot-files.ts';
+import { bootLines, UNKNOWN } from './netboot.ts';
 import { addressList, dnsmasqValue, dnsServerList, MAX_ADDRESSES } from './values.ts';
 
 const LEASE_TIME = '12h';
@@ -21,7 +23,9 @@ const MAX_OPTION_BYTES = 255;
 
 /** What dnsmasq is told of one port. */
 export interface Client {
-  readonly macAddress: string;
+  /** Null for an address that any unknown PXE client may have. */
+  readonly macAddress: string | null;
+  readonly boots: boolean;
   /** An address in each subnet that the port is served in, with the subnet's `dhcp-range`. */
   readonly ranges: readonly { readonly address: string; readonly line: string }[];
   readonly lines: readonly string[];
@@ -31,7 +35,12 @@ export interface Client {
 type Options = Map<number, string>;
 
 /** Gives nothing for a port that DHCP has nothing to say to. Throws if something in it cannot be served. */
-export function clientOf(port: HostPort, segment: HostSegment, serverAddress: string): Client | undefined {
+export function clientOf(
+  port: HostPort,
+  segment: HostSegment,
+  serverAddress: string,
+  ipxeDir: string,
+): Client | undefined {
   const addresses = addressesOf(port, segment).filter(({ subnet }) => subnet.dhcp);
   // DHCPv4 gives an interface one address.
   const ipv4 = addresses.find(({ subnet }) => subnet.ipVersion === 4);
@@ -42,7 +51,9 @@ export function clientOf(port: HostPort, segment: HostSegment, serverAddress: st
   if (served.length === 0) return undefined;
 
   const macAddress = checkedMac(port.macAddress);
-  const tag = macAddress.replaceAll(':', '');
+  const { netboot } = port;
+  const spare = netboot?.isSpare ? ipv4 : undefined;
+  const tag = spare ? UNKNOWN : macAddress.replaceAll(':', '');
   const leased = served.filter(({ subnet }) => subnet.ipVersion === 4 || isStateful(subnet));
   const offered = leased.slice(0, MAX_ADDRESSES).map(({ address }) => addressList([address]));
   const linesOf = (options: Options, prefix: string): string[] =>
@@ -50,14 +61,20 @@ export function clientOf(port: HostPort, segment: HostSegment, serverAddress: st
       value ? [`dhcp-option=tag:${tag},${prefix}${code},${value}`] : [],
     );
   const lines = [
-    `dhcp-host=${[macAddress, `set:${tag}`, ...offered].join(',')}`,
+    spare ? spareRangeOf(spare) : `dhcp-host=${[macAddress, `set:${tag}`, ...offered].join(',')}`,
+    ...(netboot ? bootLines(tag, netboot, findBootFiles(ipxeDir)) : []),
     ...(ipv4 ? linesOf(ipv4Options(port, ipv4.subnet, segment.mtu, serverAddress), '') : []),
     ...(ipv6.length > 0 ? linesOf(ipv6Options(port, ipv6), 'option6:') : []),
   ];
   if (lines.some((line) => line.length > MAX_LINE_LENGTH)) {
     throw new Error('The port has a longer option than dnsmasq takes.');
   }
-  return { macAddress, ranges: served.map(rangeOf), lines };
+  return {
+    macAddress: spare ? null : macAddress,
+    boots: netboot !== undefined,
+    ranges: served.map(rangeOf),
+    lines,
+  };
 }
 
 /** As in Neutron, a subnet that names no mode at all is served like an IPv4 one. */
@@ -73,6 +90,11 @@ function rangeOf({ address, subnet }: PortAddress): Client['ranges'][number] {
   const size =
     subnet.ipVersion === 4 ? ipaddr.IPv4.subnetMaskFromPrefixLength(cidr.length) : Math.max(cidr.length, 64);
   return { address: base, line: `dhcp-range=${base},static,${size},${LEASE_TIME}` };
+}
+
+function spareRangeOf({ address, subnet }: PortAddress): string {
+  const mask = ipaddr.IPv4.subnetMaskFromPrefixLength(checkedBlock(subnet.cidr).length);
+  return `dhcp-range=tag:${UNKNOWN},${address},${address},${mask},${LEASE_TIME}`;
 }
 
 function ownOptions(port: HostPort, ipVersion: 4 | 6): Options {

@@ -6,6 +6,7 @@ import { LEG_PREFIX } from '../service.ts';
 import type { SpacePlan } from '../spaces/plan.ts';
 import { EVERYWHERE } from '../spaces/routes.ts';
 import type { Client } from './client.ts';
+import { FIRMWARE_TAGS } from './netboot.ts';
 
 /** dnsmasq serves IPv6 only on an interface that has more than a link-local address. No packet ever has this. */
 const IPV6_PLACEHOLDER = 'fdbe:7274:6800::1/64';
@@ -39,7 +40,8 @@ export function dhcpPlan(
   const duid = [...digestOf(segment).subarray(0, 8)].map((byte) => byte.toString(16).padStart(2, '0'));
   const configuration = [
     `interface=${name}`,
-    'dhcp-ignore=tag:!known',
+    ...(clients.some((client) => client.boots) ? FIRMWARE_TAGS : []),
+    hasSpares(clients) ? 'dhcp-ignore=tag:!known,tag:!pxe' : 'dhcp-ignore=tag:!known',
     // It has no leases when it starts, yet must confirm those that its clients hold.
     'dhcp-authoritative',
     // A machine's firmware and its system give different identifiers.
@@ -49,7 +51,7 @@ export function dhcpPlan(
     'dhcp-lease-max=1000000',
     `dhcp-duid=${DUID_ENTERPRISE},${duid.join(':')}`,
     ...new Set(ranges.flatMap(({ address, line }) => [`shared-network=${name},${address}`, line])),
-    ...clients.flatMap((client) => client.lines),
+    ...new Set(clients.flatMap((client) => client.lines)),
   ];
   return {
     legs: [{ name, bridge, mtu: checkedMtu(segment.mtu), macAddress: null, addresses, announced: [] }],
@@ -62,20 +64,27 @@ export function dhcpPlan(
   };
 }
 
+function hasSpares(clients: readonly Client[]): boolean {
+  return clients.some((client) => client.macAddress === null);
+}
+
 /** The server hears only its own clients: dnsmasq would answer some DHCPv6 from anyone, and the kernel ARP. */
 function rulesOf(clients: readonly Client[]): string {
-  const known = `ether saddr { ${clients.map((client) => client.macAddress).join(', ')} }`;
+  const macs = clients.flatMap((client) => client.macAddress ?? []);
+  const known = macs.length > 0 ? `ether saddr { ${macs.join(', ')} } accept` : '';
+  const unknown = hasSpares(clients) ? 'meta nfproto ipv4 udp dport 67 accept' : '';
   return `
     table arp berth {
       chain input {
         type filter hook input priority filter; policy drop;
-        ${known} accept
+        ${known}
       }
     }
     table inet berth {
       chain input {
         type filter hook input priority filter; policy drop;
-        ${known} accept
+        ${known}
+        ${unknown}
       }
     }`;
 }

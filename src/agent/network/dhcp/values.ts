@@ -6,7 +6,7 @@ import { checkedAddress, versionOf } from '../checked.ts';
 export const MAX_ADDRESSES = 20;
 
 /** Inside quotes dnsmasq gives no character a meaning, and takes digits for text too. */
-function quoted(text: string): string {
+export function quoted(text: string): string {
   return `"${text.replace(/["\\]/g, '\\$&')}"`;
 }
 

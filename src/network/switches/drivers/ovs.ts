@@ -1,6 +1,13 @@
 import { runProgram } from '../../../platform/index.ts';
 import type { TextRule } from '../entry.ts';
-import { type Allowed, type DriverFactory, type PortChange, removesAll, SwitchRefusal } from './driver.ts';
+import {
+  type AccessChange,
+  type Allowed,
+  type DriverFactory,
+  type PortChange,
+  removesAll,
+  SwitchRefusal,
+} from './driver.ts';
 import { readTimeout } from './timeout.ts';
 
 /** An empty `trunks` lets every VLAN through. This reserved id, which no network has, keeps a list from that. */
@@ -19,8 +26,35 @@ function valuesOf<Value>(column: Column<Value>): Value[] {
   return Array.isArray(column) ? column[1] : [column];
 }
 
-function allowedBy([name, modeColumn, tag, trunks]: PortRow): Allowed {
-  const [mode = valuesOf(tag).length > 0 ? 'access' : 'trunk'] = valuesOf(modeColumn);
+function modeOf([, mode, tag]: PortRow): string {
+  return valuesOf(mode)[0] ?? (valuesOf(tag).length > 0 ? 'access' : 'trunk');
+}
+
+/** A port is closed while it is a trunk of no VLAN. Nodes on one spare access VLAN could reach each other. */
+function accessVlanOf(row: PortRow): number | null {
+  const [name, , tag, trunks] = row;
+  const [vlan] = valuesOf(tag);
+  if (modeOf(row) === 'access' && vlan) return vlan;
+  if (modeOf(row) === 'trunk' && valuesOf(trunks).join() === String(NO_VLAN)) return null;
+  throw new SwitchRefusal(
+    `${name} is no access port; if a node is cabled to it, set trunks=${NO_VLAN} on it`,
+  );
+}
+
+function accessCommandsFor({ port, vlan }: AccessChange): string[] {
+  const closed = ['vlan_mode=trunk', 'tag=[]', `trunks=${NO_VLAN}`];
+  return [
+    '--',
+    'set',
+    'Port',
+    port,
+    ...(vlan === null ? closed : ['vlan_mode=access', `tag=${vlan}`, 'trunks=[]']),
+  ];
+}
+
+function allowedBy(row: PortRow): Allowed {
+  const [name, , , trunks] = row;
+  const mode = modeOf(row);
   if (mode === 'access' || mode === 'dot1q-tunnel') {
     throw new SwitchRefusal(`${name} is in ${mode} mode, and not a trunk`);
   }
@@ -53,12 +87,23 @@ export const ovs: DriverFactory = (settings) => {
     throw reason.includes('database connection failed') ? new Error(reason) : new SwitchRefusal(reason);
   }
 
+  async function list(ports: readonly string[], signal: AbortSignal): Promise<PortRow[]> {
+    const query = ['--format=json', '--columns=name,vlan_mode,tag,trunks', 'list', 'Port', ...ports];
+    return JSON.parse(await vsctl(query, signal)).data;
+  }
+
   return {
     endpoint: database,
+    access: {
+      async read(ports, signal) {
+        return new Map((await list(ports, signal)).map((row) => [row[0], accessVlanOf(row)]));
+      },
+      async change(changes, signal) {
+        await vsctl(changes.flatMap(accessCommandsFor), signal);
+      },
+    },
     async read(ports, signal) {
-      const query = ['--format=json', '--columns=name,vlan_mode,tag,trunks', 'list', 'Port', ...ports];
-      const rows: PortRow[] = JSON.parse(await vsctl(query, signal)).data;
-      return new Map(rows.map((row) => [row[0], allowedBy(row)]));
+      return new Map((await list(ports, signal)).map((row) => [row[0], allowedBy(row)]));
     },
     async change(changes, signal) {
       await vsctl(changes.flatMap(commandsFor), signal);

@@ -9,8 +9,11 @@ const [PORT, VLAN] = ['{port}', '{vlan}'];
 export interface Scripts {
   /** Whether a script ends its session. Some switches drop what they have not run when their input ends. */
   readonly logsOut: boolean;
+  readonly setsTrunks: boolean;
+  readonly setsAccess: boolean;
   toRead(ports: readonly string[]): string;
   toChange(changes: readonly PortChange[]): string;
+  toSetAccess(changes: readonly { readonly port: string; readonly vlan: number }[]): string;
 }
 
 /** With no placeholder that it must use, a template may be left out. */
@@ -29,19 +32,33 @@ function readTemplate(entry: Entry, needed: readonly string[] = [], allowed = ne
   return lines;
 }
 
-/** The port's name is from the plan and the VLAN is a number, so no user's words reach a switch. */
+/** The port's name has passed the plan's rule and the VLAN is a number, so neither can add to a command. */
 function fill(lines: readonly string[], port: string, vlan?: number): string[] {
   return lines.map((line) => line.replace(PLACEHOLDER, (found) => (found === PORT ? port : String(vlan))));
 }
 
 export function readScripts(entry: Entry): Scripts {
-  const fields = entry.fields(['open', 'show', 'begin', 'add', 'remove', 'remove-last', 'commit', 'close']);
+  const fields = entry.fields([
+    'open',
+    'show',
+    'begin',
+    'add',
+    'remove',
+    'remove-last',
+    'set-access',
+    'commit',
+    'close',
+  ]);
   const [open, close] = [readTemplate(fields.open), readTemplate(fields.close)];
   const [begin, commit] = [readTemplate(fields.begin), readTemplate(fields.commit)];
   const show = readTemplate(fields.show, [PORT]);
-  const add = readTemplate(fields.add, [PORT, VLAN]);
-  const remove = readTemplate(fields.remove, [PORT, VLAN]);
-  const removeLast = readTemplate(fields['remove-last'], [PORT], [PORT, VLAN]);
+  const setsAccess = !fields['set-access'].isMissing;
+  const setAccess = setsAccess ? readTemplate(fields['set-access'], [PORT, VLAN]) : [];
+  const setsTrunks =
+    !setsAccess || [fields.add, fields.remove, fields['remove-last']].some((each) => !each.isMissing);
+  const add = setsTrunks ? readTemplate(fields.add, [PORT, VLAN]) : [];
+  const remove = setsTrunks ? readTemplate(fields.remove, [PORT, VLAN]) : [];
+  const removeLast = setsTrunks ? readTemplate(fields['remove-last'], [PORT], [PORT, VLAN]) : [];
 
   /** An addition may be refused, so it cannot be what keeps the list from being empty. */
   function linesFor(change: PortChange): string[] {
@@ -55,7 +72,11 @@ export function readScripts(entry: Entry): Scripts {
   const session = (lines: readonly string[]): string => `${[...open, ...lines, ...close].join('\n')}\n`;
   return {
     logsOut: close.length > 0,
+    setsTrunks,
+    setsAccess,
     toRead: (ports) => session(ports.flatMap((port) => fill(show, port))),
     toChange: (changes) => session([...begin, ...changes.flatMap(linesFor), ...commit]),
+    toSetAccess: (changes) =>
+      session([...begin, ...changes.flatMap(({ port, vlan }) => fill(setAccess, port, vlan)), ...commit]),
   };
 }
