@@ -9,8 +9,8 @@ const MIB = 2 ** 20;
 /** Without hints, the agent takes the smallest disk that has this much. */
 const SMALLEST_ROOT_DISK = 4 * GIB;
 const DISPLAY_CLASS = '03';
-/** A BMC's own screen is a display controller too, from other vendors. */
-const GPU_VENDORS: Readonly<Record<string, string>> = { '10de': 'NVIDIA', '1002': 'AMD' };
+/** NVIDIA and AMD. A BMC's own screen is a display controller too, from other vendors. */
+const GPU_VENDORS = ['10de', '1002'];
 
 /** What is kept of a ramdisk's report. */
 export interface Inventory {
@@ -45,13 +45,11 @@ function localGbOf({ inventory }: Report): number {
 
 function gpusOf({ pci_devices: devices }: Report): Json {
   const gpus = (devices ?? []).filter(
-    (device) => device.class.startsWith(DISPLAY_CLASS) && Object.hasOwn(GPU_VENDORS, device.vendor_id),
+    (device) => device.class.startsWith(DISPLAY_CLASS) && GPU_VENDORS.includes(device.vendor_id),
   );
   if (gpus.length === 0) return {};
-  const models = gpus.map(
-    ({ vendor_id: vendor, product_id: product }) => `${GPU_VENDORS[vendor]} ${vendor}:${product}`,
-  );
-  return { gpu_count: gpus.length, gpu_model: [...new Set(models)].sort().join(', ') };
+  const models = gpus.map((gpu) => `${gpu.vendor_id}:${gpu.product_id}`);
+  return { gpu_count: gpus.length, gpu_pci_id: [...new Set(models)].sort().join(',') };
 }
 
 function findingsOf(report: Report): Findings {
