@@ -88,6 +88,8 @@ export interface NodePorts {
   /** Does nothing for a node that has its addresses already. Throws a 409 if the subnet has too few. */
   startNetboot(tx: Transaction, request: NetbootRequest): Promise<void>;
   endNetboot(tx: Transaction, nodeId: string): Promise<void>;
+  /** Whether the node's machine, or any node's, can have got the address from the provisioning network's DHCP. */
+  isBootAddress(reader: Reader, address: string, nodeId?: string): Promise<boolean>;
   /** Keeps an address that was set aside for the machine that has taken it, whatever it boots next. */
   keepAddress(tx: Transaction, address: string, macAddress: string): Promise<void>;
 

@@ -33,6 +33,7 @@ export interface NodeNetworks {
   connect(tx: Transaction, node: Node, side: Side): Promise<void>;
   /** Resolves once they have. If the signal aborts first, it throws with what is in the way. */
   untilConnected(node: Node, signal: AbortSignal): Promise<void>;
+  readonly isBootAddress: NodePorts['isBootAddress'];
 }
 
 export function createNodeNetworks(parts: ConnectionParts, ports: NodePorts): NodeNetworks {
@@ -52,5 +53,6 @@ export function createNodeNetworks(parts: ConnectionParts, ports: NodePorts): No
     checkProvisioning: (reader, node, job) => connection.checkProvisioning(reader, node, job),
     connect: (tx, node, side) => connection.connect(tx, node, side),
     untilConnected: (node, signal) => connection.untilConnected(node, signal),
+    isBootAddress: ports.isBootAddress,
   };
 }

@@ -18,7 +18,8 @@ function inventoryIn({ inventory }: Session): Inventory | undefined {
 }
 
 function progressOf(session: Session | undefined): string {
-  if (!session?.address) return 'No ramdisk has called. Look at the console of the machine.';
+  if (!session?.address)
+    return "No ramdisk has called from the node's address. Look at the console of the machine.";
   return `The ramdisk called from ${session.address}, but Berth has taken no heartbeat from it.`;
 }
 

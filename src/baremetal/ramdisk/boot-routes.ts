@@ -34,8 +34,9 @@ export function bootRoutes(bm: Baremetal, sessions: Sessions, registration: Regi
       method: 'GET',
       path: `${BOOT_PATH}/${name}`,
       access: 'public',
-      async handle() {
-        if (file === undefined) throw notFound(`Berth has no ${name} for this caller.`);
+      async handle({ stream }) {
+        const isNode = await db.read((reader) => bm.networks.isBootAddress(reader, peerOf(stream)));
+        if (!isNode || file === undefined) throw notFound(`Berth has no ${name} for this caller.`);
         const { size } = await stat(file);
         return bytesReply(createReadStream(file), size);
       },

@@ -48,7 +48,9 @@ export class Registration {
       const [nodeId] = await nodeIdsWithMacs(reader, [mac]);
       if (nodeId !== undefined) return this.expected(reader, nodeId, peer);
       const mayBeOne = (await expectedNodesWithoutNics(reader)).length > 0;
-      return mayBeOne ? { node: undefined } : undefined;
+      return mayBeOne && (await this.#bm.networks.isBootAddress(reader, peer))
+        ? { node: undefined }
+        : undefined;
     });
   }
 
@@ -110,6 +112,7 @@ export class Registration {
   async expected(reader: Reader, nodeId: string | undefined, peer: string): Promise<Expected | undefined> {
     const session = nodeId === undefined ? undefined : await findSession(reader, nodeId);
     if (!session || (session.address ?? peer) !== peer) return undefined;
+    if (!(await this.#bm.networks.isBootAddress(reader, peer, session.node_id))) return undefined;
     const node = await findNodeBy(reader, 'id', session.node_id);
     return node && { node, session };
   }

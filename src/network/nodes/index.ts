@@ -7,6 +7,7 @@ import { gatewayObstacle, settleAllAnchors } from './anchors.ts';
 import { endNetboot, findBootNetwork, keepAddress, startNetboot } from './netboot.ts';
 import * as plugging from './plugging.ts';
 import { Readiness } from './readiness.ts';
+import { isBootAddress } from './store.ts';
 
 function watch(net: NetworkContext, switches: Switches): Readiness {
   const readiness = new Readiness(net, switches);
@@ -46,6 +47,7 @@ export function createNodePorts(
       gatewayObstacle(net, reader, { networkId, segmentId, boots: true }),
     startNetboot: (tx, request) => startNetboot(net, tx, request),
     endNetboot: (tx, nodeId) => endNetboot(net, tx, nodeId),
+    isBootAddress,
     keepAddress: (tx, address, mac) => keepAddress(net, tx, address, mac),
     switchPortObstacle: (reader, nodeId, port) => switches.access.obstacle(reader, nodeId, port),
     setSwitchPorts: (tx, nodeId, settings) => switches.access.set(tx, nodeId, settings),

@@ -62,6 +62,16 @@ export function sparePorts(reader: Reader): Promise<(PortColumns & { node_id: st
   return reader.run(statement, []);
 }
 
+export async function isBootAddress(reader: Reader, address: string, nodeId?: string): Promise<boolean> {
+  const statement = `select node_id, role from ports join port_addresses on port_id = id
+    where node_link = 'cabled' and role in ('netboot', 'spare') and address = ?`;
+  const [port] = await reader.run<{ node_id: string; role: string }>(statement, [address]);
+  if (!port) return false;
+  if (nodeId === undefined || port.node_id === nodeId) return true;
+  // An unknown machine may have taken any node's spare.
+  return port.role === 'spare' && (await sparePorts(reader)).some((spare) => spare.node_id === nodeId);
+}
+
 export async function physicalNetworksCalled(reader: Reader, nameOrId: string): Promise<string[]> {
   const statement = `select distinct networks.id from networks
     join network_segments on network_id = networks.id
