@@ -68,6 +68,30 @@ test('the token is given once, is needed for a heartbeat, and ends with its job'
   expect((await rack.settled('n1')).last_error).toMatch(/booting the ramdisk. The ramdisk has restarted/);
 });
 
+test("nobody is answered for a node but from that node's address on the provisioning network", async () => {
+  const bench = await startBench();
+  const { agent, boot } = bench;
+  await bench.enrol('neighbour', {}, ['52:54:00:bb:00:01']);
+  await bench.begin('provide', {}, 'neighbour');
+  const neighbours = bench.address;
+  await bench.begin('provide');
+  const own = bench.address;
+
+  for (bench.address of [neighbours, '203.0.113.250']) {
+    expect((await boot.get(`/ipxe?mac=${MACS[0]}`)).body).toMatch(TO_DISK);
+    expect((await agent.report()).status).toBe(404);
+    expect((await agent.lookUp(`addresses=${MACS}&node_uuid=${bench.nodeId}`)).status).toBe(404);
+  }
+  expect((await boot.get('/ramdisk')).status).toBe(404);
+
+  bench.address = own;
+  await agent.takeToken();
+  bench.address = neighbours;
+  expect((await agent.heartbeat()).status).toBe(404);
+  bench.address = own;
+  expect((await agent.heartbeat()).status).toBe(202);
+});
+
 test('a callback URL can name nothing but the caller itself', async () => {
   const bench = await startBench();
   const { agent, cloud } = bench;

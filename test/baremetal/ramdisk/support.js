@@ -1,7 +1,9 @@
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, vi } from 'vitest';
+import * as bootPorts from '../../../src/network/nodes/store.ts';
 import { Client } from '../../support/client.js';
 import { eventually, openCloud } from '../../support/cloud.js';
+import { addProvisioning } from '../gateway.js';
 import { RedfishEmulator } from '../redfish-emulator.js';
 import { Rack } from '../support.js';
 import { ImitationAgent, MACS } from './imitation-agent.js';
@@ -14,6 +16,9 @@ export const RAMDISK = fileURLToPath(new URL('imitation-agent.js', import.meta.u
 
 /** One Redfish node, `n1`, whose ramdisk the test plays. */
 export class Bench {
+  /** The address on the provisioning network that the test's requests count as coming from. */
+  address = '';
+
   constructor(cloud, bmc, agent) {
     this.cloud = cloud;
     this.bmc = bmc;
@@ -44,6 +49,9 @@ export class Bench {
     const { status, body } = await this.rack.askProvision(name, verb, fields);
     expect(status, JSON.stringify(body)).toBe(202);
     await eventually(async () => (await this.rack.show(name)).provision_state).toMatch(/wait/);
+    const { uuid } = await this.rack.show(name);
+    const [port] = await this.cloud.admin.ports(`?device_id=${uuid}`);
+    this.address = port.fixed_ips[0].ip_address;
   }
 
   /** A whole job, with a ramdisk that sends this report. Returns the node. */
@@ -73,6 +81,16 @@ export class Bench {
   }
 }
 
+/** No subnet may have loopback addresses, so the test's own has to stand for one that a subnet has. */
+function disguiseLoopback(standsFor) {
+  const { isBootAddress } = bootPorts;
+  const spy = vi.spyOn(bootPorts, 'isBootAddress');
+  spy.mockImplementation((reader, peer, nodeId) =>
+    isBootAddress(reader, peer === '127.0.0.1' ? standsFor() : peer, nodeId),
+  );
+  onTestFinished(() => spy.mockRestore());
+}
+
 export async function startBench({ settings, node, macs } = {}) {
   const baremetal = {
     provisioningNetwork: 'provisioning',
@@ -81,7 +99,8 @@ export async function startBench({ settings, node, macs } = {}) {
     deployRamdisk: RAMDISK,
     ...settings,
   };
-  const [cloud, bmc] = await Promise.all([openCloud({ hosts: 1, baremetal }), RedfishEmulator.start()]);
+  disguiseLoopback(() => bench.address);
+  const [cloud, bmc] = await Promise.all([openCloud({ hosts: 0, baremetal }), RedfishEmulator.start()]);
   const agent = await ImitationAgent.start(cloud.origin);
   onTestFinished(async () => {
     await cloud.stop();
@@ -89,6 +108,7 @@ export async function startBench({ settings, node, macs } = {}) {
     bmc.stop();
   });
   const bench = new Bench(cloud, bmc, agent);
+  await addProvisioning(cloud);
   bench.nodeId = await bench.enrol('n1', node, macs);
   return bench;
 }
