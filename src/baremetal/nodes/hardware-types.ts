@@ -57,7 +57,7 @@ export const HARDWARE_TYPES = {
     deploy: ['fake'],
     inspect: ['fake', 'no-inspect'],
     management: ['fake'],
-    network: ['flat', 'neutron', 'noop'],
+    network: ['noop', 'flat', 'neutron'],
     power: ['fake'],
     raid: ['fake', 'no-raid'],
     rescue: ['fake', 'no-rescue'],
