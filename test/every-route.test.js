@@ -22,6 +22,9 @@ const OPEN = [
   'GET /healthz',
 ];
 
+/** A node that boots from the network has no token. The ramdisk's tests show what guards these. */
+const FOR_BOOTING_NODES = /^(\/berth\/v1\/boot\/|\/baremetal\/v1\/(lookup|heartbeat))/;
+
 /** These name something that belongs to no project. */
 const UNOWNED = [
   'GET /identity/v3/regions/:id',
@@ -289,7 +292,7 @@ async function offenders(client, walked, allowed) {
 }
 
 test('every route refuses a request with no token, or a false one', async () => {
-  const guarded = routes.filter(({ key }) => !OPEN.includes(key));
+  const guarded = routes.filter(({ key, path }) => !OPEN.includes(key) && !FOR_BOOTING_NODES.test(path));
   expect(guarded.length).toBeGreaterThan(200);
   expect(await offenders(new Client(cloud.origin), guarded, [401])).toEqual([]);
   expect(await offenders(new Client(cloud.origin, { 'x-auth-token': 'admin' }), guarded, [401])).toEqual([]);

@@ -16,6 +16,7 @@ import { stateRoutes } from './state-routes.ts';
 import { templateRoutes } from './template-routes.ts';
 import { traitRoutes } from './trait-routes.ts';
 import { MICROVERSIONS } from './versions.ts';
+import { vifRoutes } from './vif-routes.ts';
 
 /** Ironic writes its error as JSON within a JSON string, and clients expect just that. */
 function renderError({ status, message }: ApiError): object {
@@ -45,6 +46,7 @@ export function baremetalApi(bm: Baremetal, extraRoutes: readonly Route[] = []):
     ...templateRoutes(bm),
     ...allocationRoutes(bm),
     ...managementRoutes(bm),
+    ...vifRoutes(bm),
     ...raidRoutes(bm),
     ...driverRoutes,
     ...conductorRoutes(bm),

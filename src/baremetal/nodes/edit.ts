@@ -2,6 +2,7 @@ import { badRequest, conflict, type Transaction } from '../../platform/index.ts'
 import { allocationRecords } from '../allocations/store.ts';
 import { differing } from '../changes.ts';
 import type { Baremetal } from '../context.ts';
+import { vifsOf } from '../networking/vifs.ts';
 import type { ProvisionState } from '../provision/states.ts';
 import { refuseIfServers } from './access.ts';
 import { checkFields, type NodeFields } from './fields.ts';
@@ -31,12 +32,17 @@ function makeUp(node: Node, { driver: name = node.driver, interfaces }: NodeFiel
   return { driver, interfaces: chooseInterfaces(driver, { ...node.interfaces, ...interfaces }) };
 }
 
-function checkMakeUp(node: Node, change: NodeChange): void {
+async function checkMakeUp(tx: Transaction, node: Node, change: NodeChange): Promise<void> {
   if (change.driver === undefined && change.interfaces === undefined) return;
   refuseUnlessIdle(node, 'driver and interfaces', true);
-  const changesConsole = change.interfaces && change.interfaces.console !== node.interfaces.console;
-  if (node.console_enabled && (change.driver || changesConsole)) {
-    throw conflict(`Disable the console of node ${labelOf(node)} before changing its driver.`);
+  const { driver, interfaces = node.interfaces } = change;
+  if (node.console_enabled && (driver || interfaces.console !== node.interfaces.console)) {
+    throw conflict(`Disable the console of node ${labelOf(node)} before changing what drives it.`);
+  }
+  if ((driver || interfaces.network !== node.interfaces.network) && (await vifsOf(tx, node.id)).length > 0) {
+    throw conflict(
+      `Detach the VIFs of node ${labelOf(node)} before changing its driver or network interface.`,
+    );
   }
 }
 
@@ -94,7 +100,7 @@ export async function editNode(
   const taken = SERVERS_FIELDS.find((field) => field in change);
   if (taken) refuseIfServers(node, `its ${taken} cannot be changed`);
   if (!fields.every((field) => EVEN_WHEN_BUSY.includes(field))) refuseIfBusy(node);
-  checkMakeUp(node, change);
+  await checkMakeUp(tx, node, change);
   checkMarks(node, change);
   await checkTenancy(tx, node, change);
   await checkFields(tx, change, node);

@@ -39,6 +39,5 @@ export async function deleteNode(bm: Baremetal, tx: Transaction, node: Node): Pr
         `or in one of the states ${REMOVABLE_STATES.join(', ')}.`,
     );
   }
-  await bm.networks.detachAll(tx, node);
   await bm.nodes.remove(tx, node);
 }

@@ -12,7 +12,9 @@ function parseSwitchId(text: string): string {
 }
 
 /** Where a NIC's cable ends, as it is stored. Berth knows a switch by `switch_info`, so `switch_id` may be left out. */
-export function parseSwitchPort(link: Json): Json {
+export function parseSwitchPort(given: Json): Json {
+  // The command-line client sends port_id=7 as a number.
+  const link = Number.isInteger(given.port_id) ? { ...given, port_id: String(given.port_id) } : given;
   for (const [key, value] of Object.entries(link)) {
     if (!KEYS.includes(key)) throw invalidField(FIELD, `'${key}' is not one of ${KEYS.join(', ')}.`);
     if (typeof value !== 'string' || value === '' || value.length > LONGEST_VALUE) {
