@@ -1,34 +1,22 @@
-import { writeFileSync } from 'node:fs';
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { afterAll, afterEach, expect, test } from 'vitest';
 import { isAlive, kill } from '../../src/agent/process.ts';
 import { DHCP_OPTIONS, dhcpOptionFault } from '../../src/protocol/index.ts';
 import { dhcpOptions, port, randomMac, segment, subnet } from '../agent/network/states.js';
+import { DhcpClient, variables } from './lab/dhcp-client.js';
 import { killChild, Lab, processStatus } from './lab/lab.js';
 import { ServiceHost, soon } from './lab/service-host.js';
 
 const lab = new Lab();
 const [host, otherHost] = [new ServiceHost(lab), new ServiceHost(lab)];
-const SCRIPT = lab.path('print-lease');
-const UDHCPC = ['busybox', 'udhcpc', '-i', 'eth0', '-f', '-s', SCRIPT, '-T', '1'];
+const dhcp = new DhcpClient(lab);
+const [SCRIPT, UDHCPC] = [dhcp.script, dhcp.command];
+const [lease, expectNoLease] = [dhcp.lease.bind(dhcp), dhcp.expectNoLease.bind(dhcp)];
 
-beforeAll(() => writeFileSync(SCRIPT, '#!/bin/sh\necho "event=$1"\nenv\necho end=\n', { mode: 0o755 }));
 afterEach(() => Promise.all([host.sync({}), otherHost.sync({})]));
 afterAll(async () => {
   await Promise.all([host.close(), otherHost.close()]);
   lab.close();
 });
-
-function variables(output) {
-  return Object.fromEntries([...output.matchAll(/^(\w+)=(.*)$/gm)].map(([, name, value]) => [name, value]));
-}
-
-async function lease(machine, ...flags) {
-  return variables(await machine.run([...UDHCPC, '-q', '-n', '-t', '10', ...flags]));
-}
-
-function expectNoLease(machine) {
-  return expect(machine.run([...UDHCPC, '-q', '-n', '-t', '1'])).rejects.toThrow('no lease');
-}
 
 function startDhclient(machine, ...flags) {
   const files = ['-cf', '/dev/null', '-lf', lab.path(`${machine.name}.leases`), '--no-pid', '-sf', SCRIPT];

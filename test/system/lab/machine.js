@@ -40,6 +40,7 @@ export class Machine {
 
   /**
    * - `namespace` gets QEMU and the taps of `nics`, which are made here. The default is the lab's office.
+   * - Each of `nics` may have more `properties` of QEMU's device, such as `romfile=`.
    * - `firmware` is `bios` or `uefi`.
    * - Each of `disks` is `{ sizeMib }` for an empty one, or `{ file }` for a raw file, and may have a `serial`.
    * - `bmc` may have `namespace` (by default the machine's), an `address` that exists there, `port`, `username`
@@ -189,9 +190,14 @@ user 2 true "${username}" "${password}" admin 10 md5
         ['-drive', `if=none,id=disk${index},format=raw,discard=unmap,file=${file}`],
         ['-device', `virtio-blk-pci,drive=disk${index},serial=${serial},bootindex=${diskOrder + index}`],
       ]),
-      this.nics.map(({ mac, tap }, index) => [
+      this.nics.map(({ mac, tap, properties = [] }, index) => [
         ['-netdev', `tap,id=nic${index},ifname=${tap},script=no,downscript=no`],
-        ['-device', `virtio-net-pci,netdev=nic${index},mac=${mac},bootindex=${nicOrder + index}`],
+        [
+          '-device',
+          [`virtio-net-pci,netdev=nic${index},mac=${mac},bootindex=${nicOrder + index}`, ...properties].join(
+            ',',
+          ),
+        ],
       ]),
     ].flat(Number.POSITIVE_INFINITY);
   }

@@ -9,6 +9,8 @@ import { BERTH, becomesReady, killChild, Lab } from './lab.js';
 const RELAY = fileURLToPath(new URL('relay.js', import.meta.url));
 const [ADDRESS, PORT] = ['198.51.100.1', '8770'];
 
+export const ORIGIN = `http://${ADDRESS}:${PORT}`;
+
 /** A machine that runs `berth agent`. */
 class Host {
   /** What the agent is started with, beyond its server and state directory. */
@@ -42,7 +44,7 @@ class Host {
   }
 
   async start(...flags) {
-    const settings = ['--server', `http://${ADDRESS}:${PORT}`, '--state-dir', this.stateDir];
+    const settings = ['--server', ORIGIN, '--state-dir', this.stateDir];
     const command = [...BERTH, 'agent', ...settings, '--accelerator', 'tcg', ...this.flags, ...flags];
     this.agent = this.machine.spawn(command, { env: this.environment });
     await becomesReady(this.agent, () => expect(this.agent.output).toContain('Connected to'));
@@ -81,22 +83,27 @@ export class Site extends Lab {
     return host;
   }
 
-  /** Starts the control plane and the agents, and gives `admin` what a server needs but a network. */
-  async open(...flags) {
+  /** Starts the control plane and the agents. */
+  async start(...flags) {
     this.#flags = flags;
-    const serving = this.startControlPlane();
+    await this.startControlPlane();
+    this.admin = await Tenant.logIn(await this.#openDoor(), 'admin', ADMIN_PASSWORD, 'admin');
+    await Promise.all(this.hosts.map((host) => host.join()));
+  }
+
+  /** The same, and it gives `admin` what a server needs but a network. */
+  async open(...flags) {
+    const starting = this.start(...flags);
     const image = readFileSync(this.buildGuestImage());
     this.publicKey = readFileSync(this.makeKey(), 'utf8');
-    await serving;
+    await starting;
 
-    const admin = await Tenant.logIn(await this.#openDoor(), 'admin', ADMIN_PASSWORD, 'admin');
-    this.admin = admin;
+    const { admin } = this;
     admin.usual = {
       name: 'vm',
       flavorRef: await admin.makeFlavor({ ram: 128 }),
       imageRef: await admin.makeImage({ disk_format: 'qcow2', visibility: 'public' }, image),
     };
-    await Promise.all(this.hosts.map((host) => host.join()));
     await overcommit(admin);
   }
 
