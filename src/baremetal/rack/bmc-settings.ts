@@ -106,10 +106,3 @@ export function isSameMachine(one: Endpoint, other: Endpoint): boolean {
   if (one.driver !== other.driver) return one.port === '';
   return one.system === other.system || one.system === '' || other.system === '';
 }
-
-/** A file has no `driver_info`, so its keys are put in words. */
-export function inWordsOfFile(message: string): string {
-  return message.replace(/^(?:ipmi|redfish)_(\w+) in driver_info/, (_, key: string) => {
-    return `The BMC's ${key.replace('verify_ca', 'CA').replaceAll('_', ' ')}`;
-  });
-}

@@ -8,12 +8,13 @@ import type { Node } from '../nodes/node.ts';
 import { allNodes } from '../nodes/store.ts';
 import { createPort, deletePort, editPort } from '../ports/ports.ts';
 import { portRecords } from '../ports/store.ts';
+import { rootDeviceOf } from '../ramdisk/root-device.ts';
 import { lockKey } from '../records.ts';
-import { inWordsOfFile } from './bmc-settings.ts';
 import { Clashes } from './clashes.ts';
 import { enrolIfDue } from './enrolling.ts';
 import { MEASURED, type NodePlan, planNode } from './plan.ts';
 import type { ImportOutcome, ImportProblem, WantedNic, WantedNode } from './wire.ts';
+import { inWordsOfFile } from './wording.ts';
 
 export interface ImportOptions {
   readonly dryRun: boolean;
@@ -126,6 +127,7 @@ class RackImport {
     const node = before
       ? await editNode(bm, tx, before, fields)
       : await createNode(bm, tx, { ...fields, name: wanted.name });
+    if (wanted.properties?.root_device) await this.#attempt(wanted, () => rootDeviceOf(node));
     if (!wanted.partial) bm.hardware.bmcOf(node);
     if (wanted.partial || this.#spoiled.has(wanted.line)) return undefined;
 

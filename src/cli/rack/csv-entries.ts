@@ -26,12 +26,17 @@ export function csvEntries(text: string, problems: Problem[]): Entry[] {
   });
   const columns = chooseColumns(headings, problems);
   const passwordColumn = columns.findIndex((column) => column?.meaning === 'password');
+  const usernameColumn = columns.findIndex((column) => column?.meaning === 'username');
 
   return table.rows.map((row) => {
     const { line, cells } = row;
     if (hasDoubtfulSpaces(row, passwordColumn)) {
       const remedy = 'Remove them, or put it in quotes if they are part of it';
       problems.push({ line, message: `The password has spaces around it. ${remedy}.` });
+    }
+    // With a cell missing, the password would be taken for something that is shown.
+    if (cells.length <= passwordColumn && cells[usernameColumn]?.text) {
+      problems.push({ line, message: 'The row ends before its password, so a cell may be missing.' });
     }
     const settings = headings.flatMap(({ heading }, index) => {
       const column = columns[index];

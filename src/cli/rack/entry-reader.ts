@@ -27,7 +27,12 @@ export class EntryReader {
     const setting = this.find(meaning, nic);
     if (!setting || setting.column.meaning === 'property') return undefined;
     const isExact = meaning === 'password';
-    const text = isExact ? setting.text : setting.text.replace(/\p{Cf}/gu, '').trim();
+    const text = isExact
+      ? setting.text
+      : setting.text
+          .normalize('NFKC')
+          .replace(/\p{Cf}/gu, '')
+          .trim();
     if (text === '' || (!isExact && PLACEHOLDER.test(text))) return undefined;
     const { column } = setting;
     const value = this.attempt(setting, () => parse(text, column));

@@ -21,7 +21,7 @@ function numberIn(typed: string, isWhole: boolean): number {
     if (isWhole || text.length > '999,999'.length) return Number(text.replace(/\D/g, ''));
     throw new BadValue('has a mark that may be for thousands or for decimals. Write it as 1920 or as 1.92');
   }
-  return /^\+?\d+([.,]\d+)?$/.test(text) ? Number(text.replace(',', '.')) : Number.NaN;
+  return /^\+?\d+([.,]\d+)?(e\+?\d+)?$/i.test(text) ? Number(text.replace(',', '.')) : Number.NaN;
 }
 
 export function wholeNumber(text: string, least: number, most = LARGEST): number {

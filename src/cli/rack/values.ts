@@ -43,6 +43,17 @@ export function nameIn(text: string): string {
   throw new BadValue('may have only letters, digits and the marks - . _ ~');
 }
 
+/** The ledger makes an underscore of anything else, which would merge classes or split one. */
+export function classIn(text: string): string {
+  if (/^[a-z\d]([\w .+-]*[a-z\d])?$/i.test(text)) return text;
+  throw new BadValue('may have only the letters A to Z and digits, with spaces or - . _ + between them');
+}
+
+export function passwordIn(text: string): string {
+  if (!/^([0-9a-f]{2}[:-]){5}[0-9a-f]{2}$/i.test(text)) return oneLine(text);
+  throw new BadValue('holds a MAC address, so a cell before it is probably missing');
+}
+
 /** Spaces do not separate, as a switch's port may have one in its name. */
 export function listIn(text: string): string[] {
   return text

@@ -7,11 +7,13 @@ import { diskGb, memoryMb, wholeNumber } from './sizes.ts';
 import {
   bmcAddressIn,
   bootModeIn,
+  classIn,
   driverIn,
   LAST_PORT,
   nameIn,
   oneLine,
   pairsIn,
+  passwordIn,
   rootDeviceIn,
   traitsIn,
 } from './values.ts';
@@ -51,7 +53,7 @@ function bmcOf(reader: EntryReader): { driver: string | undefined; bmc: WantedBm
     host: address?.host,
     port: agreed(reader, 'port', address?.port, port),
     username: reader.read('username', oneLine),
-    password: reader.read('password', oneLine),
+    password: reader.read('password', passwordIn),
     cipher_suite: reader.read('cipherSuite', (text) => wholeNumber(text, 1, LAST_CIPHER_SUITE)),
     system: agreed(reader, 'system', address?.system, reader.read('system', systemIn)),
     ca: reader.read('ca', oneLine),
@@ -105,7 +107,7 @@ export function wantedNodeOf(reader: EntryReader): WantedNode | undefined {
   const node = {
     line: reader.entry.line,
     ...(isBmcInDoubt ? { partial: true } : { driver, bmc }),
-    resource_class: reader.read('resourceClass', oneLine),
+    resource_class: reader.read('resourceClass', classIn),
     owner: reader.read('owner', oneLine),
     traits: reader.read('traits', traitsIn),
     boot_mode: reader.read('bootMode', bootModeIn),

@@ -1,10 +1,10 @@
 import { keyOf } from './headings.ts';
 import { type Problem, UnreadableFile } from './problems.ts';
-import { type Cell, type Records, type Row, splitRecords } from './records.ts';
+import { type Records, type Row, splitRecords } from './records.ts';
 
 const DELIMITERS = [',', ';', '\t'];
 const EXCEL_DELIMITER_LINE = /^"?sep=(.)"?[,;\t ]*$/im;
-const EMPTY: Cell = { text: '', wasTrimmed: false };
+const TOTAL = /^((grand|sub)?totals?|sum|summe|gesamt)$/;
 
 /** How to tell the header from a title above it. */
 export interface TableShape {
@@ -17,7 +17,7 @@ export interface TableShape {
 export interface Table {
   readonly headerLine: number;
   readonly headings: readonly string[];
-  /** Each has one cell for each heading. */
+  /** A cell is in the place of its heading. A row may end early. */
   readonly rows: readonly Row[];
   /** Rows that were left out, and why. */
   readonly problems: readonly Problem[];
@@ -31,13 +31,24 @@ function startsWithHash(row: Row): boolean {
   return textsOf(row)[0]?.startsWith('#') ?? false;
 }
 
+function knownIn(row: Row, shape: TableShape): number {
+  return textsOf(row).filter((text) => shape.isKnown(text)).length;
+}
+
 /** 0 for a row that cannot be the header. A title or a comment may well hold the name of a column or two. */
 function likenessToHeader(row: Row, shape: TableShape): number {
   const texts = textsOf(row);
   if (!texts.some((text) => shape.isKey(text))) return 0;
   const isComment = startsWithHash(row) && texts[0] !== '#';
-  if (texts.filter((text) => shape.isKnown(text)).length > 1) return isComment ? 3 : 4;
+  if (knownIn(row, shape) > 1) return isComment ? 3 : 4;
   return texts.filter((text) => text !== '').length > 1 ? 2 : 1;
+}
+
+/** A row such as `Node,,BMC,,` looks like a header too, but less so than the one under it. */
+function belowGroupHeadings(header: Row, { rows }: Records, shape: TableShape): Row {
+  const next = rows[rows.indexOf(header) + 1];
+  const isBetter = next && likenessToHeader(next, shape) > 0 && knownIn(next, shape) > knownIn(header, shape);
+  return isBetter && textsOf(header).includes('') ? next : header;
 }
 
 function findHeader(text: string, shape: TableShape): { header: Row; records: Records } {
@@ -50,13 +61,19 @@ function findHeader(text: string, shape: TableShape): { header: Row; records: Re
       if (likeness > (best?.likeness ?? 0)) best = { header, records, likeness };
     }
   }
-  if (best) return best;
+  if (best) return { ...best, header: belowGroupHeadings(best.header, best.records, shape) };
   if (text.trim() === '') throw new UnreadableFile('it is empty');
   throw new UnreadableFile(`no line is a header with a column "${shape.keyName}"`);
 }
 
 function isRepeatOf(header: Row, row: Row): boolean {
   return textsOf(row).map(keyOf).join() === textsOf(header).map(keyOf).join();
+}
+
+function isTotal(row: Row): boolean {
+  const [label = '', ...figures] = textsOf(row).filter((text) => text !== '');
+  const isFigure = (text: string): boolean => /^\d[\d.,\s]*\p{L}*$/u.test(text) && text.split('.').length < 4;
+  return TOTAL.test(keyOf(label)) && figures.every(isFigure);
 }
 
 /** A column without a heading is harmless if it only counts the rows. */
@@ -85,11 +102,12 @@ export function readTable(text: string, shape: TableShape): Table {
   const rows: Row[] = [];
   const problems: Problem[] = [];
   for (const row of records.rows) {
-    const { line, cells } = row;
-    if (line <= header.line || commentMark.test(textsOf(row)[0] ?? '') || isRepeatOf(header, row)) continue;
+    const { line } = row;
+    const isComment = commentMark.test(textsOf(row)[0] ?? '');
+    if (line <= header.line || isComment || isRepeatOf(header, row) || isTotal(row)) continue;
     const message = faultOf(row, headings);
     if (message) problems.push({ line, message });
-    else rows.push({ line, cells: headings.map((_, column) => cells[column] ?? EMPTY) });
+    else rows.push(row);
   }
   const lines = text.split('\n');
   for (const line of records.brokenLines) {
