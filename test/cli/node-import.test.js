@@ -154,12 +154,12 @@ test("the file's problems and the cloud's are told together, and nothing is impo
     rack.csv, line 4: The MAC 52:54:00:00:00:01 is already used on line 2.
     rack.csv, line 4: The MAC MAC is already used by the enrolled node n1.
     rack.csv, line 5: "driver" is not one of ipmi, redfish, fake-hardware.
-    rack.csv, line 5: Invalid input for field/attribute MAC. '01:00:00:00:00:01' is not a valid unicast MAC address.
+    rack.csv, line 5: Bad MAC: '01:00:00:00:00:01' is not a valid unicast MAC address.
     rack.csv, line 6: The BMC address is already used by the enrolled node old.
     rack.csv, line 7: The BMC's address is missing.
     rack.csv, line 8: The BMC's password is longer than IPMI's 20 bytes.
     rack.csv, line 9: The owner is not the name or id of a project. For a mere note, use "property:owner".
-    rack.csv, line 9: Invalid input for field/attribute traits. 'FAST' is neither a standard trait nor CUSTOM_ and up to 248 capitals, digits and underscores.
+    rack.csv, line 9: Bad traits: 'FAST' is neither a standard trait nor CUSTOM_ and up to 248 capitals, digits and underscores.
     rack.csv, line 9: properties.root_device has the unknown hint colour. The hints are name, model, vendor, serial, wwn, wwn_with_extension, wwn_vendor_extension, hctl, by_path, size, rotational.
     rack.csv, line 9: The flavor small exists, and is not for nodes of this class. Give the class another name, or make a flavor for it yourself.
     rack.csv, line 10: The name differs only in letter case from that of the enrolled node n1.

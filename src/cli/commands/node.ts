@@ -1,6 +1,9 @@
 import { Command } from 'commander';
 import { addLoginOptions, logIn } from '../login.ts';
 
+/** A large rack is one long transaction. */
+const IMPORT_PATIENCE = { timeoutMs: 120_000, retryDelaysMs: [] };
+
 const IMPORT_HELP = `
 Enrolling a node cleans it, which ERASES ITS DISKS. Try --dry-run first.
 
@@ -21,7 +24,7 @@ interface ImportFlags {
 async function importFile(command: Command, file: string, flags: ImportFlags): Promise<void> {
   const { importRackFile } = await import('../rack/import.ts');
   const { dryRun = false, inspect = false, wait } = flags;
-  await importRackFile(file, () => logIn(command), { dryRun, wait, request: { inspect } });
+  await importRackFile(file, () => logIn(command, IMPORT_PATIENCE), { dryRun, wait, request: { inspect } });
 }
 
 async function list(command: Command, { json }: { readonly json?: boolean }): Promise<void> {
