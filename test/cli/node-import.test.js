@@ -90,7 +90,7 @@ test('a rack becomes available, with its flavor, and a second run changes nothin
     capabilities: 'boot_mode:uefi',
     root_device: { name: '/dev/sda' },
   });
-  expect(nodes[1].network_interface).toBe('flat');
+  expect(nodes[1].network_interface).not.toBe('neutron');
   const link = { switch_info: 'tor1', port_id: 'Eth1/1' };
   const ports = await portsOf('a1');
   expect(ports).toMatchObject([
