@@ -58,6 +58,15 @@ test('of requests at once for one name or one MAC, one succeeds', async () => {
   expect([made, renamed, ports].map(statusesOf)).toEqual([201, 200, 201].map((won) => [won, 409, 409, 409]));
 });
 
+test('a fake node takes one request straight after another', async () => {
+  const { rack } = site;
+  const id = await rack.available();
+  const replies = [];
+  for (const target of ['power on', 'rebooting', 'power off']) replies.push(await rack.askPower(id, target));
+  for (const target of ['active', 'rebuild', 'deleted']) replies.push(await rack.askProvision(id, target));
+  expect(statusesOf(replies)).toEqual(replies.map(() => 202));
+});
+
 test('patches at once are all kept', async () => {
   const id = await site.rack.enrol();
   await atOnce(8, (index) => site.rack.edit(id, { [`extra/key${index}`]: index }));

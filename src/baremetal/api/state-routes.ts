@@ -12,6 +12,7 @@ import {
 import type { Baremetal } from '../context.ts';
 import { lockNode, requireNode } from '../nodes/access.ts';
 import { editNode } from '../nodes/edit.ts';
+import { letFakeFinish } from '../nodes/fake-pause.ts';
 import { beginPowerChange, POWER_TARGETS } from '../power/power.ts';
 import { beginProvisioning } from '../provision/verbs.ts';
 import { NODE, STATE_FIELDS } from './node-view.ts';
@@ -69,6 +70,7 @@ export function stateRoutes(bm: Baremetal): Route[] {
         const { target, timeout } = body;
         if (timeout || target.startsWith('soft'))
           requireVersion(version, '1.27', 'Soft power, or a timeout,');
+        await letFakeFinish(bm, params.id);
         await db.write(async (tx) => {
           const node = await lockNode(bm, tx, caller, policy.node.use, params.id);
           await beginPowerChange(bm, tx, node, {
@@ -92,6 +94,7 @@ export function stateRoutes(bm: Baremetal): Route[] {
           configDrive: body.configdrive || undefined,
           cleanSteps: body.target === 'clean' ? (body.clean_steps ?? undefined) : undefined,
         });
+        await letFakeFinish(bm, params.id);
         await db.write(async (tx) => {
           const node = await lockNode(bm, tx, caller, VERB_RULES[body.target], params.id);
           if (body.target === 'abort' && node.provision_state === 'inspect wait') {
