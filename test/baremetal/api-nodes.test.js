@@ -154,6 +154,22 @@ test('the boot device is that of the BMC', async () => {
   expect(await api.ok('GET', path)).toEqual({ boot_device: 'disk', persistent: true });
   expect((await api.ok('GET', `${path}/supported`)).supported_boot_devices).toContain('pxe');
   expect((await api.put(path, { boot_device: 'floppy' })).status).toBe(400);
+
+  await site.rack.stage('n1', { online: false });
+  const unanswered = await api.get(path);
+  await site.rack.stage('n1', { online: true });
+  expect(outcomeOf(unanswered)).toMatch(/^502 The BMC of node n1 cannot be reached/);
+});
+
+test('validation looks at the image that a deploy would write', async () => {
+  const { rack, cloud } = site;
+  const verdictWith = async (image) => {
+    await rack.edit('n2', { instance_info: { image_source: image } });
+    return (await rack.api.ok('GET', '/nodes/n2/validate')).deploy;
+  };
+  const missing = randomUUID();
+  expect(await verdictWith(missing)).toEqual({ result: false, reason: expect.stringContaining(missing) });
+  expect(await verdictWith(cloud.admin.usual.imageRef)).toEqual({ result: true });
 });
 
 test("a server's node refuses what would pull it from under the server", async () => {

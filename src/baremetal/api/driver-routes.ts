@@ -12,10 +12,14 @@ export const DRIVER_NAMES = Object.keys(HARDWARE_TYPES) as DriverName[];
 
 const READ = { method: 'GET', access: policy.nodeDriver.read } as const;
 
+const RAMDISK_PROPERTIES = {
+  kernel_append_params: "The ramdisk's kernel parameters, with %default% for those of the site. Optional.",
+};
+
 /** The keys of `driver_info`. A fake node takes those of any real one, so that an enrolment can be rehearsed. */
 function propertiesOf(driver: DriverName): Readonly<Record<string, string>> {
   if (driver === 'simulated') return {};
-  if (driver !== 'fake-hardware') return BMC_DRIVERS[driver].properties;
+  if (driver !== 'fake-hardware') return { ...BMC_DRIVERS[driver].properties, ...RAMDISK_PROPERTIES };
   const keys = Object.values(BMC_DRIVERS).flatMap(({ properties }) => Object.keys(properties));
   return Object.fromEntries(keys.map((key) => [key, 'Stored, and never used. Optional.']));
 }

@@ -34,7 +34,7 @@ export function managementRoutes(bm: Baremetal): Route[] {
       access: administer,
       handle: ({ caller, params }) =>
         bm.db.read(async (reader) =>
-          validateNode(bm, reader, await requireNode(reader, caller, administer, params.id)),
+          validateNode(bm, reader, await requireNode(reader, caller, administer, params.id), caller),
         ),
     }),
     route({

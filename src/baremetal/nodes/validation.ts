@@ -1,6 +1,7 @@
-import { ApiError, type Reader } from '../../platform/index.ts';
+import { ApiError, type Caller, type Reader } from '../../platform/index.ts';
 import type { Baremetal } from '../context.ts';
 import { planDeploy } from '../provision/deploy.ts';
+import { deploymentOf } from '../provision/verbs.ts';
 import { INTERFACE_KINDS, type InterfaceKind } from './hardware-types.ts';
 import type { Node } from './node.ts';
 
@@ -9,7 +10,7 @@ export interface Verdict {
   readonly reason?: string;
 }
 
-type Check = (bm: Baremetal, reader: Reader, node: Node) => unknown;
+type Check = (bm: Baremetal, reader: Reader, node: Node, caller: Caller) => unknown;
 
 const reachBmc: Check = (bm, _reader, node) => bm.hardware.bmcOf(node);
 
@@ -17,14 +18,16 @@ const reachBmc: Check = (bm, _reader, node) => bm.hardware.bmcOf(node);
 const CHECKS: Partial<Record<InterfaceKind, Check>> = {
   power: reachBmc,
   management: reachBmc,
-  console: reachBmc,
+  console: (bm, _reader, node) => bm.consoles.check(node),
   boot: (bm, _reader, node) => bm.hardware.ramdiskOf(node).check(node, 'clean'),
   inspect: (bm, _reader, node) => bm.hardware.ramdiskOf(node).check(node, 'inspect'),
   network: (bm, reader, node) => bm.networks.checkProvisioning(reader, node),
-  deploy: planDeploy,
+  async deploy(bm, reader, node, caller) {
+    await planDeploy(bm, reader, { ...node, deployment: await deploymentOf(bm, reader, node, { caller }) });
+  },
 };
 
-async function verdictOn(bm: Baremetal, reader: Reader, node: Node, kind: InterfaceKind): Promise<Verdict> {
+async function verdictOn(node: Node, kind: InterfaceKind, check: () => unknown): Promise<Verdict> {
   if (node.interfaces[kind] === `no-${kind}`) {
     return {
       result: false,
@@ -32,7 +35,7 @@ async function verdictOn(bm: Baremetal, reader: Reader, node: Node, kind: Interf
     };
   }
   try {
-    await CHECKS[kind]?.(bm, reader, node);
+    await check();
     return { result: true };
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
@@ -45,10 +48,12 @@ export async function validateNode(
   bm: Baremetal,
   reader: Reader,
   node: Node,
+  caller: Caller,
 ): Promise<Record<string, Verdict>> {
   const verdicts: Record<string, Verdict> = {};
   for (const kind of INTERFACE_KINDS) {
-    if (kind !== 'vendor') verdicts[kind] = await verdictOn(bm, reader, node, kind);
+    if (kind !== 'vendor')
+      verdicts[kind] = await verdictOn(node, kind, () => CHECKS[kind]?.(bm, reader, node, caller));
   }
   return verdicts;
 }

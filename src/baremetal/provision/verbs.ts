@@ -5,6 +5,7 @@ import {
   conflict,
   forbidden,
   isUuid,
+  type Reader,
   type Transaction,
   unsupported,
 } from '../../platform/index.ts';
@@ -84,17 +85,17 @@ export function checkVerb(node: Node, verb: Verb): void {
   if (verb === 'deleted' || verb === 'rebuild') refuseIfProtected(node);
 }
 
-async function deploymentOf(
+export async function deploymentOf(
   bm: Baremetal,
-  tx: Transaction,
+  reader: Reader,
   node: Node,
-  order: ProvisionOrder,
+  order: Omit<ProvisionOrder, 'verb'>,
 ): Promise<Deployment> {
   const { image_source: source } = node.instance_info;
   const imageId = typeof source === 'string' ? source.replace(/^glance:\/\//, '') : '';
   const isStored = isUuid(imageId) && node.driver !== 'fake-hardware';
   return {
-    image: isStored ? await bm.images.resolve(tx, order.caller, imageId) : null,
+    image: isStored ? await bm.images.resolve(reader, order.caller, imageId) : null,
     configDrive: order.configDrive ?? node.deployment?.configDrive ?? null,
   };
 }
