@@ -45,7 +45,7 @@ export const NETWORK_SETTINGS = {
   },
   switches: {
     placeholder: 'FILE',
-    help: "the switches on which Berth trunks VLANs to its hosts' ports",
+    help: "the switches on which Berth sets the VLANs of hosts' and nodes' ports",
     parse: nonEmpty,
   },
 };

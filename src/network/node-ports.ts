@@ -69,6 +69,8 @@ export interface NodePorts {
   /** Throws unless the caller may change the port, and nothing has it. */
   freePort(tx: Transaction, caller: Caller, portId: string): Promise<OfferedPort>;
   canTakeMac(reader: Reader, port: OfferedPort, macAddress: string): Promise<boolean>;
+  /** False if the port wants DHCP there, and no gateway, up or down, could answer. */
+  canServe(reader: Reader, port: OfferedPort, nic: BindingNic): Promise<boolean>;
   /** Binds the port to a NIC that it fits, and gives it the NIC's MAC. A server's port also takes the zone. */
   plug(tx: Transaction, port: OfferedPort, nic: NodeNic, zone?: string): Promise<void>;
   /** Keeps the port for the node, and neither binds nor changes it. */

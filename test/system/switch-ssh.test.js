@@ -112,3 +112,21 @@ test('a switch may end its sessions by hanging up', async () => {
   await cloud.settle();
   expect(await cloud.trunk(PORT1)).toMatchObject({ confirmed_vlans: [100], last_error: null });
 });
+
+test("the manual's commands move a node's port and park it, and a trunk is not taken for such a port", async () => {
+  tor.reset({ ports: { [PORT1]: [7], 'Gi1/0/8': 1, 'Gi1/0/9': 100 } });
+  const { access } = (await planWith()).switches.get('tor1');
+  const { signal } = new AbortController();
+  const moves = [
+    { port: 'Gi1/0/8', vlan: 200 },
+    { port: 'Gi1/0/9', vlan: null },
+  ];
+  await access.change(moves, signal);
+  expect(tor.ports).toEqual({ [PORT1]: [7], 'Gi1/0/8': 200, 'Gi1/0/9': 999 });
+  expect([...(await access.read(['Gi1/0/8', 'Gi1/0/9'], signal)).values()]).toEqual([200, null]);
+
+  await expect(access.read([PORT1], signal)).rejects.toThrow('access-pattern matched 0 times');
+  await expect(access.change([{ port: 'Gi1/0/8', vlan: 999 }], signal)).rejects.toThrow(
+    'is the parking-vlan',
+  );
+});

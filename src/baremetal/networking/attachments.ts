@@ -7,6 +7,7 @@ import {
   type Reader,
   type Transaction,
 } from '../../platform/index.ts';
+import { isPhysical } from '../nodes/hardware-types.ts';
 import { labelOf, type Node } from '../nodes/node.ts';
 import {
   type Carrier,
@@ -129,8 +130,12 @@ export class Attachments {
     const match = matchCarriers(ports, checked);
     if (typeof match === 'string') return match;
     for (const [{ nic }, port] of match) {
-      if (await this.#ports.canTakeMac(reader, port, nic.macAddress)) continue;
-      return `have a MAC address that another port of network ${port.networkId} has`;
+      if (!(await this.#ports.canTakeMac(reader, port, nic.macAddress))) {
+        return `have a MAC address that another port of network ${port.networkId} has`;
+      }
+      if (isPhysical(node) && !(await this.#ports.canServe(reader, port, nic))) {
+        return `have no gateway to answer DHCP on network ${port.networkId}`;
+      }
     }
     return match;
   }

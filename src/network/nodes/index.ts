@@ -33,6 +33,7 @@ export function createNodePorts(
     portsOfServer: plugging.portsOfServer,
     freePort: plugging.freePort,
     canTakeMac: plugging.canTakeMac,
+    canServe: (reader, port, nic) => plugging.canServe(net, reader, port, nic),
     plug: (tx, port, nic, zone) => plugging.plug(net, tx, port, nic, zone),
     hold: (tx, port, nodeId) => updatePorts(net, tx, [port.id], { node_id: nodeId }),
     unplugAll: async (tx, nodeId) => plugging.unplug(net, tx, await plugging.vifsOfNode(tx, nodeId)),

@@ -13,8 +13,8 @@ import { lockForWrite } from '../ports/ports.ts';
 import { getPort, isMacFree, updatePorts } from '../ports/store.ts';
 import { segmentOf, segmentsById } from '../segments/store.ts';
 import { idsOf, lockHeldPorts } from '../servers/placing.ts';
-import { settleAnchors } from './anchors.ts';
-import { type NodePort, portsOfNode } from './store.ts';
+import { gatewayObstacle, settleAnchors } from './anchors.ts';
+import { type NodePort, portsOfNode, wantsDhcp } from './store.ts';
 
 // How a tenant's port becomes a VIF of a bare-metal node, and stops being one.
 
@@ -45,6 +45,19 @@ export async function freePort(tx: Transaction, caller: Caller, portId: string):
 
 export function canTakeMac(reader: Reader, port: OfferedPort, mac: string): Promise<boolean> {
   return isMacFree(reader, port.networkId, mac, port.id);
+}
+
+export async function canServe(
+  net: NetworkContext,
+  reader: Reader,
+  port: OfferedPort,
+  nic: BindingNic,
+): Promise<boolean> {
+  const fit = port.fit(nic);
+  if (fit.obstacle !== undefined) return false;
+  if (!(await wantsDhcp(reader, port.id))) return true;
+  const duty = { networkId: port.networkId, segmentId: fit.segmentId, boots: false };
+  return (await gatewayObstacle(net, reader, duty)) === undefined;
 }
 
 /** Returns the MAC to store. The port's automatic IPv6 addresses change with it. */

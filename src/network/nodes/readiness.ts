@@ -114,7 +114,7 @@ export class Readiness {
   async #dhcpObstacle(reader: Reader, port: store.NodePort): Promise<Obstacle | undefined> {
     const { fleet } = this.#net;
     const boots = port.boot_url !== null;
-    if (!boots && (await store.dhcpSubnetsOf(reader, port.id)).length === 0) return undefined;
+    if (!boots && !(await store.wantsDhcp(reader, port.id))) return undefined;
     const duty = { networkId: port.network_id, segmentId: String(port.segment_id), boots };
     const [anchor] = await store.anchorsOf(reader, [duty.segmentId]);
     const gateway = anchor?.host ? fleet.directory.byName(anchor.host) : undefined;

@@ -48,11 +48,10 @@ export function cabledNodesOf(reader: Reader, portIds: readonly string[]): Promi
   return runForKeys(reader, "select node_id from ports where node_link = 'cabled' and id in", portIds);
 }
 
-/** The ids of the subnets with DHCP in which the port has an address. */
-export async function dhcpSubnetsOf(reader: Reader, portId: string): Promise<string[]> {
+export async function wantsDhcp(reader: Reader, portId: string): Promise<boolean> {
   const statement = `select id from port_addresses join subnets on id = subnet_id
-    where port_id = ? and enable_dhcp = 1`;
-  return (await reader.run<{ id: string }>(statement, [portId])).map((row) => row.id);
+    where port_id = ? and enable_dhcp = 1 limit 1`;
+  return (await reader.run(statement, [portId])).length > 0;
 }
 
 /** The ports that hold the addresses which are set aside for unknown machines. */

@@ -7,6 +7,12 @@ export class MemorySwitch {
   /** VLANs that it refuses to add, and those that it takes and forgets. */
   refused = new Set();
   ignored = new Set();
+  /** The VLAN of each node's port. A port that is missing is closed. */
+  accessVlans = {};
+  access = {
+    read: (ports) => this.#call(() => new Map(ports.map((port) => [port, this.accessVlans[port] ?? null]))),
+    change: (changes, signal) => this.#call(() => this.#setAccess(changes, signal)),
+  };
   calls = 0;
   overlaps = 0;
   #ports;
@@ -67,6 +73,14 @@ export class MemorySwitch {
       const bad = changes.flatMap((change) => change.add).find((vlan) => this.refused.has(vlan));
       if (bad) throw new SwitchRefusal(`% VLAN ${bad}\r\n\x07is reserved`);
     });
+  }
+
+  async #setAccess(changes, signal) {
+    for (const { port, vlan } of changes) {
+      if (vlan === null) delete this.accessVlans[port];
+      else if (!this.ignored.has(vlan)) this.accessVlans[port] = vlan;
+    }
+    await this.#pause?.(signal);
   }
 
   async #call(answer) {

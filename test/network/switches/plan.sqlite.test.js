@@ -8,6 +8,7 @@ import { parseVlanList } from '../../../src/network/switches/drivers/vlan-list.t
 import { documentedPlan } from './support.js';
 
 const PLAN = documentedPlan();
+const TRUNK_COMMANDS = / +add: \|.*?vlan none\n +exit\n/s;
 const dir = mkdtempSync(path.join(tmpdir(), 'berth-plan-'));
 const file = path.join(dir, 'switches.yaml');
 for (const name of ['switch.key', 'known_hosts', '100%.key']) writeFileSync(path.join(dir, name), '');
@@ -31,6 +32,16 @@ test.each([
     { host: 'kvm1', physicalNetwork: 'storage', switchName: 'lab', port: 'kvm1-eth2' },
     { host: 'kvm2', physicalNetwork: 'physnet1', switchName: 'tor1', port: 'Gi1/0/2' },
   ]);
+});
+
+test('a plan for nodes alone needs neither hosts nor commands for trunks', async () => {
+  const plan = await read(
+    PLAN.replace(/\nhosts:.*/s, '')
+      .replace(TRUNK_COMMANDS, '')
+      .replace(/ +vlan-pattern.*\n/, ''),
+  );
+  expect(plan.cables).toEqual([]);
+  expect(plan.switches.get('tor1').access).toBeDefined();
 });
 
 test.each(['1.10', '007', '1:20'])('port %s stays as it was typed', async (port) => {
@@ -59,6 +70,12 @@ test.each(
     ['add {vlan}', 'add {id}', 'commands.add, item 2, has the unknown placeholder {id}'],
     ['remove {vlan}', 'remove 100', 'commands.remove must use {vlan}'],
     [/ +remove-last:.*?exit\n/s, '', 'commands.remove-last is missing'],
+    ['    parking-vlan: 999\n', '', 'switches.tor1.parking-vlan is missing'],
+    ['parking-vlan: 999', 'parking-vlan: 4095', 'parking-vlan must be from 1 to 4094'],
+    ['VLAN: (\\d+)', 'VLAN: \\d+', 'access-pattern must have one group'],
+    ['access vlan {vlan}', 'access vlan 1', 'commands.set-access must use {vlan}'],
+    [/ +set-access:.*?exit\n/s, '', 'access-pattern has no use without the command set-access'],
+    [TRUNK_COMMANDS, '', 'hosts.kvm1.physnet1.switch has no commands for trunks'],
     ['switch: lab', 'switch: tor2', 'hosts.kvm1.storage.switch is "tor2", which is not one of lab, tor1'],
     ['Gi1/0/2', 'Gi1/0/1', 'hosts.kvm2.physnet1 has port Gi1/0/1 of tor1, as hosts.kvm1.physnet1 has'],
     [

@@ -20,6 +20,16 @@ function allow(verb, vlan) {
   state.ports[selected] = { add: [...others, vlan].sort((a, b) => a - b), remove: others, none: 'none' }[
     verb
   ];
+  save();
+}
+
+/** An access port has a number, where a trunk has a list. */
+function setAccess(vlan) {
+  state.ports[selected] = vlan;
+  save();
+}
+
+function save() {
   writeFileSync(`${stateFile}.new`, JSON.stringify(state));
   renameSync(`${stateFile}.new`, stateFile);
 }
@@ -41,6 +51,11 @@ function run(line) {
   const [, shown] = /^show interfaces (\S+) switchport$/.exec(line) ?? [];
   const [, entered] = /^interface (\S+)$/.exec(line) ?? [];
   const [, verb, vlan] = /^switchport trunk allowed vlan (add|remove|none) ?(\d*)$/.exec(line) ?? [];
+  const [, access] = /^switchport access vlan (\d+)$/.exec(line) ?? [];
+  if (Number.isInteger(state.ports[shown])) {
+    return `Name: ${shown}\nAdministrative Mode: static access\nAccess Mode VLAN: ${state.ports[shown]} (lab)`;
+  }
+  if (access && selected) return setAccess(Number(access));
   if (state.ports[shown]) return `Name: ${shown}\nTrunking VLANs Enabled: ${describe(state.ports[shown])}`;
   if (verb && selected) return allow(verb, Number(vlan));
 
