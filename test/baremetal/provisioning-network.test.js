@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import * as addresses from '../../src/baremetal/ramdisk/addresses.ts';
 import { Client } from '../support/client.js';
 import { eventually } from '../support/cloud.js';
 import { freshMac } from './api-support.js';
@@ -105,6 +106,18 @@ test('nodes go to another gateway when theirs is forced down', async () => {
   await eventually(() => other.clients).toEqual(clients);
 });
 
+test('nodes that come and go together share one file server, and leave nothing', async () => {
+  const site = await CabledSite.start();
+  const { gateway } = await addProvisioning(site.cloud);
+  const names = ['n1', 'n2', 'n3'];
+  for (const name of names) await site.enrol(name);
+  await Promise.all(names.map((name) => site.boot(name)));
+  expect(await site.admin.ports('?device_owner=network:dhcp')).toHaveLength(1);
+  expect(new Set(gateway.clients.map((client) => client.addresses[0].address)).size).toBe(3);
+  await Promise.all(names.map((name) => site.rack.provision(name, 'abort')));
+  expect(await site.admin.ports()).toEqual([]);
+});
+
 test('a node waits for an address while the provisioning network is full', async () => {
   const site = await CabledSite.start();
   // Its five addresses are the file server's and four for NICs.
@@ -134,8 +147,13 @@ test('an unknown machine keeps the address that it took until the last such insp
   await site.boot('n2');
   expect(booting().map((client) => client.netboot.isSpare)).toEqual([true, true, true, true]);
 
-  const introduce = (mac, ip) =>
-    new Client(site.cloud.origin).get(`/berth/v1/boot/newcomer?mac=${mac}&ip=${ip}`);
+  // The test's loopback address has to stand for one of the subnet's.
+  const peer = vi.spyOn(addresses, 'peerOf');
+  onTestFinished(() => peer.mockRestore());
+  const introduce = (mac, from) => {
+    peer.mockReturnValue(from);
+    return new Client(site.cloud.origin).get(`/berth/v1/boot/newcomer?mac=${mac}`);
+  };
   const mac = freshMac();
   expect((await introduce('nonsense', address)).status).toBe(400);
   // None of these may claim an address: an enrolled NIC, another port's MAC, and a machine that got no spare one.

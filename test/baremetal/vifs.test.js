@@ -94,6 +94,15 @@ test('nothing can take or change a port while it is a VIF', async () => {
   expect(await show(port)).toEqual(before);
 });
 
+test('of nodes that want one port at once, one gets it', async () => {
+  const nodes = [await nodeWith({}), await nodeWith({}), await nodeWith({}), await nodeWith({})];
+  const port = await makePort();
+  const statuses = (await Promise.all(nodes.map(([id]) => attach(id, port)))).map(({ status }) => status);
+  expect(statuses.toSorted()).toEqual([204, 409, 409, 409]);
+  const [id, nic] = nodes[statuses.indexOf(204)];
+  expect(await show(port)).toMatchObject({ 'binding:host_id': id, mac_address: nic.address });
+});
+
 test('an exact physical network is preferred, and then a NIC that can boot', async () => {
   const wild = { pxe_enabled: true };
   const [id, ...nics] = await nodeWith(

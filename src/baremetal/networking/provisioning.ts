@@ -7,8 +7,6 @@ import { type NodePort, portsOfNode } from '../nodes/store.ts';
 import { bootUrl } from '../ramdisk/ipxe.ts';
 import { bindingNicOf, isSwitched } from './carriers.ts';
 
-/** iPXE fills these in. */
-const NEWCOMER_QUERY = ['mac', 'ip'].map((name) => `${name}=\${netX/${name}}`).join('&');
 /** One more than it needs, as a stray PXE client may take one. */
 const SPARES_OF_NODE = 2;
 
@@ -28,7 +26,8 @@ function planForUnknown(settings: BaremetalSettings, node: Node, network: BootNe
   const fit = network.fit(nic);
   if (fit.obstacle !== undefined) throw outOfReach(node, fit.obstacle);
   const nics = Array.from({ length: SPARES_OF_NODE }, () => ({ ...nic, macAddress: null }));
-  const scriptUrl = bootUrl(settings, `newcomer?${NEWCOMER_QUERY}`);
+  // iPXE fills in the MAC.
+  const scriptUrl = bootUrl(settings, `newcomer?mac=\${netX/mac}`);
   return { request: { nodeId: node.id, network, scriptUrl, nics }, cables: [], segmentIds: [fit.segmentId] };
 }
 

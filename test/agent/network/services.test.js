@@ -1,4 +1,7 @@
-import { describe, expect, test } from 'vitest';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { clientOf } from '../../../src/agent/network/dhcp/client.ts';
 import { serverAddressOf } from '../../../src/agent/network/dhcp/plan.ts';
 import { layoutOf } from '../../../src/agent/network/router/layout.ts';
@@ -28,6 +31,28 @@ describe('what dnsmasq is told of a port', () => {
       '121,169.254.1.1/32,0.0.0.0,0.0.0.0/0,10.0.0.2',
       '249,169.254.1.1/32,0.0.0.0,0.0.0.0/0,10.0.0.2',
     ]);
+  });
+
+  test('a boot file needs iPXE, and a URL that cannot add to the configuration', () => {
+    const dir = mkdtempSync(path.join(tmpdir(), 'berth-ipxe-'));
+    onTestFinished(() => rmSync(dir, { recursive: true }));
+    const network = segment([subnet('10.0.0.0/24', null)]);
+    const boot = (scriptUrl) => {
+      const netboot = { scriptUrl, fileServer: '10.0.0.2', isSpare: false };
+      return clientOf(port('outside', network, ['10.0.0.5'], { macAddress, netboot }), network, SERVER, dir)
+        .lines;
+    };
+    writeFileSync(path.join(dir, 'undionly.kpxe'), '');
+    expect(() => boot('http://192.0.2.1/')).toThrow(
+      'has no snponly.efi or ipxe.efi; install the package ipxe',
+    );
+    writeFileSync(path.join(dir, 'ipxe.efi'), '');
+    expect(boot('http://192.0.2.1/a,"b').slice(1, 4)).toEqual([
+      'dhcp-boot=tag:fa163e000001,tag:ipxe,"http://192.0.2.1/a,\\"b",,10.0.0.2',
+      'dhcp-boot=tag:fa163e000001,tag:!ipxe,tag:bios,undionly.kpxe,,10.0.0.2',
+      'dhcp-boot=tag:fa163e000001,tag:!ipxe,tag:uefi,ipxe.efi,,10.0.0.2',
+    ]);
+    expect(() => boot('http://192.0.2.1/\nport=53')).toThrow('is not a URL that DHCP can carry');
   });
 
   test('an empty value withholds what the subnet gives', () => {
