@@ -2,7 +2,7 @@
 // device. The packages are those of Debian's own cloud images, and none of cloud-init's files is changed.
 import * as fs from 'node:fs';
 import path from 'node:path';
-import { aptSources, buildImage, installSyslinux, run, SECTOR_BYTES } from './image-building.js';
+import { aptSources, buildImage, installSyslinux, partition, run } from './image-building.js';
 
 const SUITE = 'bookworm';
 const GUEST_PACKAGES = [
@@ -15,8 +15,6 @@ const PACKAGES = 'dosfstools e2fsprogs fdisk mmdebstrap mtools qemu-utils syslin
 const MIB = 2 ** 20;
 const BOOT = { offset: MIB, bytes: 127 * MIB };
 const ROOT = { offset: BOOT.offset + BOOT.bytes, bytes: 1280 * MIB };
-/** The last MiB holds the copy of the partition table. */
-const DISK_BYTES = ROOT.offset + ROOT.bytes + MIB;
 
 const SYSLINUX_CONFIG = `default linux
 label linux
@@ -40,13 +38,6 @@ function removeIdentity(root) {
   fs.rmSync(path.join(root, 'etc/.resolv.conf.systemd-resolved.bak'), { force: true });
 }
 
-function partition(disk) {
-  const extent = ({ offset, bytes }) => `start=${offset / SECTOR_BYTES},size=${bytes / SECTOR_BYTES}`;
-  fs.writeFileSync(disk, fs.readFileSync('/usr/lib/syslinux/mbr/gptmbr.bin'));
-  fs.truncateSync(disk, DISK_BYTES);
-  run('sfdisk', [disk], { input: `label: gpt\n${extent(BOOT)},attrs=LegacyBIOSBootable\n${extent(ROOT)}\n` });
-}
-
 function buildDisk(work) {
   if (process.getuid() !== 0) throw new Error('it needs root');
   const [root, disk, config] = ['root', 'disk.raw', 'syslinux.cfg'].map((name) => path.join(work, name));
@@ -57,7 +48,7 @@ function buildDisk(work) {
   fs.writeFileSync(path.join(root, 'etc/default/locale'), 'LANG=C.UTF-8\n');
   fs.writeFileSync(config, SYSLINUX_CONFIG);
 
-  partition(disk);
+  partition(disk, BOOT, ROOT);
   installSyslinux(disk, BOOT, {
     vmlinuz: path.join(root, 'vmlinuz'),
     initrd: path.join(root, 'initrd.img'),

@@ -1,8 +1,7 @@
 // Builds a tiny Linux guest, as a qcow2 for BIOS and UEFI, from Debian's packages. It needs no root and no mount.
-import * as fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { buildImage, installSyslinux, run, SECTOR_BYTES } from './image-building.js';
+import { buildImage, installSyslinux, partition, run } from './image-building.js';
 import { buildInitramfs, unpackKernel } from './initramfs.js';
 
 const GUEST_FILES = fileURLToPath(new URL('guest', import.meta.url));
@@ -14,16 +13,9 @@ const SYSTEM = {
 const PACKAGES =
   'busybox-static cpio dosfstools dropbear-bin e2fsprogs fdisk jq kmod mtools qemu-utils syslinux syslinux-common systemd-boot-efi';
 const MIB = 2 ** 20;
-const BOOT = { offset: MIB, bytes: 31 * MIB };
+const BOOT = { offset: MIB, bytes: 30 * MIB, type: 'uefi' };
 /** The guest mounts it at /data. */
-const DATA = { offset: 32 * MIB, bytes: 8 * MIB };
-
-function partition(disk) {
-  const extent = ({ offset, bytes }) => `start=${offset / SECTOR_BYTES},size=${bytes / SECTOR_BYTES}`;
-  fs.writeFileSync(disk, fs.readFileSync('/usr/lib/syslinux/mbr/mbr.bin'));
-  fs.truncateSync(disk, DATA.offset + DATA.bytes);
-  run('sfdisk', [disk], { input: `${extent(BOOT)},type=ef,bootable\n${extent(DATA)},type=83\n` });
-}
+const DATA = { offset: 31 * MIB, bytes: 8 * MIB };
 
 function installUefiLoader(disk) {
   const volume = ['-i', `${disk}@@${BOOT.offset}`];
@@ -35,7 +27,7 @@ function installUefiLoader(disk) {
 function buildDisk(work) {
   const kernel = unpackKernel(work);
   const disk = path.join(work, 'disk.raw');
-  partition(disk);
+  partition(disk, BOOT, DATA);
   installSyslinux(disk, BOOT, {
     vmlinuz: kernel.file,
     'initrd.gz': buildInitramfs(work, kernel, SYSTEM),

@@ -4,11 +4,21 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 
-export const SECTOR_BYTES = 512;
+const SECTOR_BYTES = 512;
 
 export function run(program, args, options = {}) {
   const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin`, LC_ALL: 'C' };
   return execFileSync(program, args, { env, stdio: 'pipe', maxBuffer: 2 ** 28, ...options });
+}
+
+/** Makes a raw disk with a GPT and two partitions. A BIOS boots the first. */
+export function partition(disk, boot, last) {
+  const extent = ({ offset, bytes, type = 'linux' }) =>
+    `start=${offset / SECTOR_BYTES},size=${bytes / SECTOR_BYTES},type=${type}`;
+  fs.writeFileSync(disk, fs.readFileSync('/usr/lib/syslinux/mbr/gptmbr.bin'));
+  // The last MiB holds the copy of the partition table.
+  fs.truncateSync(disk, last.offset + last.bytes + 2 ** 20);
+  run('sfdisk', [disk], { input: `label: gpt\n${extent(boot)},attrs=LegacyBIOSBootable\n${extent(last)}\n` });
 }
 
 /** Makes a bootable FAT file system in a part of a raw disk. `files` gives the source of each name in it. */
