@@ -180,7 +180,7 @@ user 2 true "${username}" "${password}" admin 10 md5
     ];
     const line = `path=${this.#path('serial.sock')},logfile=${this.#path('serial.log')},logappend=on`;
     return [
-      ['qemu-system-x86_64', '-accel', 'tcg', '-cpu', 'max', '-m', this.#options.memoryMib],
+      ['qemu-system-x86_64', '-accel', 'tcg', '-m', this.#options.memoryMib],
       ['-nodefaults', '-display', 'none', '-daemonize', '-pidfile', this.#path('qemu.pid')],
       // Without a screen, SeaBIOS and iPXE write to the serial port.
       this.#options.firmware === 'uefi' ? uefi : ['-machine', 'pc,graphics=off'],
