@@ -5,6 +5,7 @@ import type { NodeConsoles } from './console/node-consoles.ts';
 import type { Hardware } from './hardware.ts';
 import type { NodeNetworks } from './networking/node-networks.ts';
 import type { Nodes } from './nodes/nodes.ts';
+import type { PowerSwitch } from './power/switching.ts';
 
 export interface BaremetalSettings {
   /** The name or id of the flat or VLAN network on which nodes boot the ramdisk. */
@@ -30,6 +31,7 @@ export interface Baremetal extends Platform {
   readonly images: BootImages;
   readonly nodes: Nodes;
   readonly hardware: Hardware;
+  readonly powerSwitch: PowerSwitch;
   readonly consoles: NodeConsoles;
   readonly networks: NodeNetworks;
 }

@@ -13,6 +13,7 @@ import { newcomerRoute } from './networking/routes.ts';
 import { Nodes } from './nodes/nodes.ts';
 import { findNodeBy } from './nodes/store.ts';
 import { powerWorkflow } from './power/power.ts';
+import { PowerSwitch } from './power/switching.ts';
 import { PowerWatch } from './power/watch.ts';
 import { provisionWorkflow } from './provision/job.ts';
 import { rackRoutes } from './rack/routes.ts';
@@ -27,9 +28,9 @@ export { type Deployment, type Json, labelOf, type Node } from './nodes/node.ts'
 export type { NodeChanged } from './nodes/nodes.ts';
 export { whyNotReady } from './nodes/standing.ts';
 export { allNodes, findNode, nodesById } from './nodes/store.ts';
-export { beginPowerChange, dropPowerChange, type PowerOrder, type PowerTarget } from './power/power.ts';
+export { beginPowerChange, type PowerOrder, type PowerTarget } from './power/power.ts';
 export { beginDeploy, planDeploy } from './provision/deploy.ts';
-export { beginTeardown, checkVerb, refuseIfProtected } from './provision/verbs.ts';
+export { beginTeardown, checkVerb } from './provision/verbs.ts';
 export * from './rack/wire.ts';
 export { baremetalMigrations } from './schema.ts';
 export type { SimulatedRack } from './simulated/rack.ts';
@@ -56,9 +57,10 @@ export function createBaremetal(parts: BaremetalParts, network: Network): Bareme
   const nodes = new Nodes(parts, placement);
   const simulatedRack = new SimulatedRack(parts, nodes);
   const hardware = new Hardware(nodes.secrets, simulatedRack, () => ramdisks.ramdisk);
+  const powerSwitch = new PowerSwitch(parts.clock, hardware);
   const consoles = new NodeConsoles(parts, nodes, hardware);
   const networks = createNodeNetworks({ ...parts, nodes }, network.nodePorts);
-  const bm: Baremetal = { ...parts, nodes, hardware, consoles, networks };
+  const bm: Baremetal = { ...parts, nodes, hardware, powerSwitch, consoles, networks };
   const ramdisks: Ramdisks = createRamdisks(bm);
   const watch = new PowerWatch(bm);
 

@@ -97,11 +97,13 @@ test("the provider follows the node's class, traits, state and life", async () =
   expect((await placement.get(provider)).status).toBe(404);
 });
 
-test("an instance_uuid cannot take over a virtual machine's claim", async () => {
-  const { rack, admin } = await startRack(1, { hosts: 1 });
+test('an instance_uuid cannot take over the claim of a virtual machine or another node', async () => {
+  const { rack, admin } = await startRack(2, { hosts: 1 });
   const { id } = await admin.boot();
   expect((await rack.edit('n1', { instance_uuid: id })).status).toBe(409);
   await admin.perform(id, { shelve: null });
+  expect((await rack.api.post('/allocations', { uuid: id, resource_class: 'baremetal' })).status).toBe(409);
+  expect((await rack.edit('n1', { instance_uuid: (await rack.show('n2')).uuid })).status).toBe(409);
   expect((await rack.edit('n1', { instance_uuid: id })).status).toBe(409);
   expect(await rack.holders('n1')).toEqual([]);
 });

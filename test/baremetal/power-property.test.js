@@ -43,7 +43,11 @@ test('through a thousand power changes and BMC faults, status and power state ne
     const random = new Random(seed);
     for (let accepted = 0; accepted < CHANGES / NODES; ) {
       if (random.chance(0.2)) await rack.stage(name, random.pick(FAULTS));
-      if (random.chance(0.1)) await rack.stage(name, { power: random.pick(['power on', 'power off']) });
+      // The button could undo a command before it is seen, which would then take minutes to time out.
+      const power = random.chance(0.3) && random.pick(['power on', 'power off']);
+      const node = power && (await rack.show(name));
+      if (node && node.target_power_state === null && node.last_error === null)
+        await rack.stage(name, { power });
       const reply = await (random.chance(0.5)
         ? admin.act(id, random.pick(ACTIONS))
         : rack.askPower(name, random.pick(TARGETS)));

@@ -138,3 +138,11 @@ test('a lost key is named, and a new password mends the node', async () => {
   await rack.edit('a', { 'driver_info/ipmi_password': 'hunter3' });
   expect(await validation()).toMatchObject({ result: true });
 });
+
+test('a password inside an address is refused, as it would be shown', async () => {
+  const { rack } = await startRack(0);
+  const driver_info = { redfish_address: 'https://root:hunter2@127.0.0.1' };
+  const { status, body } = await rack.api.post('/nodes', { driver: 'redfish', driver_info });
+  expect(status).toBe(400);
+  expect(JSON.stringify(body)).not.toContain('hunter2');
+});

@@ -204,6 +204,34 @@ test.each(['boot-device', 'write', 'off'])(
   },
 );
 
+test('a delete that overtakes a slow start does not take the old "off" for the end of it', async () => {
+  const { admin, rack, clock, id } = await withServer();
+  await admin.perform(id, { 'os-stop': null });
+  await rack.stage('n1', { delay_ms: 30_000 });
+  await admin.act(id, { 'os-start': null });
+  await rack.untilPending('n1');
+  await rack.stage('n1', { delay_ms: 0 });
+  await admin.compute.ok('DELETE', `/servers/${id}`);
+  clock.advance(10_000);
+  expect((await rack.show('n1')).provision_state).toBe('deleting');
+
+  clock.advance(20_000);
+  expect(await rack.settled('n1')).toMatchObject({ provision_state: 'available', last_error: null });
+  expect(await rack.machine('n1')).toMatchObject({
+    power: 'power off',
+    pending_power: null,
+    disk: null,
+    boots: 4,
+  });
+});
+
+test('a boot passes over a node whose power is changing', async () => {
+  const { admin, rack } = await prepared(1);
+  await rack.stage('n1', { stalling: ['on'] });
+  await rack.askPower('n1', 'power on');
+  expect((await admin.boot()).fault.message).toContain('1 is in a power change');
+});
+
 test('a server can be deleted while its BMC is away, and its node stays out of use', async () => {
   const { admin, rack, id } = await withServer();
   await rack.stage('n1', { online: false });
@@ -211,6 +239,8 @@ test('a server can be deleted while its BMC is away, and its node stays out of u
   const node = await rack.show('n1');
   expect(node).toMatchObject({ provision_state: 'error', instance_uuid: null });
   expect(await rack.holders('n1')).toEqual([node.uuid]);
+  await rack.stage('n1', { online: true });
+  expect((await rack.askProvision('n1', 'rebuild')).status).toBe(400);
 });
 
 test('a rebuild stays on the node, and one that fails can be repeated', async () => {
@@ -218,6 +248,7 @@ test('a rebuild stays on the node, and one that fails can be repeated', async ()
   const imageRef = await admin.makeImage();
   await rack.stage('n1', { failing: ['write'] });
   expect(stateOf(await admin.perform(id, { rebuild: { imageRef } }))).toEqual(['ERROR', 4, null]);
+  expect((await admin.act(id, { reboot: { type: 'HARD' } })).status).toBe(409);
   await rack.stage('n1', { failing: [] });
   expect(stateOf(await admin.perform(id, { rebuild: { imageRef } }))).toEqual(['ACTIVE', 1, null]);
   expect((await rack.machine('n1')).disk).toBe(imageRef);
@@ -244,6 +275,7 @@ test('what a node cannot do, and what would part it from its server, is refused'
   expect((await rack.askProvision('n1', 'deleted')).status).toBe(409);
   expect((await rack.askProvision('n1', 'rebuild')).status).toBe(409);
   expect((await rack.edit('n1', { instance_uuid: null })).status).toBe(409);
+  expect((await rack.edit('n1', { protected: true })).status).toBe(409);
   expect(await state()).toEqual(['ACTIVE', 1, null]);
 });
 

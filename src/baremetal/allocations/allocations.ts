@@ -127,6 +127,7 @@ export async function createAllocation(
   const allocation = await allocationRecords.insert(tx, bm.clock.now(), { ...draft, id: order.id });
   const taken = await whyIdIsTaken(bm, tx, allocation);
   if (taken) throw conflict(taken);
+  await bm.nodes.checkUnknownId(tx, allocation.id);
   await bm.operations.enqueue(tx, ALLOCATE, allocation.id, { userId: caller.userId });
   return allocation;
 }

@@ -1,4 +1,4 @@
-import { DONE, type Reader, type Transaction, type Workflow } from '../../platform/index.ts';
+import { DONE, type Outcome, type Reader, type Transaction, type Workflow } from '../../platform/index.ts';
 import type { Baremetal } from '../context.ts';
 import type { Node } from '../nodes/node.ts';
 import { searchNodes } from '../nodes/search.ts';
@@ -46,7 +46,7 @@ function fits(
   return (
     isReady(node) &&
     node.resource_class === resource_class &&
-    (owner === null || owner === node.owner || owner === node.lessee) &&
+    (owner === null || owner === (node.lessee ?? node.owner)) &&
     (candidates.length === 0 || candidates.includes(node.id)) &&
     traits.every((trait) => node.traits.includes(trait))
   );
@@ -109,6 +109,14 @@ async function allocate(bm: Baremetal, tx: Transaction, id: string, userId: stri
   }
 }
 
+async function giveUp(bm: Baremetal, tx: Transaction, id: string, reason: string): Promise<Outcome<never>> {
+  await lockKey(tx, 'node_allocations', 'id', id);
+  const allocation = await allocationRecords.find(tx, id);
+  if (allocation)
+    await allocationRecords.update(tx, bm.clock.now(), allocation, { state: 'error', last_error: reason });
+  return { end: 'failed', reason };
+}
+
 export function allocationWorkflow(bm: Baremetal): Workflow<{ userId: string }> {
   return {
     kind: ALLOCATE,
@@ -121,5 +129,9 @@ export function allocationWorkflow(bm: Baremetal): Workflow<{ userId: string }> 
         };
       },
     },
+    refused:
+      ({ subject }, reason) =>
+      (tx) =>
+        giveUp(bm, tx, subject, reason),
   };
 }

@@ -11,7 +11,7 @@ import {
 } from '../../platform/index.ts';
 import type { Baremetal } from '../context.ts';
 import { lockNode, requireNode } from '../nodes/access.ts';
-import { editNode } from '../nodes/edit.ts';
+import { setMaintenance } from '../nodes/edit.ts';
 import { letFakeFinish } from '../nodes/fake-pause.ts';
 import { beginPowerChange, POWER_TARGETS } from '../power/power.ts';
 import { beginProvisioning } from '../provision/verbs.ts';
@@ -36,7 +36,7 @@ function accepted(request: RequestContext, idOrName: string): Reply {
 export function stateRoutes(bm: Baremetal): Route[] {
   const { db } = bm;
 
-  function setMaintenance(
+  function markMaintenance(
     { caller }: Request,
     id: string,
     maintenance: boolean,
@@ -44,7 +44,7 @@ export function stateRoutes(bm: Baremetal): Route[] {
   ): Promise<void> {
     return db.write(async (tx) => {
       const node = await lockNode(bm, tx, caller, policy.node.manage, id);
-      await editNode(bm, tx, node, { maintenance, maintenance_reason: reason });
+      await setMaintenance(bm, tx, node, maintenance, reason);
     });
   }
 
@@ -112,14 +112,14 @@ export function stateRoutes(bm: Baremetal): Route[] {
       body: strict({ reason: optional(nullable(longText)) }),
       bodyIsOptional: true,
       status: 202,
-      handle: (request) => setMaintenance(request, request.params.id, true, request.body.reason ?? null),
+      handle: (request) => markMaintenance(request, request.params.id, true, request.body.reason ?? null),
     }),
     route({
       method: 'DELETE',
       path: '/v1/nodes/:id/maintenance',
       access: policy.node.manage,
       status: 202,
-      handle: (request) => setMaintenance(request, request.params.id, false, null),
+      handle: (request) => markMaintenance(request, request.params.id, false, null),
     }),
   ];
 }

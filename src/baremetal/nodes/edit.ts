@@ -13,7 +13,14 @@ import { refuseIfBusy } from './nodes.ts';
 /** Nothing runs on the node, and nothing is left over from a failure. */
 const IDLE_STATES: readonly ProvisionState[] = ['enroll', 'manageable', 'available'];
 
-const SERVERS_FIELDS = ['instance_uuid', 'instance_info', 'resource_class', 'driver', 'interfaces'] as const;
+const SERVERS_FIELDS = [
+  'protected',
+  'instance_uuid',
+  'instance_info',
+  'resource_class',
+  'driver',
+  'interfaces',
+] as const;
 
 /** An operator needs these most when work on the node is stuck. */
 const EVEN_WHEN_BUSY = ['maintenance', 'maintenance_reason'];
@@ -76,9 +83,7 @@ async function checkTenancy(tx: Transaction, node: Node, change: NodeChange): Pr
 /** What goes along with a mark or an instance that is taken away. */
 function consequencesOf(change: NodeChange): NodeChange {
   return {
-    // Whoever sets maintenance takes it over from Berth, which then no longer ends it.
-    ...(change.maintenance !== undefined && { fault: null }),
-    ...(change.maintenance === false && { maintenance_reason: null }),
+    ...(change.maintenance === false && { maintenance_reason: null, fault: null }),
     ...(change.protected === false && { protected_reason: null }),
     ...(change.retired === false && { retired_reason: null }),
     ...(change.instance_uuid === null && { allocation_id: null }),
@@ -107,4 +112,15 @@ export async function editNode(
   if (change.instance_uuid === null && node.allocation_id)
     await allocationRecords.remove(tx, node.allocation_id);
   return bm.nodes.save(tx, node, { ...change, ...consequencesOf(change) });
+}
+
+/** Whoever sets maintenance takes it over from Berth, which then no longer ends it. */
+export function setMaintenance(
+  bm: Baremetal,
+  tx: Transaction,
+  node: Node,
+  maintenance: boolean,
+  reason: string | null,
+): Promise<Node> {
+  return bm.nodes.save(tx, node, { maintenance, maintenance_reason: reason, fault: null });
 }

@@ -140,6 +140,12 @@ export class Nodes {
     await leaveLedger(this.#placement, tx, node);
   }
 
+  /** The ledger knows an instance by its id, so that must be nothing's that could claim under it later. */
+  async checkUnknownId(tx: Transaction, id: string): Promise<void> {
+    if (await store.findNodeBy(tx, 'id', id)) throw conflict(`The UUID ${id} is that of a node.`);
+    await this.associating.run(tx, id);
+  }
+
   async #checkInstanceFree(tx: Transaction, before: Node | undefined, after: Node): Promise<void> {
     const instance = after.instance_uuid;
     if (instance === null || instance === before?.instance_uuid) return;
@@ -149,6 +155,6 @@ export class Nodes {
         `Instance ${instance} is already associated with a node, it cannot be associated with this other node ${after.id}`,
       );
     }
-    if (after.server_id === null) await this.associating.run(tx, instance);
+    if (after.server_id === null && instance !== after.id) await this.checkUnknownId(tx, instance);
   }
 }

@@ -6,6 +6,7 @@ import type { Json, Node } from './node.ts';
 
 export const MASK = '******';
 const SECRET_KEY = /pass(word|wd|phrase)|secret|token|kg_key/i;
+const URL_WITH_LOGIN = /^(\w+:\/\/)?[^/@\s]*:[^/@\s]*@/;
 const KEY_FILE = 'bmc.key';
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
@@ -54,6 +55,13 @@ export class Secrets {
 
   /** Splits `driver_info` into what may be shown and what may not. A mask stands for the stored value. */
   conceal(node: Pick<Node, 'id' | 'secrets'>, info: Json): Pick<Node, 'driver_info' | 'secrets'> {
+    const exposed = Object.keys(info).find(
+      (key) => !isSecretKey(key) && URL_WITH_LOGIN.test(String(info[key])),
+    );
+    if (exposed)
+      throw badRequest(
+        `driver_info.${exposed} has a login in its address. Give the password under a key of its own.`,
+      );
     const stored: Record<string, string> = JSON.parse(node.secrets ?? '{}');
     const shown: Record<string, unknown> = { ...info };
     const secrets: Record<string, string> = {};

@@ -12,7 +12,7 @@ import type { Baremetal } from '../context.ts';
 import type { Node } from '../nodes/node.ts';
 import { refuseIfBusy } from '../nodes/standing.ts';
 import { findNode } from '../nodes/store.ts';
-import { type PowerCommand, type Switched, switchAndConfirm } from './switching.ts';
+import type { PowerCommand, Switched } from './switching.ts';
 
 const KIND = 'node.power';
 
@@ -34,11 +34,13 @@ export interface PowerOrder {
   readonly timeoutMs?: number | undefined;
   /** A system that has not shut itself down by then has its power cut. */
   readonly graceMs?: number | undefined;
+  /** It takes the place of a power change that is under way. */
+  readonly overtakes?: boolean;
   /** For the history of the node's server. */
   readonly asker?: { readonly caller: Caller; readonly requestId: string };
 }
 
-interface PowerWork extends Omit<PowerOrder, 'asker'> {
+interface PowerWork extends Omit<PowerOrder, 'asker' | 'overtakes'> {
   /** Those that are not yet confirmed. */
   readonly commands: readonly PowerCommand[];
 }
@@ -56,7 +58,8 @@ export async function beginPowerChange(
       `The requested action "${order.target}" can not be performed on node "${node.id}" while it is in state "${state}".`,
     );
   }
-  refuseIfBusy(node);
+  if (order.overtakes && node.target_power_state !== null) await bm.operations.cancel(tx, node.id);
+  else refuseIfBusy(node);
   // This refuses settings that cannot work.
   bm.hardware.bmcOf(node);
   await bm.nodes.powerAsked.run(tx, { node, order });
@@ -71,23 +74,14 @@ export async function beginPowerChange(
   return bm.nodes.save(tx, node, { target_power_state: commands.at(-1), last_error: null });
 }
 
-/** Ends a power change that a weightier request overtakes. */
-export async function dropPowerChange(bm: Baremetal, tx: Transaction, node: Node): Promise<Node> {
-  if (node.target_power_state === null) return node;
-  await bm.operations.cancel(tx, node.id);
-  // Not saved, as the request goes on to save the node, and its server is to see one change.
-  return { ...node, target_power_state: null };
-}
-
 async function carryOut(bm: Baremetal, node: Node, work: PowerWork, signal: AbortSignal): Promise<Switched> {
   const [command = 'power on'] = work.commands;
   try {
-    const bmc = bm.hardware.bmcOf(node);
     if (command !== 'soft power off' || work.graceMs === undefined) {
-      return await switchAndConfirm(bm.clock, bmc, command, signal, work.timeoutMs);
+      return await bm.powerSwitch.switchAndConfirm(node, command, signal, work.timeoutMs);
     }
-    const gently = await switchAndConfirm(bm.clock, bmc, command, signal, work.graceMs);
-    return gently.failure ? await switchAndConfirm(bm.clock, bmc, 'power off', signal) : gently;
+    const gently = await bm.powerSwitch.switchAndConfirm(node, command, signal, work.graceMs);
+    return gently.failure ? await bm.powerSwitch.switchAndConfirm(node, 'power off', signal) : gently;
   } catch (error) {
     if (error instanceof ApiError) return { reading: undefined, failure: error.message };
     throw error;

@@ -109,13 +109,14 @@ export class PowerWatch {
 
   /** What was asked or learnt since the check began is newer than its result. */
   async #record(seen: Node, changeFor: (node: Node) => NodeChange | undefined): Promise<void> {
-    const { db, nodes, log } = this.#bm;
+    const { db, nodes, log, powerSwitch } = this.#bm;
     if (!changeFor(seen)) return;
     await db.write(async (tx) => {
       const node = await nodes.lock(tx, seen.id);
       const change = node?.power_epoch === seen.power_epoch && changeFor(node);
       if (!node || !change) return;
       await nodes.save(tx, node, change);
+      if (change.power_state === 'power on') tx.afterCommit(() => powerSwitch.noteOn(node.id));
       tx.afterCommit(() => log.info({ node: node.id, ...change }, 'A power check changed a node'));
     });
   }

@@ -10,8 +10,8 @@ import type { Baremetal } from '../context.ts';
 import type { Claimant } from '../nodes/ledger.ts';
 import type { Node, NodeChange } from '../nodes/node.ts';
 import { findNode } from '../nodes/store.ts';
-import { sql } from '../schema.ts';
 import { type Activity, OFF, statesOf } from './activities.ts';
+import { endInFailure, endingOf } from './endings.ts';
 import { isRamdisks, moveTo, nameOf, runStage, type Stage, type StageResult } from './stages.ts';
 import type { ProvisionState } from './states.ts';
 
@@ -70,27 +70,6 @@ export async function beginJob(
   return bm.nodes.save(tx, node, { ...begun, ...change }, claimant);
 }
 
-/** Parts the node from its tenant. */
-async function vacate(bm: Baremetal, tx: Transaction, node: Node): Promise<NodeChange> {
-  await bm.networks.detachAll(tx, node);
-  await sql(tx).deleteFrom('node_allocations').where('node_id', '=', node.id).execute();
-  return {
-    instance_uuid: null,
-    instance_info: {},
-    server_id: null,
-    allocation_id: null,
-    deployment: null,
-    console_enabled: false,
-  };
-}
-
-async function endingOf(bm: Baremetal, tx: Transaction, node: Node, { name }: Activity): Promise<NodeChange> {
-  if (name === 'teardown') return vacate(bm, tx, node);
-  if (name === 'inspect') return { inspection_started_at: null, inspection_finished_at: bm.clock.now() };
-  // A server's config drive holds its password, and a rebuild makes a new one.
-  return name === 'deploy' && node.server_id !== null ? { deployment: null } : {};
-}
-
 async function goOn(
   bm: Baremetal,
   tx: Transaction,
@@ -116,26 +95,6 @@ async function goOn(
   return DONE;
 }
 
-/** Leaves the node in the activity's state of failure. Whatever is on its disks keeps it from being handed out. */
-async function endInFailure(
-  bm: Baremetal,
-  tx: Transaction,
-  node: Node,
-  { name }: Pick<Activity, 'name'>,
-  reason: string,
-  done: NodeChange,
-): Promise<Outcome<Job>> {
-  let change: NodeChange = { provision_state: statesOf(name).failed, target_provision_state: null };
-  // A server's user must be able to get rid of it, whatever the BMC does.
-  if (name === 'teardown' && node.server_id !== null) change = { ...change, ...(await vacate(bm, tx, node)) };
-  if (name === 'inspect') change = { ...change, inspection_started_at: null };
-  if (name === 'clean' && node.step !== null && !node.maintenance) {
-    change = { ...change, maintenance: true, maintenance_reason: reason, fault: 'clean failure' };
-  }
-  await bm.nodes.save(tx, node, { ...done, ...change, last_error: reason });
-  return { end: 'failed', reason };
-}
-
 /** Cutting the power in the middle of a secure erase can ruin a disk, so a cleaning is left running. */
 function powersOffOnFailure({ name }: Pick<Activity, 'name'>): boolean {
   return name === 'deploy' || name === 'inspect';
@@ -155,9 +114,13 @@ async function fail(
   const { activity, stage } = currentOf(job);
   const reason = `${statesOf(activity.name).title} failed at ${nameOf(stage)}. ${failure}`;
   if (activity.name !== 'verify') await moveTo(bm, tx, node, 'nowhere');
-  const bmcHasFailed = stage.kind === 'power';
-  if (bmcHasFailed || !powersOffOnFailure(activity))
-    return endInFailure(bm, tx, node, activity, reason, change);
+  const offHasFailed = stage.kind === 'power' && stage.to === 'power off';
+  if (offHasFailed || !powersOffOnFailure(activity)) {
+    // As in Ironic, someone must look at a node whose erasure has failed.
+    const needsOperator = activity.name === 'clean' && stage.kind === 'step' && !node.maintenance;
+    const maintenance = { maintenance: true, maintenance_reason: reason, fault: 'clean failure' } as const;
+    return endInFailure(bm, tx, node, activity, reason, { ...change, ...(needsOperator && maintenance) });
+  }
   await bm.nodes.save(tx, node, { ...change, provision_state: statesOf(activity.name).working });
   return { next: STEP, state: windingDown(activity, job.goal, reason) };
 }
@@ -176,7 +139,7 @@ export async function abortJob(
     return;
   }
   await bm.operations.cancel(tx, node.id);
-  await endInFailure(bm, tx, { ...node, step: null }, activity, reason, {});
+  await endInFailure(bm, tx, node, activity, reason, { step: null });
 }
 
 function recorder(

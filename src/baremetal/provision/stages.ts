@@ -4,7 +4,7 @@ import type { Baremetal } from '../context.ts';
 import type { Side } from '../networking/node-networks.ts';
 import { bootModeOf } from '../nodes/boot-mode.ts';
 import type { Node, NodeChange } from '../nodes/node.ts';
-import { switchAndConfirm, withRetries } from '../power/switching.ts';
+import { withRetries } from '../power/switching.ts';
 import type { OrderedStep } from '../ramdisk/ramdisk.ts';
 import { recordFindings } from './findings.ts';
 
@@ -76,7 +76,7 @@ async function perform(bm: Baremetal, node: Node, stage: Stage, signal: AbortSig
       return { change: { power_state: await withRetries(clock, signal, () => bmc.readPower(signal)) } };
     }
     case 'power': {
-      const { reading, failure } = await switchAndConfirm(clock, hardware.bmcOf(node), stage.to, signal);
+      const { reading, failure } = await bm.powerSwitch.switchAndConfirm(node, stage.to, signal);
       return { change: { power_state: reading }, failure };
     }
     case 'boot-device': {

@@ -82,6 +82,11 @@ export function checkVerb(node: Node, verb: Verb): void {
   if (verb === 'provide' && node.retired) {
     throw badRequest(`The providing operation can't be performed on node ${node.id} because it is retired.`);
   }
+  if (verb === 'rebuild' && node.provision_state === 'error' && node.deployment === null) {
+    throw badRequest(
+      `Node ${node.id} still has the disks of a tenant who has left. Undeploy it, which cleans them.`,
+    );
+  }
   if (verb === 'deleted' || verb === 'rebuild') refuseIfProtected(node);
 }
 

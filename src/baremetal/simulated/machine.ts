@@ -26,6 +26,8 @@ export interface MachineState {
   /** A command that the BMC has taken, and when it will have been carried out. */
   readonly pending: { readonly power: Power; readonly at: number } | null;
   readonly boot: BootChoice | null;
+  /** The device that it last started from. */
+  readonly bootedFrom?: string | undefined;
   /** How often it has been powered on. */
   readonly boots: number;
   /** The source of the image that its disk has. */
@@ -89,7 +91,8 @@ export class SimulatedMachine {
 
   pressButton(power: Power): void {
     const isBoot = power === 'power on' && this.#state.power === 'power off';
-    this.#change({ power, pending: null, boots: this.#state.boots + Number(isBoot) });
+    const boot = { boots: this.#state.boots + 1, bootedFrom: this.#state.boot?.device };
+    this.#change({ power, pending: null, ...(isBoot && boot) });
   }
 
   readonly bmc: Bmc = {
@@ -175,6 +178,7 @@ export class SimulatedMachine {
     while (!(await this.#outwaitStall(action, BMC_TIMEOUT_MS, signal)));
     await this.#takeTime(signal);
     if (this.state.power === 'power off') throw new Error('The machine is off.');
+    if (this.state.bootedFrom !== 'pxe') throw new Error('The machine did not boot from the network.');
     if (this.failing.has(action)) throw new Error(`The ramdisk was told to fail '${action}'.`);
   }
 }

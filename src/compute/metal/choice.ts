@@ -54,6 +54,7 @@ async function testFor(
     if ((node.lessee ?? server.project_id) !== server.project_id) return 'are leased to another project';
     const unready = whyNotReady(node);
     if (unready) return unready;
+    if (node.target_power_state !== null) return 'are in a power change';
     const shortfall = finder.shortfallOn(node.id);
     if (shortfall)
       return shortfall.kind === 'room' ? 'are in use' : reasonFor(shortfall, { devices: [] }).phrase;

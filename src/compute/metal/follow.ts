@@ -38,9 +38,10 @@ export function pairOf(node: Node): (typeof STATE_OF_POWER)['running' | 'off'] {
 }
 
 /** A server whose rebuild failed stays in ERROR, whatever its power does. */
-function restingStateOf(node: Node): ServerChange {
+function restingStateOf(server: Server, node: Node): ServerChange {
   const pair = pairOf(node);
-  return node.provision_state === 'active' ? { ...pair, fault: null } : { power_state: pair.power_state };
+  const staysInError = server.vm_state === 'error' && node.provision_state !== 'active';
+  return staysInError ? { power_state: pair.power_state } : { ...pair, fault: null };
 }
 
 function failureOf(node: Node, message: string): Failure | undefined {
@@ -62,7 +63,7 @@ async function followBuild(compute: Compute, tx: Transaction, server: Server, no
   if (node.provision_state === 'deploy failed') return noteFailedDeploy(compute, tx, server, node);
   if (node.provision_state !== 'active') return;
   await endTask(compute, tx, server, {
-    ...restingStateOf(node),
+    ...restingStateOf(server, node),
     launched_at: compute.clock.now(),
     node_build: null,
   });
@@ -71,7 +72,7 @@ async function followBuild(compute: Compute, tx: Transaction, server: Server, no
 function failRebuild(compute: Compute, tx: Transaction, server: Server, node: Node): Promise<void> {
   const failure = failureOf(node, 'The node could not be rebuilt.') as Failure;
   const fault: Fault = { ...failure, at: compute.clock.now() };
-  const change = { ...restingStateOf(node), vm_state: 'error', fault: JSON.stringify(fault) } as const;
+  const change = { ...pairOf(node), vm_state: 'error', fault: JSON.stringify(fault) } as const;
   return endTask(compute, tx, server, change, failure);
 }
 
@@ -82,7 +83,7 @@ function followPowerInTask(compute: Compute, tx: Transaction, server: Server, no
 
 async function followAtRest(compute: Compute, tx: Transaction, server: Server, node: Node): Promise<void> {
   if (pairOf(node).power_state === server.power_state) return;
-  await updateServer(tx, server.id, compute.clock.now(), restingStateOf(node));
+  await updateServer(tx, server.id, compute.clock.now(), restingStateOf(server, node));
   await noteAction(compute, tx, server, TASKS[node.power_state ?? 'power off'].action, theMachine());
 }
 
@@ -108,13 +109,14 @@ export async function followNode(
       if (after.server_id === null) return noteLeftNode(compute, tx, server);
       return isNewState ? followBuild(compute, tx, server, after) : undefined;
     case 'rebuilding':
-      if (after.provision_state === 'active') return endTask(compute, tx, server, restingStateOf(after));
+      if (after.provision_state === 'active')
+        return endTask(compute, tx, server, restingStateOf(server, after));
       if (after.provision_state === 'deploy failed') return failRebuild(compute, tx, server, after);
       return followPowerInTask(compute, tx, server, after);
     default: {
       if (!hasSwitched) return followPowerInTask(compute, tx, server, after);
       const failure = failureOf(after, 'The node did not confirm the change of power.');
-      return endTask(compute, tx, server, restingStateOf(after), failure);
+      return endTask(compute, tx, server, restingStateOf(server, after), failure);
     }
   }
 }

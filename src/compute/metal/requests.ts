@@ -2,12 +2,10 @@ import {
   beginPowerChange,
   beginTeardown,
   checkVerb,
-  dropPowerChange,
   type Node,
   type PowerOrder,
-  refuseIfProtected,
 } from '../../baremetal/index.ts';
-import { badRequest, type Transaction } from '../../platform/index.ts';
+import { badRequest, conflict, type Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { SHUTDOWN_GRACE_MS } from '../lifecycle/commands.ts';
 import type { TaskState } from '../servers/states.ts';
@@ -47,13 +45,17 @@ export async function changeNodePower(
   const order = ORDERS[task];
   if (!order) throw new Error(`A node has no power change for ${task}.`);
   const node = await beginOnNode(compute, tx, server, { task_state: task });
+  if (node.provision_state !== 'active' && task !== 'powering-off') {
+    throw conflict(
+      `The last rebuild of instance ${server.id} failed, so it has no system to boot. Rebuild or delete it.`,
+    );
+  }
   // The server's rules have said which task this one may overtake.
-  await beginPowerChange(baremetal, tx, await dropPowerChange(baremetal, tx, node), order);
+  await beginPowerChange(baremetal, tx, node, { ...order, overtakes: true });
 }
 
 export async function deleteFromNode(compute: Compute, tx: Transaction, server: Server): Promise<void> {
   const node = await beginOnNode(compute, tx, server, { task_state: 'deleting' });
-  refuseIfProtected(node);
   // A reboot or a rebuild that this overtakes no longer stands in for the status.
   if (server.vm_state === 'active' || server.vm_state === 'stopped') {
     await updateServer(tx, server.id, compute.clock.now(), pairOf(node));

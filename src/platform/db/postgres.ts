@@ -56,13 +56,13 @@ class PostgresDatabase implements Database {
 
   async write<Result>(body: (tx: Transaction) => Promise<Result>): Promise<Result> {
     const lessons = new LockLessons();
-    for (let attempt = 1; ; attempt++) {
+    for (let deadlocks = 0; ; ) {
       try {
         return await this.#writeOnce(body, lessons);
       } catch (error) {
         if (error instanceof LockContention) continue;
-        if (codeOf(error) !== DEADLOCK || attempt >= MAX_ATTEMPTS) throw error;
-        await delay(Math.random() * 2 ** attempt);
+        if (codeOf(error) !== DEADLOCK || ++deadlocks >= MAX_ATTEMPTS) throw error;
+        await delay(Math.random() * 2 ** deadlocks);
       }
     }
   }
