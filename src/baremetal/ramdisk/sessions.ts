@@ -3,6 +3,8 @@ import { sleep, type Transaction } from '../../platform/index.ts';
 import type { Baremetal } from '../context.ts';
 import { deleteSession, findSession, insertSession, type Session, updateSession } from './session-store.ts';
 
+const DATABASE_RETRY_MS = 1000;
+
 /** The stored sessions, and the waiting for news of them. */
 export class Sessions {
   readonly #bm: Baremetal;
@@ -47,7 +49,7 @@ export class Sessions {
       this.#news.on(nodeId, cutShort);
       signal.addEventListener('abort', cutShort);
       try {
-        const result = await look(await this.#usable(nodeId));
+        const result = await look(await this.#usable(nodeId, signal));
         if (result !== undefined) return result;
         await sleep(this.#bm.clock, pauseMs(round), pause.signal);
       } finally {
@@ -57,8 +59,30 @@ export class Sessions {
     }
   }
 
-  async #usable(nodeId: string): Promise<Session> {
-    const session = await this.#bm.db.read((reader) => findSession(reader, nodeId));
+  async storeStepStart(session: Session, start: number | null, signal: AbortSignal): Promise<void> {
+    const { db } = this.#bm;
+    await this.#throughOutages(signal, () =>
+      db.write((tx) => updateSession(tx, session, { step_start: start })),
+    );
+  }
+
+  /** The ramdisk works on while the database is away, so that is no reason to fail its step. */
+  async #throughOutages<Result>(signal: AbortSignal, query: () => Promise<Result>): Promise<Result> {
+    for (;;) {
+      try {
+        return await query();
+      } catch (error) {
+        await sleep(this.#bm.clock, DATABASE_RETRY_MS, signal);
+        if (signal.aborted) throw error;
+      }
+    }
+  }
+
+  async #usable(nodeId: string, signal: AbortSignal): Promise<Session> {
+    const { db } = this.#bm;
+    const session = await this.#throughOutages(signal, () =>
+      db.read((reader) => findSession(reader, nodeId)),
+    );
     if (!session) throw new Error('The ramdisk is not expected any more.');
     if (session.failure !== null) throw new Error(session.failure);
     return session;

@@ -1,6 +1,6 @@
-import type { Baremetal } from '../context.ts';
+import type { Clock } from '../../platform/index.ts';
 import { AgentClient, type Command, NoAnswer, type Outcome, RESTARTED } from './agent-client.ts';
-import { type Session, updateSession } from './session-store.ts';
+import type { Session } from './session-store.ts';
 import type { Sessions } from './sessions.ts';
 
 const FIRST_PAUSE_MS = 250;
@@ -23,27 +23,27 @@ export interface Task extends Command {
  * the step begins in it. So a command is sent only if its place is empty, whether Berth restarted or a reply was lost.
  */
 export class StepRun {
-  readonly #bm: Baremetal;
+  readonly #clock: Clock;
   readonly #sessions: Sessions;
   readonly #session: Session;
   readonly #agent: AgentClient;
   readonly #signal: AbortSignal;
 
-  constructor(bm: Baremetal, sessions: Sessions, session: Session, signal: AbortSignal) {
+  constructor(clock: Clock, sessions: Sessions, session: Session, signal: AbortSignal) {
     const { address: host, port } = session;
     const token = sessions.tokenOf(session);
     if (host === null || port === null || token === undefined)
       throw new Error('The ramdisk has not registered.');
-    this.#bm = bm;
+    this.#clock = clock;
     this.#sessions = sessions;
     this.#session = session;
-    this.#agent = new AgentClient(bm.clock, { host, port, token });
+    this.#agent = new AgentClient(clock, { host, port, token });
     this.#signal = signal;
   }
 
   async perform(tasks: readonly Task[]): Promise<void> {
     const start = this.#session.step_start ?? (await this.#until(async (outcomes) => outcomes.length));
-    await this.#storeStart(start);
+    await this.#sessions.storeStepStart(this.#session, start, this.#signal);
     for (const [index, task] of tasks.entries()) {
       const outcome = await this.#complete(task, start + index);
       if (!task.name.endsWith(outcome.command_name))
@@ -52,7 +52,7 @@ export class StepRun {
         throw new Error(`The ramdisk says: ${this.#agent.reasonOf(outcome)}.`);
       task.verify?.(outcome.command_result);
     }
-    await this.#storeStart(null);
+    await this.#sessions.storeStepStart(this.#session, null, this.#signal);
   }
 
   #complete({ name, params }: Command, place: number): Promise<Outcome> {
@@ -66,7 +66,7 @@ export class StepRun {
 
   /** Reads the agent's list until `look` returns something. */
   async #until<Result>(look: (outcomes: Outcome[]) => Promise<Result | undefined>): Promise<Result> {
-    const { clock } = this.#bm;
+    const clock = this.#clock;
     let silence: { readonly since: number; readonly cause: string } | undefined;
     const unanswered = (): Error => new Error(`The ramdisk does not answer: ${silence?.cause}.`);
     try {
@@ -85,9 +85,5 @@ export class StepRun {
     } catch (error) {
       throw this.#signal.aborted && silence ? unanswered() : error;
     }
-  }
-
-  async #storeStart(start: number | null): Promise<void> {
-    await this.#bm.db.write((tx) => updateSession(tx, this.#session, { step_start: start }));
   }
 }

@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import * as sessionStore from '../../../src/baremetal/ramdisk/session-store.ts';
 import { makeReport } from './imitation-agent.js';
 import { startBench } from './support.js';
 
@@ -38,6 +39,23 @@ test('an erase that fails, misses a disk or sees none fails the cleaning', async
     await rack.api.ok('DELETE', '/nodes/n1/maintenance');
     await rack.provision('n1', 'manage');
   }
+});
+
+test('an erase outlasts an outage of the database', async () => {
+  const bench = await startBench();
+  const erase = bench.hold('erase_devices_metadata');
+  await bench.begin('provide');
+  await bench.agent.register();
+  await erase.begun();
+
+  const reading = vi
+    .spyOn(sessionStore, 'findSession')
+    .mockRejectedValueOnce(new Error('The database is away.'));
+  onTestFinished(() => reading.mockRestore());
+  await vi.waitUntil(() => reading.mock.calls.length > 0, 20_000);
+  erase.release();
+  bench.cloud.clock.advance(1000);
+  expect(await bench.rack.settled('n1')).toMatchObject({ provision_state: 'available', last_error: null });
 });
 
 test('steps, arguments and settings that Berth would not act on are refused', async () => {
