@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { SwitchRefusal } from '../../src/network/switches/drivers/driver.ts';
 import { MemorySwitch } from '../network/switches/memory-switch.js';
 import { eventually } from '../support/cloud.js';
 import { freshMac } from './api-support.js';
@@ -95,6 +96,35 @@ test('a switch port that Berth may not set is refused, and never touched', async
     await site.rack.api.ok('DELETE', `/ports/${uuid}`);
   }
   expect(tor.accessVlans).toEqual({ p1: PROVISIONING });
+});
+
+test('a mistyped switch port holds the node up only until it is corrected', async () => {
+  const { site, tor } = await startSite();
+  const { read } = tor.access;
+  tor.access.read = async (ports) => {
+    if (ports.includes('p99')) throw new SwitchRefusal('there is no p99');
+    return read(ports);
+  };
+  await site.enrol('n1', [at('p99')], NEUTRON);
+  await site.ask('n1', 'inspect');
+  await site.untilFault('there is no p99');
+  expect(await site.timeOut('n1')).toContain('there is no p99');
+
+  const { ports } = await site.rack.api.ok('GET', '/nodes/n1/ports');
+  const correction = { op: 'replace', path: '/local_link_connection/port_id', value: 'p1' };
+  await site.rack.api.ok('PATCH', `/ports/${ports[0].uuid}`, [correction]);
+  await site.boot('n1');
+  expect(tor.accessVlans).toEqual({ p1: PROVISIONING });
+});
+
+test('a spare NIC that Berth could not close is refused, unless it is unmanaged', async () => {
+  const { site } = await startSite();
+  const link = { switch_id: '02:00:00:00:00:01', port_id: 'p2' };
+  const spare = (more) => ({ pxe_enabled: false, local_link_connection: { ...link, ...more } });
+  await site.enrol('n1', [at('p1'), spare()], NEUTRON);
+  expect(await site.ask('n1', 'provide')).toMatch(/^400 .*lacks switch_info or port_id/);
+  await site.enrol('n2', [at('p3'), spare({ network_type: 'unmanaged' })], NEUTRON);
+  await site.boot('n2', 'provide');
 });
 
 test('each network interface reaches one kind of network', async () => {

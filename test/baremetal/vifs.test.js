@@ -206,3 +206,19 @@ test("a server's networks are spread so that each has a NIC, and a baremetal por
   ]);
   expect(Object.fromEntries(macs)).toEqual({ [either]: wild.address, [own.network_id]: second.address });
 });
+
+test("no server gets a node with another's VIF, and a lessee's VIFs leave with it", async () => {
+  const { admin, rack } = await startRack(1);
+  await rack.prepareBoots();
+  const { projectId } = await admin.addTenant('earlier');
+  const port = await makePort({}, admin);
+  await rack.api.ok('POST', '/nodes/n1/vifs', { id: port.id });
+  const refused = await admin.settled(await admin.create());
+  expect(refused.fault.message).toContain('a VIF attached');
+
+  await rack.edit('n1', { lessee: projectId });
+  expect((await rack.api.ok('GET', '/nodes/n1/vifs')).vifs).toHaveLength(1);
+  await rack.edit('n1', { lessee: admin.projectId });
+  expect((await rack.api.ok('GET', '/nodes/n1/vifs')).vifs).toEqual([]);
+  expect((await admin.boot()).status).toBe('ACTIVE');
+});

@@ -62,8 +62,10 @@ export class Attachments {
   async nodeCheck(tx: Transaction, serverId: string): Promise<(node: Node) => Promise<string | undefined>> {
     const ports = await this.#ports.portsOfServer(tx, serverId);
     return async (node) => {
-      if (ports.length === 0) return undefined;
-      const match = await this.#match(tx, node, ports, candidatesAmong(await carriersOf(tx, node)));
+      const carriers = await carriersOf(tx, node);
+      // The server would come up on those networks too, whoever they belong to.
+      if (carriers.some(({ vifId }) => vifId !== null)) return 'have a VIF attached';
+      const match = await this.#match(tx, node, ports, candidatesAmong(carriers));
       return typeof match === 'string' ? match : undefined;
     };
   }

@@ -1,6 +1,8 @@
 import type { NodePorts } from '../../network/index.ts';
 import type { Caller, Reader, Transaction } from '../../platform/index.ts';
 import type { Node } from '../nodes/node.ts';
+import type { NodeChanged } from '../nodes/nodes.ts';
+import { OCCUPIED_STATES } from '../provision/states.ts';
 import { Attachments } from './attachments.ts';
 import { Connection, type ConnectionParts } from './connection.ts';
 
@@ -36,12 +38,21 @@ export interface NodeNetworks {
   readonly isBootAddress: NodePorts['isBootAddress'];
 }
 
+/** The next holder must not inherit the last one's networks. A deployed node keeps them until its teardown. */
+function hasLostHolder({ before, after }: NodeChanged): boolean {
+  if (after.server_id !== null || OCCUPIED_STATES.has(after.provision_state)) return false;
+  return (['owner', 'lessee'] as const).some((role) => before[role] !== null && before[role] !== after[role]);
+}
+
 export function createNodeNetworks(parts: ConnectionParts, ports: NodePorts): NodeNetworks {
   const connection = new Connection(parts, ports);
   const attachments = new Attachments(parts.clock, ports, connection);
   parts.nodes.removing.register(async (tx, node) => {
     await attachments.detachAll(tx, node);
     await connection.connect(tx, node, 'nowhere');
+  });
+  parts.nodes.changed.register(async (tx, change) => {
+    if (hasLostHolder(change)) await attachments.detachAll(tx, change.after);
   });
   return {
     checkServer: (tx, serverId) => attachments.checkServer(tx, serverId),

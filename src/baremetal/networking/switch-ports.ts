@@ -18,6 +18,12 @@ function switchPortOf(nic: NodePort): SwitchPort | undefined {
   return typeof switchName === 'string' && typeof port === 'string' ? { switchName, port } : undefined;
 }
 
+/** Such a NIC that Berth could not close would keep whatever VLAN it was last on. */
+function isCabled(nic: NodePort): boolean {
+  const link = JSON.parse(nic.local_link_connection) ?? {};
+  return link.port_id !== undefined && link.network_type !== 'unmanaged';
+}
+
 /** Why Berth cannot set the NIC's switch port. */
 export async function linkObstacle(
   ports: NodePorts,
@@ -29,7 +35,7 @@ export async function linkObstacle(
   return ports.switchPortObstacle(reader, nic.node_id, place);
 }
 
-/** The NICs with no destination are closed, where their switch ports are known. */
+/** The NICs with no destination are closed, unless they name no switch port or an unmanaged one. */
 export async function switchWorkFor(
   ports: NodePorts,
   reader: Reader,
@@ -45,7 +51,7 @@ export async function switchWorkFor(
     const obstacle = twin ?? (await linkObstacle(ports, reader, nic));
     if (place && obstacle === undefined) {
       settings.set(key, { ...place, vlan: segment?.type === 'vlan' ? segment.id : null });
-    } else if (segment || twin) {
+    } else if (segment || twin || isCabled(nic)) {
       first ??= `Berth cannot set the switch port of NIC ${nic.address}: ${obstacle}`;
     }
   }

@@ -12,6 +12,8 @@ export interface NodeTables {
     confirmed: Flag;
     /** The node has let go of the port, so the row ends once the port is closed. */
     released: Flag;
+    /** The switch has shown it as a node's port. Until then Berth has sent no change, so there is none to undo. */
+    found: Flag;
     error: string | null;
   };
 }
@@ -35,6 +37,7 @@ export const nodeMigration: Migration = {
       vlan integer,
       confirmed integer not null,
       released integer not null,
+      found integer not null default 0,
       error text,
       primary key (switch_name, port)
     );

@@ -69,6 +69,8 @@ export class AccessPorts {
       await store.want(tx, nodeId, { ...place, vlan: null }, true);
       if (planObstacle(this.#plan, place) !== undefined) await store.forgetIfReleased(tx, place);
     }
+    // A port whose name was mistyped could never be closed.
+    if (dropped.length > 0) await store.forgetUnfound(tx, nodeId);
     for (const name of new Set([...changed, ...dropped].map((place) => place.switchName))) {
       await requestSync(this.#net.operations, tx, name);
     }

@@ -43,6 +43,7 @@ export async function want(
 export async function recordShown(tx: Transaction, { switchName, port, vlan }: AccessSetting): Promise<void> {
   const isWanted = 'coalesce(vlan, 0) = ?';
   const statement = `update access_ports set
+      found = 1,
       confirmed = case when ${isWanted} then 1 else 0 end,
       error = case when ${isWanted} then null else error end
     where ${THE_PORT}`;
@@ -63,4 +64,8 @@ export async function recordError(
 
 export async function forgetIfReleased(tx: Transaction, { switchName, port }: SwitchPort): Promise<void> {
   await tx.run(`delete from access_ports where ${THE_PORT} and released = 1`, [switchName, port]);
+}
+
+export async function forgetUnfound(tx: Transaction, nodeId: string): Promise<void> {
+  await tx.run('delete from access_ports where node_id = ? and released = 1 and found = 0', [nodeId]);
 }
