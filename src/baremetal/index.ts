@@ -32,6 +32,7 @@ export { beginPowerChange, type PowerOrder, type PowerTarget } from './power/pow
 export { beginDeploy, planDeploy } from './provision/deploy.ts';
 export { beginTeardown, checkVerb } from './provision/verbs.ts';
 export * from './rack/wire.ts';
+export { kernelParametersOf } from './ramdisk/ipxe.ts';
 export { baremetalMigrations } from './schema.ts';
 export type { SimulatedRack } from './simulated/rack.ts';
 

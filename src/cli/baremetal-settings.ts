@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
-import type { BaremetalSettings } from '../baremetal/index.ts';
+import { type BaremetalSettings, kernelParametersOf } from '../baremetal/index.ts';
 import { httpUrl, nonEmpty, oneOf, type Settings, secondsAsMs } from './settings.ts';
 
 const DAY_SECONDS = 24 * 60 * 60;
@@ -12,7 +12,7 @@ function existingFile(text: string): string {
 }
 
 function parseKernelParameters(text: string): string {
-  if (!/^[ -~]*$/.test(text)) throw new Error('it is not one line of ASCII');
+  kernelParametersOf({ kernelParameters: text });
   return text;
 }
 

@@ -118,7 +118,7 @@ test('a step that cannot run is refused before anything starts', async () => {
 
 test.each([
   ['inspect', 'inspect', 'inspect failed', 'power off'],
-  ['provide', 'erase', 'clean failed', 'power on'],
+  ['provide', 'erase', 'clean failed', 'power off'],
 ])('%s can be aborted', async (verb, action, state, power) => {
   const { rack } = await startRack();
   await rack.provision('n1', 'manage');

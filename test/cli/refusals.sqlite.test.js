@@ -29,6 +29,7 @@ test.each([
   [['serve', '--vxlan-ranges', '9:1'], "'9:1' ends before it starts"],
   [['serve', '--tenant-network-types', 'vlan'], 'needs --vlan-ranges'],
   [['serve', '--switches', 'file'], 'Cannot use the switch plan file'],
+  [['serve', '--kernel-parameters', 'quiet key="a b"'], "cannot go on a kernel's command line"],
   [['agent'], '--server URL'],
   [['join-token', 'rack-1'], 'clouds.yaml'],
 ])('%j ends with one line and makes nothing', async (args, message, berth = callBerth) => {

@@ -13,3 +13,16 @@ export function bootModeOf(node: Node): 'bios' | 'uefi' | undefined {
   const mode = capabilitiesOf(node.instance_info).boot_mode ?? capabilitiesOf(node.properties).boot_mode;
   return mode === 'bios' || mode === 'uefi' ? mode : undefined;
 }
+
+/** As `key:value,key:value`. */
+export function capabilitiesText(capabilities: Json): string {
+  const pairs = Object.entries(capabilities).filter(([key]) => key !== '');
+  return pairs.map((pair) => pair.join(':')).join();
+}
+
+export function withBootMode(properties: Json, mode: 'bios' | 'uefi'): Json {
+  return {
+    ...properties,
+    capabilities: capabilitiesText({ ...capabilitiesOf(properties), boot_mode: mode }),
+  };
+}

@@ -17,6 +17,7 @@ import type { ProvisionState } from './states.ts';
 
 const KIND = 'node.provision';
 const STEP = 'run-stage';
+const SECURE_ERASURES = ['erase_devices', 'erase_devices_express'];
 
 /** The way from one resting state to another. */
 export interface Job {
@@ -95,8 +96,9 @@ async function goOn(
   return DONE;
 }
 
-/** Cutting the power in the middle of a secure erase can ruin a disk, so a cleaning is left running. */
-function powersOffOnFailure({ name }: Pick<Activity, 'name'>): boolean {
+/** Cutting the power in the middle of a secure erase can ruin a disk, so a machine that may be in one is left running. */
+function powersOffOnFailure({ name }: Pick<Activity, 'name'>, { step }: Node): boolean {
+  if (name === 'clean') return !SECURE_ERASURES.includes(step?.step ?? '');
   return name === 'deploy' || name === 'inspect';
 }
 
@@ -115,13 +117,14 @@ async function fail(
   const reason = `${statesOf(activity.name).title} failed at ${nameOf(stage)}. ${failure}`;
   if (activity.name !== 'verify') await moveTo(bm, tx, node, 'nowhere');
   const offHasFailed = stage.kind === 'power' && stage.to === 'power off';
-  if (offHasFailed || !powersOffOnFailure(activity)) {
-    // As in Ironic, someone must look at a node whose erasure has failed.
-    const needsOperator = activity.name === 'clean' && stage.kind === 'step' && !node.maintenance;
-    const maintenance = { maintenance: true, maintenance_reason: reason, fault: 'clean failure' } as const;
-    return endInFailure(bm, tx, node, activity, reason, { ...change, ...(needsOperator && maintenance) });
+  // As in Ironic, someone must look at a node whose erasure has failed.
+  const needsOperator = activity.name === 'clean' && stage.kind === 'step' && !node.maintenance;
+  const maintenance = { maintenance: true, maintenance_reason: reason, fault: 'clean failure' } as const;
+  const marked = { ...change, ...(needsOperator && maintenance) };
+  if (offHasFailed || !powersOffOnFailure(activity, node)) {
+    return endInFailure(bm, tx, node, activity, reason, marked);
   }
-  await bm.nodes.save(tx, node, { ...change, provision_state: statesOf(activity.name).working });
+  await bm.nodes.save(tx, node, { ...marked, provision_state: statesOf(activity.name).working });
   return { next: STEP, state: windingDown(activity, job.goal, reason) };
 }
 
@@ -134,7 +137,7 @@ export async function abortJob(
 ): Promise<void> {
   const reason = `${statesOf(activity.name).title} was aborted by request.`;
   await moveTo(bm, tx, node, 'nowhere');
-  if (powersOffOnFailure(activity)) {
+  if (powersOffOnFailure(activity, node)) {
     await beginJob(bm, tx, node, windingDown(activity, node.target_provision_state ?? 'manageable', reason));
     return;
   }

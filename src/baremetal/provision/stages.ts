@@ -1,8 +1,8 @@
 import { messageOf, type Transaction, withDeadline } from '../../platform/index.ts';
-import type { Power } from '../bmc/bmc.ts';
+import { ignoreRefusal, type Power } from '../bmc/bmc.ts';
 import type { Baremetal } from '../context.ts';
 import type { Side } from '../networking/node-networks.ts';
-import { bootModeOf } from '../nodes/boot-mode.ts';
+import { bootModeOf, withBootMode } from '../nodes/boot-mode.ts';
 import type { Node, NodeChange } from '../nodes/node.ts';
 import { withRetries } from '../power/switching.ts';
 import type { OrderedStep } from '../ramdisk/ramdisk.ts';
@@ -60,12 +60,36 @@ export function nameOf(stage: Stage): string {
 export async function moveTo(bm: Baremetal, tx: Transaction, node: Node, side: Side): Promise<void> {
   const ramdisk = bm.hardware.ramdiskOf(node);
   if (side === 'provisioning') {
+    // A teardown is never refused, so its cleaning is checked only here.
+    ramdisk.check(node, 'clean');
     await bm.networks.checkProvisioning(tx, node);
     await ramdisk.expect(tx, node);
   } else {
     await ramdisk.dismiss(tx, node);
   }
   await bm.networks.connect(tx, node, side);
+}
+
+async function setBootDevice(
+  { clock, hardware }: Baremetal,
+  node: Node,
+  device: 'pxe' | 'disk',
+  signal: AbortSignal,
+): Promise<void> {
+  const bmc = hardware.bmcOf(node);
+  const choose = (persistent: boolean): Promise<void> => {
+    return withRetries(clock, signal, () =>
+      bmc.setBootDevice({ device, persistent }, bootModeOf(node), signal),
+    );
+  };
+  if (device === 'pxe') return choose(false);
+  try {
+    await choose(true);
+  } catch (error) {
+    ignoreRefusal(error);
+    // Some BMCs keep no choice. Later boots still reach the disk, as a tenant's network offers no boot file.
+    await choose(false);
+  }
 }
 
 async function perform(bm: Baremetal, node: Node, stage: Stage, signal: AbortSignal): Promise<StageResult> {
@@ -79,20 +103,20 @@ async function perform(bm: Baremetal, node: Node, stage: Stage, signal: AbortSig
       const { reading, failure } = await bm.powerSwitch.switchAndConfirm(node, stage.to, signal);
       return { change: { power_state: reading }, failure };
     }
-    case 'boot-device': {
-      const bmc = hardware.bmcOf(node);
-      const choice = { device: stage.device, persistent: stage.device === 'disk' };
-      await withRetries(clock, signal, () => bmc.setBootDevice(choice, bootModeOf(node), signal));
+    case 'boot-device':
+      await setBootDevice(bm, node, stage.device, signal);
       return {};
-    }
     case 'connect':
       return { record: (tx, locked) => moveTo(bm, tx, locked, stage.side).then(() => ({})) };
     case 'await-network':
       await bm.networks.untilConnected(node, signal);
       return {};
-    case 'await-ramdisk':
-      await hardware.ramdiskOf(node).untilReady(node, signal);
-      return {};
+    case 'await-ramdisk': {
+      const { bootMode } = await hardware.ramdiskOf(node).untilReady(node, signal);
+      // IPMI cannot choose the disk without naming a mode, and cannot tell the firmware's.
+      if (bootMode === undefined || bootModeOf(node) !== undefined) return {};
+      return { change: { properties: withBootMode(node.properties, bootMode) } };
+    }
     case 'step':
       await hardware.ramdiskOf(node).run(node, stage.job, stage.step, signal);
       return {};

@@ -1,7 +1,7 @@
 import { conflict } from '../../platform/index.ts';
 import { differing } from '../changes.ts';
 import type { Baremetal } from '../context.ts';
-import { capabilitiesOf } from '../nodes/boot-mode.ts';
+import { capabilitiesOf, capabilitiesText } from '../nodes/boot-mode.ts';
 import type { NodeFields } from '../nodes/fields.ts';
 import { INTERFACE_KINDS } from '../nodes/hardware-types.ts';
 import { resourceClassOf } from '../nodes/ledger.ts';
@@ -45,9 +45,7 @@ export function isInUse(node: Node): boolean {
 function capabilitiesFor({ properties = {}, boot_mode: mode }: WantedNode, stored: Json): string | undefined {
   const before = capabilitiesOf(stored);
   const change = differing(before, { ...capabilitiesOf(properties), ...(mode && { boot_mode: mode }) });
-  if (Object.keys(change).length === 0) return undefined;
-  const pairs = Object.entries({ ...before, ...change }).filter(([key]) => key !== '');
-  return pairs.map((pair) => pair.join(':')).join();
+  return Object.keys(change).length === 0 ? undefined : capabilitiesText({ ...before, ...change });
 }
 
 /** Were a file to overrule an inspection, its second run would change the node. */

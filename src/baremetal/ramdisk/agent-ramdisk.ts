@@ -45,7 +45,8 @@ export function agentRamdisk(bm: Baremetal, sessions: Sessions): Ramdisk {
     dismiss: (tx, node) => deleteSession(tx, node.id),
 
     async untilReady(node, signal) {
-      await registered(node, signal);
+      const inventory = inventoryIn(await registered(node, signal));
+      return inventory?.error === null ? { bootMode: inventory.bootMode } : {};
     },
 
     async run(node, job, step, signal) {

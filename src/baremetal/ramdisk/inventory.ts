@@ -54,7 +54,6 @@ function gpusOf({ pci_devices: devices }: Report): Json {
 
 function findingsOf(report: Report): Findings {
   const { cpu, memory } = report.inventory;
-  const bootMac = bootMacOf(report);
   return {
     properties: {
       cpus: cpu.count,
@@ -63,7 +62,7 @@ function findingsOf(report: Report): Findings {
       local_gb: localGbOf(report),
       ...gpusOf(report),
     },
-    nics: macsOf(report).map((address) => ({ address, pxeEnabled: address === bootMac })),
+    bootMac: bootMacOf(report),
   };
 }
 

@@ -27,7 +27,7 @@ function wordsOf(source: string, text: unknown): string[] {
 }
 
 /** The operator's part of the command line. Throws a 400 if it is not safe in a script. */
-export function kernelParametersOf(settings: BaremetalSettings, node: Node | undefined): string[] {
+export function kernelParametersOf(settings: BaremetalSettings, node?: Node): string[] {
   const site = wordsOf('--kernel-parameters', settings.kernelParameters ?? '');
   const own = wordsOf(
     'driver_info.kernel_append_params',
@@ -44,9 +44,16 @@ export function scriptReply(body: string): Reply {
   return new Reply({ headers: { 'content-type': 'text/plain', 'cache-control': 'no-store' }, body });
 }
 
-/** DHCP gives every machine the same URL, so the first script has it say which it is. */
+/** DHCP gives every machine the same URL, so the first script has it say which it is. It asks until Berth answers. */
 export function introductionScript(settings: BaremetalSettings): string {
-  return script(`chain --autofree ${bootUrl(settings, 'ipxe')}?mac=\${netX/mac} || ${LEAVE}`);
+  return script(
+    ':ask',
+    `imgfetch --name answer ${bootUrl(settings, 'ipxe')}?mac=\${netX/mac} && goto obey ||`,
+    'sleep 5',
+    'goto ask',
+    ':obey',
+    `chain --autofree answer || ${LEAVE}`,
+  );
 }
 
 export function diskScript(): string {

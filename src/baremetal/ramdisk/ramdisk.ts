@@ -15,7 +15,8 @@ export const WRITE_IMAGE = { interface: 'deploy', step: 'write_image', priority:
 export interface Findings {
   /** Such as `cpus`, `memory_mb`, `local_gb` and `cpu_arch`. They are laid over the node's. */
   readonly properties: Json;
-  readonly nics: readonly { readonly address: string; readonly pxeEnabled: boolean }[];
+  /** Of the NIC that booted. Nothing tells where the others lead, and one may be the BMC's, with a MAC that a whole rack shares. */
+  readonly bootMac?: string | undefined;
 }
 
 /**
@@ -32,7 +33,8 @@ export interface Ramdisk {
   expect(tx: Transaction, node: Node): Promise<void>;
   /** Ends that. It does nothing for a node that is not expected. */
   dismiss(tx: Transaction, node: Node): Promise<void>;
-  untilReady(node: Node, signal: AbortSignal): Promise<void>;
+  /** Tells how the machine booted, if the ramdisk has said. */
+  untilReady(node: Node, signal: AbortSignal): Promise<{ readonly bootMode?: 'bios' | 'uefi' | undefined }>;
   /** Once it resolves, the step's work is on the disk and the power may be cut. A deploy always has `write_image`. */
   run(node: Node, job: 'deploy' | 'clean', step: OrderedStep, signal: AbortSignal): Promise<void>;
   inspect(node: Node, signal: AbortSignal): Promise<Findings>;

@@ -131,7 +131,7 @@ export class SimulatedMachine {
 
   readonly ramdisk: Ramdisk = {
     ...IDLE_RAMDISK,
-    untilReady: (_node, signal) => this.#work('ramdisk', signal),
+    untilReady: (_node, signal) => this.#work('ramdisk', signal).then(() => ({})),
     run: async (node, _job, { step }, signal) => {
       const isWrite = step === 'write_image';
       await this.#work(isWrite ? 'write' : 'erase', signal);
@@ -139,7 +139,7 @@ export class SimulatedMachine {
     },
     inspect: async (_node, signal) => {
       await this.#work('inspect', signal);
-      return { properties: SIMULATED_PROPERTIES, nics: [] };
+      return { properties: SIMULATED_PROPERTIES };
     },
   };
 

@@ -13,7 +13,7 @@ export const IDLE_RAMDISK: Ramdisk = {
   checkStep,
   expect: async () => undefined,
   dismiss: async () => undefined,
-  untilReady: async () => undefined,
+  untilReady: async () => ({}),
   run: async () => undefined,
-  inspect: async () => ({ properties: {}, nics: [] }),
+  inspect: async () => ({ properties: {} }),
 };

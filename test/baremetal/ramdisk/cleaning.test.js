@@ -89,3 +89,26 @@ test('a site without a ramdisk says what it lacks', async () => {
   const bench = await startBench({ settings: { deployRamdisk: undefined } });
   expect(await bench.refusal('provide')).toMatch(/without --deploy-ramdisk/);
 });
+
+test('a teardown does not erase a node that asks for a disk to be kept', async () => {
+  const bench = await startBench({ node: { properties: { skip_block_devices: [{ name: '/dev/sda' }] } } });
+  await bench.rack.provision('n1', 'adopt');
+  expect(await bench.rack.provision('n1', 'deleted')).toMatchObject({
+    provision_state: 'clean failed',
+    power_state: 'power off',
+    last_error: expect.stringContaining('Remove properties.skip_block_devices'),
+  });
+});
+
+test('a cleaning that is given up cuts the power, unless a secure erase may be running', async () => {
+  const bench = await startBench({ settings: { erase: 'full' } });
+  await bench.begin('provide');
+  expect((await bench.rack.provision('n1', 'abort')).power_state).toBe('power off');
+
+  await bench.rack.provision('n1', 'manage');
+  const erase = bench.hold('erase_devices');
+  await bench.begin('provide');
+  await bench.agent.register();
+  await erase.begun();
+  expect((await bench.rack.provision('n1', 'abort')).power_state).toBe('power on');
+});

@@ -166,3 +166,19 @@ test('a ramdisk that reboots, stalls, falls silent or talks nonsense ends the de
     /not a list of commands/,
   );
 });
+
+test('a deploy copes with a BMC that forgets the boot mode, and keeps no boot device', async () => {
+  const bench = await startBench({ node: { properties: { capabilities: 'boot_mode:uefi' } } });
+  const { system } = bench.bmc;
+  system.boot.BootSourceOverrideMode = 'UEFI';
+  system.bootValues.BootSourceOverrideEnabled = ['Disabled', 'Once'];
+  const patches = [];
+  bench.bmc.intercept = ({ method, body }) => {
+    if (method !== 'PATCH') return;
+    patches.push(Object.values(body.Boot).join(' '));
+    if (body.Boot.BootSourceOverrideTarget) system.boot.BootSourceOverrideMode = 'Legacy';
+  };
+  await bench.prepareDeploy();
+  expect((await bench.carryOut('active', {}, UEFI)).provision_state).toBe('active');
+  expect(patches).toEqual(['Pxe Once', 'UEFI', 'Hdd Once', 'UEFI']);
+});

@@ -9,7 +9,7 @@ async function nicsOf({ rack }) {
   return ports.map((port) => [port.address, port.pxe_enabled]);
 }
 
-test('an inspection fills in the properties and the NICs', async () => {
+test('an inspection fills in the properties and the NIC that booted', async () => {
   const bench = await startBench({ node: { properties: { cpus: 1, row: 'B' } } });
   const interfaces = [...MACS, MACS[1].toUpperCase(), '00:00:00:00:00:00', '80:00:02:08:fe:80:00', null];
   const gpu = pci('10de', '20b5', '030200');
@@ -21,6 +21,7 @@ test('an inspection fills in the properties and the NICs', async () => {
 
   expect((await bench.carryOut('inspect', {}, report)).properties).toEqual({
     row: 'B',
+    capabilities: 'boot_mode:bios',
     cpus: 48,
     cpu_arch: 'x86_64',
     memory_mb: 262144,
@@ -28,10 +29,23 @@ test('an inspection fills in the properties and the NICs', async () => {
     gpu_count: 2,
     gpu_pci_id: '10de:20b5',
   });
-  expect(await nicsOf(bench)).toEqual([
-    [MACS[0], true],
-    [MACS[1], false],
-  ]);
+  expect(await nicsOf(bench)).toEqual([[MACS[0], true]]);
+});
+
+test("machines whose BMCs' USB NICs share a MAC are each inspected", async () => {
+  const bench = await startBench();
+  await bench.enrol('n2', {}, [MACS[1]]);
+  for (const [index, name] of ['n1', 'n2'].entries()) {
+    const interfaces = [MACS[index], '02:00:00:00:05:9f'].map((mac_address) => ({ mac_address }));
+    await bench.begin('inspect', {}, name);
+    await bench.agent.register(
+      makeReport({ interfaces, boot: { current_boot_mode: 'uefi', pxe_interface: MACS[index] } }),
+    );
+    expect(await bench.rack.settled(name)).toMatchObject({
+      provision_state: 'manageable',
+      properties: { capabilities: 'boot_mode:uefi' },
+    });
+  }
 });
 
 test('a report that is malformed, or has an error, changes nothing', async () => {
@@ -70,5 +84,5 @@ test("a node with no known NIC is told by its BMC's address, and never guessed",
 
   await agent.register(makeReport(own));
   expect(await rack.settled('n1')).toMatchObject({ provision_state: 'manageable', properties: { cpus: 48 } });
-  expect(await nicsOf(bench)).toHaveLength(2);
+  expect(await nicsOf(bench)).toEqual([[MACS[0], true]]);
 });

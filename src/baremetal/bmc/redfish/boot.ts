@@ -31,19 +31,23 @@ async function patch({ service, link, etag }: System, body: object): Promise<Rep
   return sendWith(fresh === etag ? fresh?.replace(/^W\//, '') : fresh);
 }
 
+/** Some BMCs have no mode, and others refuse any write of it, even of the same value. */
+function modeChange({ body }: System, mode: 'bios' | 'uefi' | undefined): Record<string, string> | undefined {
+  const current = textAt(body, 'Boot', 'BootSourceOverrideMode');
+  if (mode === undefined || current === undefined || current === MODES[mode]) return undefined;
+  return { BootSourceOverrideMode: MODES[mode] };
+}
+
 export async function overrideBoot(
   system: System,
   { device, persistent }: BootChoice,
   mode: 'bios' | 'uefi' | undefined,
 ): Promise<void> {
   const { service, body } = system;
-  const currentMode = textAt(body, 'Boot', 'BootSourceOverrideMode');
-  // Some BMCs have no mode, and others refuse any write of it, even of the same value.
-  const changesMode = mode !== undefined && currentMode !== undefined && currentMode !== MODES[mode];
   const boot = {
     BootSourceOverrideTarget: TARGETS[device],
     BootSourceOverrideEnabled: persistent ? 'Continuous' : 'Once',
-    ...(changesMode && { BootSourceOverrideMode: MODES[mode] }),
+    ...modeChange(system, mode),
   };
   for (const [property, value] of Object.entries(boot)) {
     const allowed = listAt(body, 'Boot', `${property}@Redfish.AllowableValues`);
@@ -52,4 +56,10 @@ export async function overrideBoot(
     }
   }
   service.check(await patch(system, { Boot: boot }), 'set the boot device');
+  if (mode === undefined || 'BootSourceOverrideMode' in boot) return;
+
+  // Some BMCs go back to their default mode whenever the device changes.
+  const after = await readSystem(service, system.link);
+  const repair = modeChange(after, mode);
+  if (repair) service.check(await patch(after, { Boot: repair }), 'set the boot mode');
 }
