@@ -212,7 +212,15 @@ test('an edited file updates nodes without cleaning them, and drops only the por
   expect(await rack.candidates('CUSTOM_CPU')).toHaveLength(1);
 
   const real = await importLines(['name,driver,bmc', 'a1,ipmi,127.0.0.8'], '--dry-run');
-  expect(real.stderr).toContain('line 2: The node is fake-hardware, so no machine was ever cleaned for it.');
+  expect(real.stderr).toContain('line 2: Node a1 is fake-hardware, so no machine was ever cleaned for it.');
+});
+
+test('a class keeps its first spelling, and a new BMC address does not keep the old port', async () => {
+  const { importLines, rack } = await startSite();
+  await importLines(['name,driver,bmc,class', 'a1,fake,127.0.0.8:6230,gpu', 'a2,fake,,GPU']);
+  await importLines(['name,driver,bmc,class', 'a1,fake,127.0.0.9,', 'a3,fake,,Gpu']);
+  expect((await rack.list()).map((node) => node.resource_class)).toEqual(['gpu', 'gpu', 'gpu']);
+  expect((await rack.show('a1')).driver_info).toEqual({ ipmi_address: '127.0.0.9', ipmi_port: 623 });
 });
 
 test('a node that is in use, or that was set aside, is never erased', async () => {

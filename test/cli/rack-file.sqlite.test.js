@@ -58,7 +58,7 @@ describe('a table', () => {
     ['with numbered rows', `#,${HEADER}\n1,${ROWS[0]}\n2,${ROWS[1]}`],
     ['with spaces around every cell', PLAIN.replaceAll(',', ' , ')],
     ['with quotes around every cell', PLAIN.replace(/[^,\n]+/g, quoted)],
-    ['with a class in two letter cases', PLAIN.replace('gpu,H100', 'GPU,H100')],
+    ['under a title with an address', `Rack A,127.0.0.1\n${PLAIN}`],
     [
       'with other headings',
       PLAIN.replace(HEADER, 'Host Name,iDRAC IP,IPMI_USER,BMC-Passwd,MAC Address,Resource  Class,GPU-Model'),
@@ -104,7 +104,6 @@ describe('a table', () => {
     ],
     [{ 'redfish system': '1' }, { bmc: { system: '/redfish/v1/Systems/1' } }],
     [{ password: ' a,""b"";c ' }, { bmc: { password: ' a,"b";c ' } }],
-    [{ password: 'n/a' }, { bmc: { password: 'n/a' } }],
     [{ traits: 'custom_fast, HW_CPU_X86_AVX2' }, { traits: ['CUSTOM_FAST', 'HW_CPU_X86_AVX2'] }],
     [{ 'root device': 'sda' }, { properties: { root_device: { name: '/dev/sda' } } }],
     [{ 'root device': 'size=480; Model=X 1' }, { properties: { root_device: { size: 480, model: 'X 1' } } }],
@@ -113,7 +112,7 @@ describe('a table', () => {
     [{ memory: '1 TiB', local_gb: '1 920' }, { properties: { memory_mb: 1_048_576, local_gb: 1920 } }],
     [{ cpu: 'Xeon 6338', type: 'R750' }, { properties: { cpu: 'Xeon 6338', type: 'R750' } }],
     [
-      { ip: '127.0.0.2', 'bmc ip': '127.0.0.3', 'property:owner': 'Ada', 'GPU passthrough': 'yes' },
+      { ip: '127.0.0.2', 'bmc ip': '127.0.0.3', pwd: '', 'property:owner': 'Ada', 'GPU passthrough': 'yes' },
       { bmc: { host: '127.0.0.3' }, properties: { ip: '127.0.0.2', owner: 'Ada', gpu_passthrough: 'yes' } },
     ],
   ])('takes %j', (cells, node) => {
@@ -124,7 +123,12 @@ describe('a table', () => {
     [{ pasword: SECRET }, 'line 1: "pasword" looks like a password'],
     [{ 'BMC Passwrod': SECRET }, 'line 1: "BMC Passwrod" looks like a password'],
     [{ 'property:root pw': SECRET }, 'line 1: "property:root pw" looks like a password'],
-    [{ user: 'admin', Kennwort: SECRET }, 'line 2: There is a username but no "password"'],
+    [{ user: 'admin', Kennwort: SECRET }, 'line 2: There is a BMC but no "password"'],
+    [{ bmc: '127.0.0.2', Benutzer: 'admin', Kennwort: SECRET }, 'line 2: There is a BMC but no "password"'],
+    [{ password: 'n/a' }, 'may or may not stand for no password'],
+    [{ automated_clean: 'false' }, 'is a setting that an import does not make'],
+    [{ ipmi_priv_level: 'OPERATOR' }, 'is a setting that an import does not make'],
+    [{ 'IP Address': '127.0.0.2', 'BMC IPv4': '127.0.0.3' }, `or "BMC IPv4" may be the BMC's address`],
     [{ password: SECRET, notes: SECRET }, 'line 2: "notes" holds the password'],
     [{ password: SECRET, pwd: SECRET }, 'line 1: "pwd" means the same as "password"'],
     [{ password: '52:54:00:ab:cd:01' }, 'a cell before it is probably missing'],
@@ -172,6 +176,18 @@ describe('a table', () => {
       'f, line 8: The password has spaces around it. Remove them, or put it in quotes if they are part of it.',
       'f, line 9: The node has no name.',
       'f, line 10: The row ends before its password, so a cell may be missing.',
+    ]);
+  });
+
+  test('has no property for a placeholder', () => {
+    expect(nodesIn(oneRow({ gpu: '-', row: 'n/a', rack: 'A' }))[0].properties).toEqual({ rack: 'A' });
+  });
+
+  test('loses no row between two stray quotes, or above its header', () => {
+    const strayQuotes = PLAIN.replace('Café', '"Café').replace('H100', 'H100"');
+    expect(problemsIn(strayQuotes)).toEqual([expect.stringContaining('line 2: A quoted cell runs on')]);
+    expect(problemsIn([ROWS[0], HEADER, ROWS[1]].join('\n'))).toEqual([
+      expect.stringContaining('line 1: It is above the header on line 2'),
     ]);
   });
 
@@ -225,6 +241,12 @@ nodes:
     const items = Array.from({ length: 200 }, (_, index) => `- {<<: *usual, name: n${index}}`);
     const nodes = nodesIn(['usual: &usual {name: x, cpus: 8}', 'nodes:', ...items].join('\n'), 'rack.yaml');
     expect(nodes[199]).toMatchObject({ name: 'n199', properties: { cpus: 8 } });
+  });
+
+  test('has no unknown key of driver_info made a property', () => {
+    expect(problemsIn('- {name: n1, driver_info: {agent_verify_ca: false}}', 'rack.yaml')).toEqual([
+      expect.stringContaining('is a setting that an import does not make'),
+    ]);
   });
 
   test('has each problem told once, by the line of its key', () => {

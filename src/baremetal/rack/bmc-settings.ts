@@ -51,9 +51,11 @@ function settingsOf(driver: string, bmc: WantedBmc, stored: Json): Json {
       redfish_verify_ca: ca,
     };
   }
+  // The port belongs to the old address.
+  const isMoved = host !== undefined && host !== stored.ipmi_address && stored.ipmi_port !== undefined;
   return {
     ipmi_address: host,
-    ipmi_port: port,
+    ipmi_port: port ?? (isMoved ? Number(IPMI_PORT) : undefined),
     ipmi_username: username,
     ipmi_password: password,
     ipmi_cipher_suite: cipherSuite,

@@ -4,6 +4,7 @@ import type { Baremetal } from '../context.ts';
 import { editNode } from '../nodes/edit.ts';
 import { createNode } from '../nodes/enrol.ts';
 import { checkTrait } from '../nodes/fields.ts';
+import { resourceClassOf } from '../nodes/ledger.ts';
 import type { Node } from '../nodes/node.ts';
 import { allNodes } from '../nodes/store.ts';
 import { createPort, deletePort, editPort } from '../ports/ports.ts';
@@ -35,6 +36,16 @@ class RollBack extends Error {
     super('The import was rolled back.');
     this.result = result;
   }
+}
+
+/** `GPU` and `gpu` are one class to the ledger and two to an allocation, so the first spelling stands for all. */
+function withClassesAlike(rack: readonly WantedNode[], enrolled: readonly Node[]): WantedNode[] {
+  const names = [...enrolled, ...rack].flatMap((node) => node.resource_class ?? []);
+  const spellings = new Map(names.toReversed().map((name) => [resourceClassOf(name), name]));
+  return rack.map((node) => {
+    if (node.resource_class === undefined) return node;
+    return { ...node, resource_class: spellings.get(resourceClassOf(node.resource_class)) };
+  });
 }
 
 /** One pass over a rack. It goes on after a refusal, so that every problem is told at once. */
@@ -77,7 +88,7 @@ class RackImport {
     const byName = new Map(enrolled.map((node) => [node.name, node]));
     const byLowerName = new Map(enrolled.map((node) => [node.name?.toLowerCase(), node]));
     const plans: NodePlan[] = [];
-    for (const typed of rack) {
+    for (const typed of withClassesAlike(rack, enrolled)) {
       const wanted = await this.#withValidLists(typed);
       const repeat = this.#clashes.claimName(wanted.name, `on line ${wanted.line}`);
       this.#note(wanted, repeat);

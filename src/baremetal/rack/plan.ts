@@ -122,13 +122,6 @@ export function planNode(
     })),
   ];
   if (before) refuseIfDisturbing(before, changes);
-  if (
-    before?.driver === 'fake-hardware' &&
-    driver !== before.driver &&
-    before.provision_state === 'available'
-  ) {
-    throw conflict('The node is fake-hardware, so no machine was ever cleaned for it. Delete it first.');
-  }
 
   const fields = {
     ...labels,

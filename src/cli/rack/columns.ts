@@ -79,6 +79,13 @@ const OF_NICS: readonly Meaning[] = ['mac', 'physicalNetwork', 'switch', 'switch
 const SECRET_WORD = /^(pass|pw|pwd|psw|pswd|secrets?|token|creds?|credentials?)\d*$|passw|passphr|passco|pwd/;
 /** Real words that are one letter away from a column's name. */
 const NO_TYPOS = ['drives', 'codes', 'logic', 'trains'];
+/** In Ironic these do something, which a property of the same name would not. */
+const IRONIC_FIELDS = new RegExp(
+  '^(automated_clean|maintenance|lessee|protected|retired|conductor_group|pxe_enabled|uuid|instance_uuid|' +
+    '(bios|boot|console|deploy|inspect|management|network|power|raid|rescue|storage|vendor)_interface|' +
+    'deploy_(kernel|ramdisk))$|^driver_info_',
+);
+const DRIVER_SETTING = /^(ipmi|redfish)_/;
 const PROPERTY_PREFIX = /^propert(y|ies)\s*[:./]\s*(?=\S)/i;
 
 export interface KnownColumn {
@@ -146,11 +153,17 @@ export function columnOf(heading: string): Column {
   const known = knownColumn(heading);
   if (known) return known;
   const property = propertyColumn(heading);
+  const orKeep = `or write "property:${heading}" to keep it as one`;
   const intended = intendedSpelling(keyOf(heading));
-  if (intended === undefined) return property;
-  throw new BadValue(
-    `is close to "${intended}". Correct it, or write "property:${heading}" to keep it as one`,
-  );
+  if (intended !== undefined) throw new BadValue(`is close to "${intended}". Correct it, ${orKeep}`);
+  if (IRONIC_FIELDS.test(wordsOf(heading).join('_')) || DRIVER_SETTING.test(heading)) {
+    throw new BadValue(`is a setting that an import does not make. Set it through the API, ${orKeep}`);
+  }
+  return property;
+}
+
+export function mentionsBmc(heading: string): boolean {
+  return wordsOf(heading).some((word) => BMC_WORDS.includes(word));
 }
 
 /** Equal for two columns that say the same thing. */

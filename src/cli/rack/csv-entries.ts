@@ -3,11 +3,13 @@ import type { Row } from '../tables/records.ts';
 import { readTable, type TableShape } from '../tables/table.ts';
 import { knownColumn } from './columns.ts';
 import { chooseColumns, type Entry } from './entry.ts';
+import { isAddress, isMac } from './values.ts';
 
 const RACK: TableShape = {
   keyName: 'name',
   isKey: (heading) => knownColumn(heading)?.meaning === 'name',
   isKnown: (heading) => knownColumn(heading) !== undefined,
+  isItemValue: (text) => isAddress(text) || isMac(text),
 };
 
 /** Spaces around a password are layout if they are around most cells of its row. Otherwise nobody can tell. */

@@ -1,8 +1,7 @@
 import { BadValue, type Problem } from '../tables/problems.ts';
 import type { KnownColumn, Meaning } from './columns.ts';
 import type { Entry, Setting } from './entry.ts';
-
-const PLACEHOLDER = /^(\p{Dash}+|n\/a)$/iu;
+import { isPlaceholder } from './values.ts';
 
 type Parse<Value> = (text: string, column: KnownColumn) => Value;
 
@@ -33,7 +32,7 @@ export class EntryReader {
           .normalize('NFKC')
           .replace(/\p{Cf}/gu, '')
           .trim();
-    if (text === '' || (!isExact && PLACEHOLDER.test(text))) return undefined;
+    if (text === '' || (!isExact && isPlaceholder(text))) return undefined;
     const { column } = setting;
     const value = this.attempt(setting, () => parse(text, column));
     if (value === undefined) this.failed.add(meaning);

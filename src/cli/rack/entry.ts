@@ -1,5 +1,6 @@
 import { BadValue, type Problem } from '../tables/problems.ts';
-import { type Column, columnOf, type Meaning, propertyColumn, slotOf } from './columns.ts';
+import { type Column, columnOf, type Meaning, mentionsBmc, propertyColumn, slotOf } from './columns.ts';
+import { isAddress } from './values.ts';
 
 /** One thing that a file says of a node. */
 export interface Setting {
@@ -62,6 +63,16 @@ function settleVague(
   return fits && !isTaken ? column : propertyColumn(heading);
 }
 
+/** `IP Address` beside `BMC IPv4` is the host's own, which must not be sent the BMC's password. */
+function refuseIfOtherIsBmc(columns: readonly (Column | undefined)[], headings: readonly Heading[]): void {
+  const other = headings.find(
+    ({ heading, values }, index) =>
+      columns[index]?.meaning === 'property' && mentionsBmc(heading) && values.some(isAddress),
+  );
+  if (other)
+    throw new BadValue(`or "${other.heading}" may be the BMC's address. Name that one "BMC address"`);
+}
+
 /** What each heading means, or nothing for one that has a problem. */
 export function chooseColumns(headings: readonly Heading[], problems: Problem[]): (Column | undefined)[] {
   const attempt = ({ heading, line }: Heading, choose: () => Column | undefined): Column | undefined => {
@@ -79,6 +90,7 @@ export function chooseColumns(headings: readonly Heading[], problems: Problem[])
     attempt(each, () => {
       const column = isVague(columns[index]) ? settleVague(columns, index, each) : columns[index];
       if (!column) return undefined;
+      if (column.meaning === 'address' && !mentionsBmc(each.heading)) refuseIfOtherIsBmc(columns, headings);
       const rival = headingBySlot.get(slotOf(column));
       if (rival === undefined) headingBySlot.set(slotOf(column), each.heading);
       else throw new BadValue(`means the same as "${rival}". Remove one, or give it another name`);

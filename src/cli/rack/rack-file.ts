@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { resourceClassOf, type WantedNode } from '../../baremetal/index.ts';
+import type { WantedNode } from '../../baremetal/index.ts';
 import { StartupError } from '../../platform/index.ts';
 import { type Problem, UnreadableFile } from '../tables/problems.ts';
 import { readTextFile } from '../tables/text-file.ts';
@@ -34,17 +34,6 @@ function entriesIn(file: string, problems: Problem[]): Entry[] {
   }
 }
 
-/** `GPU` and `gpu` are one class to the ledger, so the first spelling stands for all. */
-function withClassesAlike(nodes: readonly WantedNode[]): WantedNode[] {
-  const spellings = new Map<string, string>();
-  return nodes.map((node) => {
-    if (node.resource_class === undefined) return node;
-    const key = resourceClassOf(node.resource_class);
-    if (!spellings.has(key)) spellings.set(key, node.resource_class);
-    return { ...node, resource_class: spellings.get(key) };
-  });
-}
-
 /** Throws only if nothing can be made of the file. */
 export function readRackFile(file: string): Rack {
   const problems: Problem[] = [];
@@ -54,5 +43,5 @@ export function readRackFile(file: string): Rack {
   const keys = entries
     .flatMap(({ settings }) => settings)
     .flatMap(({ column, text }) => (column.meaning === 'property' && text !== '' ? [column.key] : []));
-  return { nodes: withClassesAlike(nodes), extraProperties: [...new Set(keys)], problems };
+  return { nodes, extraProperties: [...new Set(keys)], problems };
 }

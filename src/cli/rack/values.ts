@@ -50,6 +50,8 @@ export function classIn(text: string): string {
 }
 
 export function passwordIn(text: string): string {
+  if (isPlaceholder(text))
+    throw new BadValue('may or may not stand for no password. Leave it empty for none');
   if (!/^([0-9a-f]{2}[:-]){5}[0-9a-f]{2}$/i.test(text)) return oneLine(text);
   throw new BadValue('holds a MAC address, so a cell before it is probably missing');
 }
@@ -72,6 +74,20 @@ function macIn(text: string): string | undefined {
   const padded = text.split(':').length === 6 ? text.replace(/\b([0-9a-f])\b/g, '0$1') : text;
   if (!MAC_FORMS.some((form) => form.test(padded))) return undefined;
   return padded.replace(/[^0-9a-f]/g, '').replace(/..(?!$)/g, '$&:');
+}
+
+export function isMac(text: string): boolean {
+  return macIn(text.toLowerCase()) !== undefined;
+}
+
+/** Host names are left out, as any word is one. */
+export function isAddress(text: string): boolean {
+  return isIPv4(text.replace(/:\d+$/, '')) || isIPv6(text) || /^https:\/\//i.test(text);
+}
+
+/** What people type where they have no value. */
+export function isPlaceholder(text: string): boolean {
+  return /^(\p{Dash}+|n\/a)$/iu.test(text);
 }
 
 export function macsIn(text: string): string[] {

@@ -9,6 +9,7 @@ import {
   bootModeIn,
   classIn,
   driverIn,
+  isPlaceholder,
   LAST_PORT,
   nameIn,
   oneLine,
@@ -73,7 +74,7 @@ function propertiesOf(reader: EntryReader, password: string | undefined): Record
   const extras = reader.entry.settings.flatMap((setting) => {
     const { column } = setting;
     const text = setting.text.trim();
-    if (column.meaning !== 'property' || text === '') return [];
+    if (column.meaning !== 'property' || text === '' || isPlaceholder(text)) return [];
     return [[column.key, reader.attempt(setting, () => propertyValue(column.key, text, password))]];
   });
   const known = {
@@ -90,9 +91,10 @@ function propertiesOf(reader: EntryReader, password: string | undefined): Record
 function checkForHiddenPassword(reader: EntryReader): void {
   const { settings, isPartial } = reader.entry;
   const isProperty = settings.some(({ column, text }) => column.meaning === 'property' && text !== '');
-  if (!isProperty || isPartial || !reader.find('username') || reader.find('password')) return;
+  const hasBmc = reader.find('username') ?? reader.find('address');
+  if (!isProperty || isPartial || !hasBmc || reader.find('password')) return;
   reader.complain(
-    'There is a username but no "password", which may be among the columns that become properties. ' +
+    'There is a BMC but no "password", which may be among the columns that become properties. ' +
       'Name it "password", or add an empty one.',
   );
 }

@@ -36,6 +36,11 @@ function propertyHeading(key: string): string {
   return ['cpus', 'memory', 'disk', 'rootDevice', 'architecture'].includes(meaning) ? key : `property:${key}`;
 }
 
+/** An unknown key there is no property, and keeps the prefix that says so. */
+function driverInfoHeading(key: string): string {
+  return knownColumn(key) ? key : `driver_info.${key}`;
+}
+
 function* headingsOfValue(heading: string, tree: Tree): Generator<Heading> {
   const { line, value } = tree;
   const meaning = knownColumn(heading)?.meaning;
@@ -62,8 +67,8 @@ function* headingsOfValue(heading: string, tree: Tree): Generator<Heading> {
 /** Flattens nested keys into the headings that a table would have: `bmc: {user: x}` is `bmc user`. */
 function* headingsOf(mapping: Mapping, name: (key: string) => string): Generator<Heading> {
   for (const [key, child] of mapping) {
-    if (WRAPPERS.includes(keyOf(key)) && isMapping(child.value)) yield* headingsOf(child.value, name);
-    else yield* headingsOfValue(name(key), child);
+    if (!WRAPPERS.includes(keyOf(key)) || !isMapping(child.value)) yield* headingsOfValue(name(key), child);
+    else yield* headingsOf(child.value, keyOf(key) === 'driverinfo' ? driverInfoHeading : name);
   }
 }
 

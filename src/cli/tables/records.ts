@@ -22,6 +22,7 @@ export interface Row {
 }
 
 export interface Records {
+  readonly delimiter: string;
   readonly rows: readonly Row[];
   /** Lines whose quotes make no sense. They are not in `rows`. */
   readonly brokenLines: readonly number[];
@@ -65,7 +66,7 @@ export function splitRecords(text: string, delimiter: string): Records {
   let line = 1;
   while (true) {
     const brokenLine = collectRows(rest, delimiter, line, rows);
-    if (brokenLine === undefined) return { rows, brokenLines };
+    if (brokenLine === undefined) return { delimiter, rows, brokenLines };
     brokenLines.push(brokenLine);
     for (; line <= brokenLine; line++) rest = rest.subarray(rest.indexOf('\n') + 1);
   }

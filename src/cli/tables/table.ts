@@ -12,6 +12,8 @@ export interface TableShape {
   readonly keyName: string;
   isKey(heading: string): boolean;
   isKnown(heading: string): boolean;
+  /** Whether a cell holds what only an item's row would, and no title. */
+  isItemValue(text: string): boolean;
 }
 
 export interface Table {
@@ -81,7 +83,19 @@ function isRowNumber(text: string, column: number): boolean {
   return column === 0 && /^\d+$/.test(text);
 }
 
-function faultOf(row: Row, headings: readonly string[]): string | undefined {
+/** Two stray quotes make one cell of the rows between them. */
+function holdsOtherRows({ cells }: Row, delimiter: string): boolean {
+  return cells.some(({ text }, column) => {
+    const [, ...laterLines] = text.split('\n');
+    // The last of them ends at the second quote, which is most often in the same column.
+    return laterLines.some((line) => line.split(delimiter).length > Math.max(column, 1));
+  });
+}
+
+function faultOf(row: Row, headings: readonly string[], delimiter: string): string | undefined {
+  if (holdsOtherRows(row, delimiter)) {
+    return 'A quoted cell runs on over what look like other rows. Check its quotes.';
+  }
   if (startsWithHash(row)) {
     return 'It starts with #, which may or may not make it a comment. Put a space after the #, or remove it.';
   }
@@ -91,6 +105,13 @@ function faultOf(row: Row, headings: readonly string[]): string | undefined {
   if (stray < 0) return undefined;
   if (stray < headings.length) return `Column ${stray + 1} has a value but no heading.`;
   return 'It has more cells than the header. Put quotes around a value that holds the separator.';
+}
+
+/** A title may name an address, but is not as wide as the table. */
+function isItemAbove(header: Row, row: Row, shape: TableShape): boolean {
+  const filled = (each: Row): string[] => textsOf(each).filter((text) => text !== '');
+  const isWide = filled(row).length > Math.max(filled(header).length / 2, 2);
+  return isWide && filled(row).some((text) => shape.isItemValue(text));
 }
 
 /** Reads a table as spreadsheets and people save it. No message quotes a cell. */
@@ -104,8 +125,12 @@ export function readTable(text: string, shape: TableShape): Table {
   for (const row of records.rows) {
     const { line } = row;
     const isComment = commentMark.test(textsOf(row)[0] ?? '');
+    if (line < header.line && !isComment && isItemAbove(header, row, shape)) {
+      const message = `It is above the header on line ${header.line}. Move it below, or remove it.`;
+      problems.push({ line, message });
+    }
     if (line <= header.line || isComment || isRepeatOf(header, row) || isTotal(row)) continue;
-    const message = faultOf(row, headings);
+    const message = faultOf(row, headings, records.delimiter);
     if (message) problems.push({ line, message });
     else rows.push(row);
   }
