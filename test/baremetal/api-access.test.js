@@ -105,3 +105,20 @@ test("a lessee attaches its own ports, and nobody else's", async () => {
   expect(await attach(stranger)).toBe(400);
   expect(await attach(lessee)).toBe(204);
 });
+
+test("an owner cannot take a node from under another's allocation", async () => {
+  const { rack } = site;
+  const leased = await rack.available({ ...held, resource_class: 'sublet' });
+  expect((await owner.allocate({ resource_class: 'sublet' })).last_error).toContain('not leased out');
+  await lessee.allocate({ resource_class: 'sublet' });
+  expect((await owner.edit(leased, { lessee: stranger.tenant.projectId })).status).toBe(409);
+  expect((await owner.edit(leased, { instance_uuid: null })).status).toBe(403);
+
+  const admins = await rack.available({ owner: held.owner, resource_class: 'admins' });
+  await rack.allocate({ resource_class: 'admins' });
+  expect((await owner.edit(admins, { instance_uuid: null })).status).toBe(403);
+  expect((await rack.edit(admins, { instance_uuid: null })).status).toBe(200);
+
+  const backfill = await owner.api.post('/allocations', { node: await rack.active(held) });
+  expect(backfill.status).toBe(400);
+});

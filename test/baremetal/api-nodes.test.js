@@ -20,6 +20,10 @@ test('a node with a fault in any field is not made', async () => {
     [{ chassis_uuid: randomUUID() }, /^400 .*chassis/],
     [{ retired_reason: 'old' }, /^400 .*retired_reason/],
     [{ instance_info: { configdrive: 'H4sI' } }, /^400 .*config drive/],
+    [{ driver_info: { redfish_address: 'https://admin:a/b c@localhost' } }, /^400 .*has a login in it/],
+    [{ driver_info: { login: { password: 'x' } } }, /^400 .*has a login in it/],
+    [{ driver_info: { ipmi_password: '******' } }, /^400 .*is the mask/],
+    [{ properties: { capabilities: { boot_mode: { toString: 1 } } } }, /^400 .*toString/],
   ];
   for (const [fields, refusal] of faults) {
     expect(outcomeOf(await rack.api.post('/nodes', { driver: 'fake-hardware', ...fields }))).toMatch(refusal);
@@ -31,7 +35,7 @@ test('no answer shows a password or a config drive', async () => {
   const { rack } = site;
   const secret = 'aHVudGVyMg==';
   const id = await rack.available({
-    driver_info: { ipmi_password: secret },
+    driver_info: { ipmi_password: secret, ipmi_pwd: secret },
     instance_info: { api_token: secret },
   });
   await rack.provision(id, 'active', { configdrive: { user_data: secret } });
@@ -42,7 +46,11 @@ test('no answer shows a password or a config drive', async () => {
     await rack.edit(id, { 'driver_info/absent/ipmi_password': secret }),
   ];
   for (const { bytes } of replies) expect(bytes.includes(secret)).toBe(false);
-  expect(replies[2].body.driver_info).toEqual({ ipmi_password: '******', ipmi_username: 'root' });
+  expect(replies[2].body.driver_info).toEqual({
+    ipmi_password: '******',
+    ipmi_pwd: '******',
+    ipmi_username: 'root',
+  });
 });
 
 test('a driver changes only with interfaces that it has, and never to or from simulated', async () => {
@@ -58,6 +66,8 @@ test('a driver changes only with interfaces that it has, and never to or from si
     { result: false },
   ]);
 
+  const neverCleaned = `/nodes/${await rack.available()}?reset_interfaces=True`;
+  expect(outcomeOf(await rack.api.patch(neverCleaned, toIpmi))).toMatch(/^409 .*no machine was ever cleaned/);
   expect(outcomeOf(await rack.edit(id, { driver: 'simulated' }))).toMatch(/^400 .*--simulate/);
   expect(outcomeOf(await rack.api.patch('/nodes/n1?reset_interfaces=true', toIpmi))).toMatch(
     /^400 .*simulated/,

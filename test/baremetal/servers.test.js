@@ -307,6 +307,7 @@ test("a leased node takes only its lessee's servers", async () => {
   await rack.edit('n1', { lessee: lessee.projectId });
   expect((await admin.boot()).fault.message).toContain('1 is leased to another project');
   expect((await lessee.boot()).status).toBe('ACTIVE');
+  expect((await rack.edit('n1', { lessee: admin.projectId })).status).toBe(409);
 });
 
 test('a boot that no node could ever take is a 400', async () => {

@@ -169,10 +169,7 @@ test('a wrong password is named', async () => {
 
 test('a silent BMC is no refusal, and a request to it ends with a reason', async () => {
   const error = await silence;
-  expect([error.message, error instanceof BmcRefusal]).toEqual([
-    'The BMC at 127.0.0.1:6229 did not answer.',
-    false,
-  ]);
+  expect([error.message, error instanceof BmcRefusal]).toEqual(['The BMC did not answer.', false]);
   await machine.stopBmc();
   expect((await rack.power('n1', 'power on', { timeout: 1 })).last_error).toContain(
     'did not confirm power on',

@@ -18,7 +18,7 @@ import { checkTrait } from '../nodes/fields.ts';
 import { type Json, labelOf, type Node } from '../nodes/node.ts';
 import { refuseIfBusy } from '../nodes/standing.ts';
 import { findNode } from '../nodes/store.ts';
-import { ALLOCATE, handOut, whyIdIsTaken } from './matching.ts';
+import { ALLOCATE, handOut, isOpenTo, whyIdIsTaken } from './matching.ts';
 import { type Allocation, allocationRecords } from './store.ts';
 
 export interface AllocationOrder {
@@ -87,6 +87,7 @@ function whyNotBackfilled(node: Node, draft: Draft): string | undefined {
     return `its resource class is not ${draft.resource_class}`;
   }
   if (lacking.length > 0) return `it lacks the traits ${lacking.join(', ')}`;
+  if (!isOpenTo(draft.owner, node)) return `it is leased to or owned by another project than ${draft.owner}`;
   const isCandidate = draft.candidate_nodes.length === 0 || draft.candidate_nodes.includes(node.id);
   return isCandidate ? undefined : 'it is not among the candidate nodes';
 }

@@ -39,6 +39,11 @@ export async function handOut(
   return allocationRecords.update(tx, bm.clock.now(), allocation, { state: 'active', node_id: node.id });
 }
 
+/** A node that is leased out is not its owner's to allocate. */
+export function isOpenTo(owner: string | null, node: Node): boolean {
+  return owner === null || owner === (node.lessee ?? node.owner);
+}
+
 function fits(
   node: Node,
   { resource_class, owner, traits, candidate_nodes: candidates }: Allocation,
@@ -46,7 +51,7 @@ function fits(
   return (
     isReady(node) &&
     node.resource_class === resource_class &&
-    (owner === null || owner === (node.lessee ?? node.owner)) &&
+    isOpenTo(owner, node) &&
     (candidates.length === 0 || candidates.includes(node.id)) &&
     traits.every((trait) => node.traits.includes(trait))
   );
@@ -87,7 +92,7 @@ function noNodeFor({ resource_class, traits, candidate_nodes: candidates, owner 
     `has the resource class ${resource_class}`,
     traits.length > 0 && `has the traits ${traits.join(', ')}`,
     candidates.length > 0 && 'is among the candidate nodes',
-    owner !== null && `is owned or leased by project ${owner}`,
+    owner !== null && `is leased to project ${owner}, or owned by it and not leased out`,
   ];
   return `No node that is available and free ${demands.filter(Boolean).join(' and ')}.`;
 }

@@ -1,5 +1,6 @@
 import { policy } from '../../identity/index.ts';
-import { badRequest, optional, type Route, route, strict, Type } from '../../platform/index.ts';
+import { authorize, badRequest, optional, type Route, route, strict, Type } from '../../platform/index.ts';
+import { allocationRecords } from '../allocations/store.ts';
 import type { Baremetal } from '../context.ts';
 import { authorizeOnNode, lockNode, requireNode } from '../nodes/access.ts';
 import { editNode } from '../nodes/edit.ts';
@@ -70,6 +71,10 @@ export function nodeRoutes(bm: Baremetal): Route[] {
           const fields = nodeFieldsOf(patched(NODE, patchedNode, request, node));
           if (node.chassis_id && fields.chassis_id === null) {
             requireVersion(version, '1.25', 'Taking a node out of its chassis');
+          }
+          if (node.allocation_id && fields.instance_uuid === null) {
+            const { owner } = await allocationRecords.require(tx, node.allocation_id);
+            authorize(caller, policy.nodeAllocation.write, { projectId: owner });
           }
           return editNode(bm, tx, node, resets ? withInterfacesReset(fields) : fields);
         });

@@ -19,8 +19,7 @@ export async function inTurn<Result>(
   signal.throwIfAborted();
   const call = new AbortController();
   const giveUp = (): void => call.abort(signal.reason);
-  const timeOut = (): void =>
-    call.abort(new Error(`The BMC at ${bmcName} did not answer within ${CALL_LIMIT_SECONDS} s.`));
+  const timeOut = (): void => call.abort(new Error(`The BMC did not answer within ${CALL_LIMIT_SECONDS} s.`));
   signal.addEventListener('abort', giveUp);
   const timer = setTimeout(timeOut, CALL_LIMIT_SECONDS * 1000);
 

@@ -43,6 +43,12 @@ async function checkMakeUp(tx: Transaction, node: Node, change: NodeChange): Pro
   if (change.driver === undefined && change.interfaces === undefined) return;
   refuseUnlessIdle(node, 'driver and interfaces', true);
   const { driver, interfaces = node.interfaces } = change;
+  if (driver && node.driver === 'fake-hardware' && node.provision_state === 'available') {
+    throw conflict(
+      `Node ${labelOf(node)} is fake-hardware, so no machine was ever cleaned for it. ` +
+        'Make it manageable first, or delete it.',
+    );
+  }
   if (node.console_enabled && (driver || interfaces.console !== node.interfaces.console)) {
     throw conflict(`Disable the console of node ${labelOf(node)} before changing what drives it.`);
   }
@@ -73,10 +79,15 @@ async function checkTenancy(tx: Transaction, node: Node, change: NodeChange): Pr
   if (change.resource_class !== undefined && node.resource_class !== null) {
     refuseUnlessIdle(node, 'resource class', false);
   }
+  if (change.lessee) refuseIfServers(node, 'it cannot be given a lessee');
   if (node.allocation_id === null) return;
   if (change.instance_uuid === null) refuseUnlessIdle(node, 'allocation', true);
-  if (change.owner !== undefined && (await allocationRecords.find(tx, node.allocation_id))?.owner) {
+  const holder = (await allocationRecords.find(tx, node.allocation_id))?.owner;
+  if (holder && change.owner !== undefined) {
     throw conflict(`The owner of node ${label} cannot change while it has an allocation with an owner.`);
+  }
+  if (holder && change.lessee && change.lessee !== holder) {
+    throw conflict(`Node ${label} cannot be leased while it has an allocation of another project.`);
   }
 }
 

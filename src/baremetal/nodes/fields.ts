@@ -46,6 +46,12 @@ export function checkTrait(trait: string, field = 'traits'): void {
   );
 }
 
+/** Such an object throws wherever it is read as text or as a number. */
+function shadowsToString(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return Object.hasOwn(value, 'toString') || Object.values(value).some(shadowsToString);
+}
+
 function checkValues(fields: NodeFields): void {
   const { resource_class: resourceClass, traits = [], conductor_group: group = '' } = fields;
   checkName(fields.name);
@@ -56,6 +62,9 @@ function checkValues(fields: NodeFields): void {
   if (traits.length > MAX_TRAITS) throw invalidField('traits', `A node can have at most ${MAX_TRAITS}.`);
   if (!/^[\w.-]{0,255}$/.test(group)) {
     throw invalidField('conductor_group', 'It must be up to 255 letters, digits and the marks - . _');
+  }
+  for (const field of ['driver_info', 'properties', 'instance_info'] as const) {
+    if (shadowsToString(fields[field])) throw invalidField(field, 'The key toString is not allowed.');
   }
   if (fields.instance_info?.configdrive !== undefined) {
     throw invalidField('instance_info', 'Send the config drive with the request that deploys the node.');

@@ -5,7 +5,7 @@ import { badRequest } from '../../platform/index.ts';
 import type { Json, Node } from './node.ts';
 
 export const MASK = '******';
-const SECRET_KEY = /pass(word|wd|phrase)|secret|token|kg_key/i;
+const SECRET_KEY = /pass(word|wd|phrase|$)|pwd|secret|token|kg_key/i;
 const URL_WITH_LOGIN = /^(\w+:\/\/)?[^/@\s]*:[^/@\s]*@/;
 const KEY_FILE = 'bmc.key';
 const CIPHER = 'aes-256-gcm';
@@ -14,6 +14,20 @@ const TAG_BYTES = 16;
 
 export function isSecretKey(key: string): boolean {
   return SECRET_KEY.test(key);
+}
+
+function hidesSecret(value: unknown): boolean {
+  if (typeof value === 'string') return URL_WITH_LOGIN.test(value);
+  if (typeof value !== 'object' || value === null) return false;
+  return Object.entries(value).some(([key, inner]) => isSecretKey(key) || hidesSecret(inner));
+}
+
+/** Only the value of a secret key at the top is encrypted. */
+function refuseIfExposing(key: string, value: unknown): void {
+  if (isSecretKey(key)) return;
+  if (hidesSecret(value) || (key.endsWith('_address') && JSON.stringify(value)?.includes('@'))) {
+    throw badRequest(`driver_info.${key} has a login in it. Give the password under a key of its own.`);
+  }
 }
 
 /** Encrypts under a key in the data directory, so that the database alone gives nothing away. */
@@ -55,18 +69,15 @@ export class Secrets {
 
   /** Splits `driver_info` into what may be shown and what may not. A mask stands for the stored value. */
   conceal(node: Pick<Node, 'id' | 'secrets'>, info: Json): Pick<Node, 'driver_info' | 'secrets'> {
-    const exposed = Object.keys(info).find(
-      (key) => !isSecretKey(key) && URL_WITH_LOGIN.test(String(info[key])),
-    );
-    if (exposed)
-      throw badRequest(
-        `driver_info.${exposed} has a login in its address. Give the password under a key of its own.`,
-      );
+    for (const [key, value] of Object.entries(info)) refuseIfExposing(key, value);
     const stored: Record<string, string> = JSON.parse(node.secrets ?? '{}');
     const shown: Record<string, unknown> = { ...info };
     const secrets: Record<string, string> = {};
     for (const key of Object.keys(info).filter(isSecretKey)) {
       const kept = info[key] === MASK ? stored[key] : undefined;
+      if (info[key] === MASK && kept === undefined) {
+        throw badRequest(`driver_info.${key} is the mask ${MASK}, and not the real value.`);
+      }
       secrets[key] = kept ?? this.seal(node.id, JSON.stringify(info[key]));
       shown[key] = MASK;
     }

@@ -31,6 +31,7 @@ export function createGroup(
   node: Node,
   fields: GroupFields & { readonly id?: string },
 ): Promise<PortGroup> {
+  refuseIfBusy(node);
   return groupRecords.insert(tx, bm.clock.now(), {
     name: null,
     address: null,

@@ -60,6 +60,7 @@ async function refuseIfPortInUse(tx: Transaction, node: Node, port: Port): Promi
 
 /** The caller holds the node's lock, here and below. */
 export async function createPort(bm: Baremetal, tx: Transaction, node: Node, fields: NewPort): Promise<Port> {
+  refuseIfBusy(node);
   const draft = {
     group_id: null,
     pxe_enabled: true,

@@ -24,7 +24,7 @@ async function readFlags(
 ): Promise<{ flags: number; selector: number }> {
   const [, , flags, device] = await rawRequest(settings, GET_BOOT_FLAGS, signal);
   if (flags === undefined || device === undefined) {
-    throw new BmcRefusal(`The BMC at ${settings.name} gave no boot flags.`);
+    throw new BmcRefusal('The BMC gave no boot flags.');
   }
   return { flags, selector: device & SELECTOR_BITS };
 }

@@ -11,7 +11,7 @@ async function readPower(settings: IpmiSettings, signal: AbortSignal): Promise<P
   const printed = await ipmitool(settings, ['chassis', 'power', 'status'], signal);
   if (printed.includes('Chassis Power is on')) return 'power on';
   if (printed.includes('Chassis Power is off')) return 'power off';
-  throw new Error(`The BMC at ${settings.name} gave no power state.`);
+  throw new Error('The BMC gave no power state.');
 }
 
 async function switchPower(

@@ -20,26 +20,25 @@ export function mayBeWrongSuite(stderr: string): boolean {
   return NO_SESSION.test(stderr) && !otherCauses.some((cause) => cause.test(stderr));
 }
 
-function sessionFailure(bmc: string, stderr: string): Error {
-  if (UNKNOWN_HOST.test(stderr)) return new Error(`${bmc} has a name that cannot be resolved.`);
-  if (SILENT.test(stderr)) return new Error(`${bmc} did not answer.`);
-  if (BUSY.test(stderr)) return new Error(`${bmc} is busy, and has no session to spare.`);
+function sessionFailure(stderr: string): Error {
+  if (UNKNOWN_HOST.test(stderr)) return new Error('The BMC has a name that cannot be resolved.');
+  if (SILENT.test(stderr)) return new Error('The BMC did not answer.');
+  if (BUSY.test(stderr)) return new Error('The BMC is busy, and has no session to spare.');
   if (BAD_LEVEL.test(stderr) || /unauthorized role/i.test(stderr)) {
-    return new BmcRefusal(`${bmc} refused the user this privilege level. Set ipmi_priv_level.`);
+    return new BmcRefusal('The BMC refused the user this privilege level. Set ipmi_priv_level.');
   }
-  if (BAD_LOGIN.test(stderr)) return new BmcRefusal(`${bmc} refused the user name or password.`);
+  if (BAD_LOGIN.test(stderr)) return new BmcRefusal('The BMC refused the user name or password.');
   if (BAD_SUITE.test(stderr))
-    return new BmcRefusal(`${bmc} refused the cipher suite. Set ipmi_cipher_suite.`);
-  return new Error(`${bmc} did not answer the login.`);
+    return new BmcRefusal('The BMC refused the cipher suite. Set ipmi_cipher_suite.');
+  return new Error('The BMC did not answer the login.');
 }
 
-/** Explains a run of `ipmitool -v` that failed. */
-export function failureOf({ name, password }: IpmiSettings, stderr: string): Error {
-  const bmc = `The BMC at ${name}`;
-  if (NO_SESSION.test(stderr)) return sessionFailure(bmc, stderr);
+/** Explains a run of `ipmitool -v` that failed. It names no address, as tenants read it too. */
+export function failureOf({ password }: IpmiSettings, stderr: string): Error {
+  if (NO_SESSION.test(stderr)) return sessionFailure(stderr);
   // Earlier lines are about probes that most BMCs turn down.
   const lastLine = stderr.trim().split('\n').at(-1) ?? '';
   const words = quote(lastLine, password);
-  if (ANSWERED.test(lastLine) && !BUSY.test(lastLine)) return new BmcRefusal(`${bmc} refused: ${words}.`);
-  return new Error(`${bmc} did not carry out the command: ${words || 'ipmitool gave no reason'}.`);
+  if (ANSWERED.test(lastLine) && !BUSY.test(lastLine)) return new BmcRefusal(`The BMC refused: ${words}.`);
+  return new Error(`The BMC did not carry out the command: ${words || 'ipmitool gave no reason'}.`);
 }

@@ -40,8 +40,6 @@ function isRedirect({ method }: Request, { status }: Reply): boolean {
 
 /** HTTPS to one BMC, for the length of one call. No request leaves the BMC's origin, whatever it links to. */
 export class Connection {
-  /** How a sentence about the BMC begins. */
-  readonly subject: string;
   readonly #settings: RedfishSettings;
   readonly #agent: Agent;
   readonly #signal: AbortSignal;
@@ -54,7 +52,6 @@ export class Connection {
   }
 
   private constructor(settings: RedfishSettings, agent: Agent, signal: AbortSignal) {
-    this.subject = `The BMC at ${settings.root.host}`;
     this.#settings = settings;
     this.#agent = agent;
     this.#signal = signal;
@@ -67,7 +64,7 @@ export class Connection {
       if (!isRedirect(asked, reply) || reply.headers.location === undefined) return reply;
       url = this.#resolve(reply.headers.location, url);
     }
-    throw new BmcRefusal(`${this.subject} redirects without end.`);
+    throw new BmcRefusal('The BMC redirects without end.');
   }
 
   quote(words: string): string {
@@ -81,9 +78,7 @@ export class Connection {
   #resolve(link: string, base: URL): URL {
     const url = URL.canParse(link, base.href) ? new URL(link, base) : undefined;
     if (url?.protocol === 'https:' && url.origin === base.origin) return url;
-    throw new BmcRefusal(
-      `${this.subject} points away from itself, to ${this.quote(link)}. Berth does not follow.`,
-    );
+    throw new BmcRefusal(`The BMC points away from itself, to ${this.quote(link)}. Berth does not follow.`);
   }
 
   #exchange(url: URL, { method, headers, body }: Request): Promise<Reply> {
@@ -99,7 +94,7 @@ export class Connection {
     return new Promise((resolve, reject) => {
       const sent = request(url, options, (response) => this.#read(response).then(resolve, reject));
       sent.on('timeout', () => {
-        reject(new Error(`${this.subject} did not answer within ${SILENCE_LIMIT_SECONDS} s.`));
+        reject(new Error(`The BMC did not answer within ${SILENCE_LIMIT_SECONDS} s.`));
         sent.destroy();
       });
       sent.on('error', (error) => reject(this.#explain(error, sent.socket)));
@@ -117,21 +112,19 @@ export class Connection {
         chunks.push(chunk);
       }
     } catch {
-      throw new Error(`${this.subject} broke off its reply.`);
+      throw new Error('The BMC broke off its reply.');
     }
-    if (size > LARGEST_REPLY_BYTES) throw new BmcRefusal(`${this.subject} sent a reply of more than 1 MiB.`);
+    if (size > LARGEST_REPLY_BYTES) throw new BmcRefusal('The BMC sent a reply of more than 1 MiB.');
     return { status: response.statusCode ?? 0, headers: response.headers, body: parsed(chunks) };
   }
 
   #explain(error: Error, socket: unknown): Error {
     const isUntrusted = this.#settings.trust && socket instanceof TLSSocket && socket.authorizationError;
     if (!isUntrusted) {
-      return new Error(
-        `${this.subject} cannot be reached: ${codeOf(error) ?? this.quote(messageOf(error))}.`,
-      );
+      return new Error(`The BMC cannot be reached: ${codeOf(error) ?? this.quote(messageOf(error))}.`);
     }
     return new BmcRefusal(
-      `${this.subject} has a certificate that is not trusted: ${this.quote(error.message)}. ` +
+      `The BMC has a certificate that is not trusted: ${this.quote(error.message)}. ` +
         'Set redfish_verify_ca to the file of its authority.',
     );
   }

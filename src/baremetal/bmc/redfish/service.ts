@@ -70,11 +70,11 @@ export class Service {
 
   /** The predicate may hold the BMC's own words. */
   refusal(predicate: string): BmcRefusal {
-    return new BmcRefusal(`${this.#connection.subject} ${this.#connection.quote(predicate)}.`);
+    return new BmcRefusal(`The BMC ${this.#connection.quote(predicate)}.`);
   }
 
   #badLogin(): BmcRefusal {
-    return new BmcRefusal(`${this.#connection.subject} refused the user name or password.`);
+    return new BmcRefusal('The BMC refused the user name or password.');
   }
 
   async #logIn(): Promise<string> {
