@@ -1,5 +1,6 @@
 import { createPrivateKey, createPublicKey, X509Certificate } from 'node:crypto';
 import { afterEach, beforeEach, expect, test } from 'vitest';
+import { baremetalMigrations } from '../../src/baremetal/index.ts';
 import { computeApi } from '../../src/compute/api.ts';
 import { findPublicKey, keyPairRoutes } from '../../src/compute/key-pairs/index.ts';
 import { quotaRoutes } from '../../src/compute/quotas/index.ts';
@@ -49,7 +50,7 @@ Gt5DPrr0mrhSehZLy0IDJ8YT7C+PAA==
 const CERTIFICATE_FINGERPRINT = 'a6:27:64:40:37:50:92:d0:dc:f2:8c:a0:13:09:fe:92:e8:23:80:4b';
 const [, KEY, FINGERPRINT] = SSH_KEYS.at(-1);
 
-const migrations = [placementMigrations, fleetMigrations, computeMigrations];
+const migrations = [placementMigrations, fleetMigrations, baremetalMigrations, computeMigrations];
 const at = (version) => ({ 'openstack-api-version': `compute ${version}` });
 
 let cloud;

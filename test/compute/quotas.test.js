@@ -1,4 +1,5 @@
 import { afterEach, beforeEach, expect, test } from 'vitest';
+import { baremetalMigrations } from '../../src/baremetal/index.ts';
 import { computeApi } from '../../src/compute/api.ts';
 import {
   chargeQuota,
@@ -12,7 +13,7 @@ import { fleetMigrations } from '../../src/fleet/index.ts';
 import { placementMigrations } from '../../src/placement/index.ts';
 import { startModule } from '../support/module.js';
 
-const migrations = [placementMigrations, fleetMigrations, computeMigrations];
+const migrations = [placementMigrations, fleetMigrations, baremetalMigrations, computeMigrations];
 const projectExists = async (_reader, id) => id !== 'nowhere';
 const at = (version) => ({ 'openstack-api-version': `compute ${version}` });
 
