@@ -323,6 +323,8 @@ test('an interface that a lost host plugged after all is gone at the next boot',
   await admin.stage('h1', { stalling: ['plug'] });
   const attaching = admin.compute.post(`/servers/${id}/os-interface`, {});
   await admin.untilStalled('h1', 'plug');
+  // The command can overtake its port. Ports reach a host in order, so a later boot shows that this one has come.
+  await bootOnH1();
   await lose(admin, 'h1');
   expect((await attaching).status).toBe(500);
   await admin.stage('h1', { stalling: [] });
