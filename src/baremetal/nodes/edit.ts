@@ -82,11 +82,13 @@ async function checkTenancy(tx: Transaction, node: Node, change: NodeChange): Pr
   if (change.lessee) refuseIfServers(node, 'it cannot be given a lessee');
   if (node.allocation_id === null) return;
   if (change.instance_uuid === null) refuseUnlessIdle(node, 'allocation', true);
+  if (change.owner === undefined && !change.lessee) return;
   const holder = (await allocationRecords.find(tx, node.allocation_id))?.owner;
-  if (holder && change.owner !== undefined) {
+  if (!holder) return;
+  if (change.owner !== undefined) {
     throw conflict(`The owner of node ${label} cannot change while it has an allocation with an owner.`);
   }
-  if (holder && change.lessee && change.lessee !== holder) {
+  if (change.lessee !== holder) {
     throw conflict(`Node ${label} cannot be leased while it has an allocation of another project.`);
   }
 }

@@ -29,6 +29,10 @@ function textsOf(row: Row): string[] {
   return row.cells.map((cell) => cell.text.trim());
 }
 
+function filledTextsOf(row: Row): string[] {
+  return textsOf(row).filter((text) => text !== '');
+}
+
 function startsWithHash(row: Row): boolean {
   return textsOf(row)[0]?.startsWith('#') ?? false;
 }
@@ -73,7 +77,7 @@ function isRepeatOf(header: Row, row: Row): boolean {
 }
 
 function isTotal(row: Row): boolean {
-  const [label = '', ...figures] = textsOf(row).filter((text) => text !== '');
+  const [label = '', ...figures] = filledTextsOf(row);
   const isFigure = (text: string): boolean => /^\d[\d.,\s]*\p{L}*$/u.test(text) && text.split('.').length < 4;
   return TOTAL.test(keyOf(label)) && figures.every(isFigure);
 }
@@ -109,9 +113,9 @@ function faultOf(row: Row, headings: readonly string[], delimiter: string): stri
 
 /** A title may name an address, but is not as wide as the table. */
 function isItemAbove(header: Row, row: Row, shape: TableShape): boolean {
-  const filled = (each: Row): string[] => textsOf(each).filter((text) => text !== '');
-  const isWide = filled(row).length > Math.max(filled(header).length / 2, 2);
-  return isWide && filled(row).some((text) => shape.isItemValue(text));
+  const texts = filledTextsOf(row);
+  const isWide = texts.length > Math.max(filledTextsOf(header).length / 2, 2);
+  return isWide && texts.some((text) => shape.isItemValue(text));
 }
 
 /** Reads a table as spreadsheets and people save it. No message quotes a cell. */
