@@ -21,3 +21,8 @@ export function parseInstant(text: string): number | undefined {
   const dayExists = new Date(`${date}T00:00Z`).toISOString().startsWith(date);
   return dayExists ? instant : undefined;
 }
+
+/** As `parseInstant`, but only with a time and a zone, so that nobody's local time is taken for UTC. */
+export function parseZonedInstant(text: string): number | undefined {
+  return ISO_8601.exec(text)?.[3] === undefined ? undefined : parseInstant(text);
+}
