@@ -1,0 +1,3 @@
+export type { Notice, NoticeKind } from './notice.ts';
+export { Notices } from './notices.ts';
+export type { NoticeSettings } from './settings.ts';
