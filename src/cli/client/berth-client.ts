@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { StartupError } from '../../platform/index.ts';
 import { cloudsFile } from '../control-plane/data-dir.ts';
 import { cloudOf } from './cloud.ts';
-import { findCloudEntry, readCloudEntry } from './clouds-file.ts';
+import { type CloudEntry, findCloudEntry, readCloudEntry } from './clouds-file.ts';
 import type { Patience } from './http-client.ts';
 import { Session } from './session.ts';
 
@@ -14,41 +14,66 @@ export type AdminCall = <Reply>(
   headers?: Record<string, string>,
 ) => Promise<Reply>;
 
-function callsTo(origin: string, session: Session): AdminCall {
-  return async <Reply>(
+/** The services by which a catalog leads to Berth, and where Berth serves them. */
+const LANDMARKS = { placement: '/placement', reservation: '/reservation/v1' } as const;
+
+type Landmark = keyof typeof LANDMARKS;
+
+/** A login at one Berth. */
+export interface Connection {
+  readonly call: AdminCall;
+  projectId(): Promise<string | undefined>;
+}
+
+function connectionTo(origin: string, session: Session): Connection {
+  const call = async <Reply>(
     method: string,
     path: string,
     body?: object,
     headers?: Record<string, string>,
   ): Promise<Reply> => (await session.call({ method, url: origin + path, body, headers })) as Reply;
+  return { call, projectId: () => session.projectId() };
 }
 
-/** Berth is where the cloud's placement endpoint is. */
-async function callsBesidePlacement(session: Session): Promise<AdminCall> {
-  const url = await session.placementUrl();
-  if (!url.endsWith('/placement')) {
-    throw new StartupError(`The placement endpoint ${url} is not Berth's, which ends in /placement.`);
+async function connectionBeside(landmark: Landmark, session: Session): Promise<Connection> {
+  const url = await session.endpointUrl(landmark);
+  const path = LANDMARKS[landmark];
+  if (!url.endsWith(path)) {
+    throw new StartupError(`The ${landmark} endpoint ${url} is not Berth's, which ends in ${path}.`);
   }
-  return callsTo(url.slice(0, -'/placement'.length), session);
+  return connectionTo(url.slice(0, -path.length), session);
 }
 
 /** Logs in with the data directory's `clouds.yaml`, as any other client would. `remedy` is for when there is none. */
-export async function logInAsAdmin(
+export async function connectAsAdmin(
   dataDir: string,
-  remedy = 'Check --data-dir.',
+  remedy: string,
   patience?: Patience,
-): Promise<AdminCall> {
+): Promise<Connection> {
   const file = cloudsFile(dataDir);
   if (!existsSync(file)) throw new StartupError(`There is no ${file} to log in with. ${remedy}`);
   const cloud = cloudOf(await readCloudEntry('berth', [file]));
   const session = new Session(cloud, patience);
   const keystoneUrl = cloud.login.kind === 'keystone' ? cloud.login.keystoneUrl : '';
   // The catalog may point at a proxy, or lack Placement; the file has the address that Berth listens on.
-  if (keystoneUrl.endsWith('/identity')) return callsTo(keystoneUrl.slice(0, -'/identity'.length), session);
-  return callsBesidePlacement(session);
+  if (keystoneUrl.endsWith('/identity'))
+    return connectionTo(keystoneUrl.slice(0, -'/identity'.length), session);
+  return connectionBeside('placement', session);
 }
 
-/** Logs in at a cloud whose Placement is Berth. */
+/** Logs in at a cloud where Berth serves `landmark`. */
+export function connectAt(entry: CloudEntry, landmark: Landmark, patience?: Patience): Promise<Connection> {
+  return connectionBeside(landmark, new Session(cloudOf(entry), patience));
+}
+
+export async function logInAsAdmin(
+  dataDir: string,
+  remedy = 'Check --data-dir.',
+  patience?: Patience,
+): Promise<AdminCall> {
+  return (await connectAsAdmin(dataDir, remedy, patience)).call;
+}
+
 export async function logInAtCloud(name: string, patience?: Patience): Promise<AdminCall> {
-  return callsBesidePlacement(new Session(cloudOf(await findCloudEntry(name)), patience));
+  return (await connectAt(await findCloudEntry(name), 'placement', patience)).call;
 }

@@ -6,20 +6,27 @@ import type { TlsSettings } from './http-client.ts';
 
 /** A Placement without Keystone takes this token for its administrator's. */
 const NOAUTH_TOKEN = 'admin';
+const YES = ['true', 'yes', 'on', '1'];
+const NO = ['false', 'no', 'off', '0'];
 
 export type Login =
   /** `auth` is the body of Keystone's `POST /v3/auth/tokens`. `keystoneUrl` has no version at its end. */
   | { readonly kind: 'keystone'; readonly keystoneUrl: string; readonly auth: object }
   | { readonly kind: 'fixed'; readonly token: string };
 
-/** What a cloud's entry in `clouds.yaml` comes to. */
-export interface Cloud {
-  readonly login: Login;
+export interface EndpointChoice {
   readonly region: string | undefined;
   readonly interface: string;
   /** Set if the catalog is not to be asked. */
-  readonly placementUrl: string | undefined;
+  readonly url: string | undefined;
+}
+
+/** What a cloud's entry in `clouds.yaml` comes to. */
+export interface Cloud {
+  readonly login: Login;
   readonly tls: TlsSettings;
+  /** `service` is a type in the catalog, such as `placement`. */
+  endpointChoice(service: string): EndpointChoice;
 }
 
 function idOrName(entry: CloudEntry, prefix: string): object | undefined {
@@ -35,7 +42,7 @@ function domainOf(entry: CloudEntry, owner: 'user' | 'project'): object {
     idOrName(entry, 'domain') ??
     idOrName(entry, 'default_domain') ??
     (defaultId === undefined ? undefined : { id: defaultId });
-  if (!domain) throw entry.refusal(`it has no ${owner}_domain_name or ${owner}_domain_id`);
+  if (!domain) throw entry.lacks(`${owner}_domain_name`, `${owner}_domain_id`);
   return domain;
 }
 
@@ -58,7 +65,7 @@ function scopeOf(entry: CloudEntry): object | undefined {
 
 function keystoneLogin(entry: CloudEntry, method: string, proof: object, scope: object | undefined): Login {
   const url = entry.parsed('auth_url', httpUrl);
-  if (url === undefined) throw entry.refusal('it has no auth_url');
+  if (url === undefined) throw entry.lacks('auth_url');
   const auth = { identity: { methods: [method], [method]: proof }, scope };
   return { kind: 'keystone', keystoneUrl: url.replace(/\/v3$/, ''), auth };
 }
@@ -66,7 +73,7 @@ function keystoneLogin(entry: CloudEntry, method: string, proof: object, scope: 
 function applicationCredentialOf(entry: CloudEntry): object {
   const secret = entry.required('application_credential_secret');
   const credential = idOrName(entry, 'application_credential');
-  if (!credential) throw entry.refusal('it has no application_credential_id or application_credential_name');
+  if (!credential) throw entry.lacks('application_credential_id', 'application_credential_name');
   return 'id' in credential ? { ...credential, secret } : { ...credential, secret, user: userOf(entry) };
 }
 
@@ -103,7 +110,7 @@ function loginOf(entry: CloudEntry): Login {
 }
 
 function parseSwitch(text: string): boolean {
-  return ['true', 'yes', 'on'].includes(oneOf(['true', 'false', 'yes', 'no', 'on', 'off'])(text));
+  return YES.includes(oneOf([...YES, ...NO])(text));
 }
 
 function readPem(file: string): string {
@@ -123,10 +130,21 @@ function tlsOf(entry: CloudEntry): TlsSettings {
   };
 }
 
-function interfaceOf(entry: CloudEntry): string {
+function interfaceOf(entry: CloudEntry, service: string): string {
   const parse = (text: string): string => oneOf(['public', 'internal', 'admin'])(text.replace(/URL$/, ''));
-  const keys = ['placement_interface', 'endpoint_type', 'interface'];
+  const keys = [`${service}_interface`, 'endpoint_type', 'interface'];
   return keys.map((key) => entry.parsed(key, parse)).find(Boolean) ?? 'public';
+}
+
+function endpointChoiceOf(entry: CloudEntry, login: Login, service: string): EndpointChoice {
+  const override = `${service}_endpoint_override`;
+  let url = entry.parsed(override, httpUrl);
+  if (login.kind === 'fixed') {
+    url ??= entry.parsed('endpoint', httpUrl);
+    if (url === undefined) throw entry.lacks('endpoint', override);
+  }
+  const region = entry.text(`${service}_region_name`, 'region_name');
+  return { region, interface: interfaceOf(entry, service), url };
 }
 
 export function cloudOf(entry: CloudEntry): Cloud {
@@ -134,12 +152,8 @@ export function cloudOf(entry: CloudEntry): Cloud {
     throw entry.refusal("Berth does not support a vendor's profile; write its settings out");
   }
   const login = loginOf(entry);
-  let placementUrl = entry.parsed('placement_endpoint_override', httpUrl);
-  if (login.kind === 'fixed') {
-    placementUrl ??= entry.parsed('endpoint', httpUrl);
-    if (placementUrl === undefined) throw entry.refusal('it has no endpoint or placement_endpoint_override');
-    if (!/^[ -~]+$/.test(login.token)) throw entry.refusal('its token is not one line of ASCII');
+  if (login.kind === 'fixed' && !/^[ -~]+$/.test(login.token)) {
+    throw entry.refusal('its token is not one line of ASCII');
   }
-  const region = entry.text('placement_region_name', 'region_name');
-  return { login, region, interface: interfaceOf(entry), placementUrl, tls: tlsOf(entry) };
+  return { login, tls: tlsOf(entry), endpointChoice: (service) => endpointChoiceOf(entry, login, service) };
 }

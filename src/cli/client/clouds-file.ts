@@ -12,10 +12,18 @@ type Mapping = ReadonlyMap<unknown, unknown>;
 export class CloudEntry {
   readonly #origin: string;
   readonly #values: Mapping;
+  readonly #spell: (key: string) => string;
 
-  constructor(origin: string, values: Mapping) {
+  /** `spell` gives a key as the user writes it, for messages. */
+  constructor(origin: string, values: Mapping, spell = (key: string): string => key) {
     this.#origin = origin;
     this.#values = values;
+    this.#spell = spell;
+  }
+
+  /** The same entry, with this value for a key that it lacks. */
+  withDefault(key: string, value: string | undefined): CloudEntry {
+    return new CloudEntry(this.#origin, new Map([[key, value], ...this.#values]), this.#spell);
   }
 
   /** The value of the first of these keys that has one. */
@@ -31,7 +39,7 @@ export class CloudEntry {
 
   required(...keys: string[]): string {
     const value = this.text(...keys);
-    if (value === undefined) throw this.refusal(`it has no ${keys.join(' or ')}`);
+    if (value === undefined) throw this.lacks(...keys);
     return value;
   }
 
@@ -41,8 +49,12 @@ export class CloudEntry {
     try {
       return text === undefined ? undefined : parse(text);
     } catch (error) {
-      throw this.refusal(`bad ${key}: ${messageOf(error)}`);
+      throw this.refusal(`bad ${this.#spell(key)}: ${messageOf(error)}`);
     }
+  }
+
+  lacks(...keys: string[]): StartupError {
+    return this.refusal(`it has no ${keys.map(this.#spell).join(' or ')}`);
   }
 
   refusal(reason: string): StartupError {

@@ -5,6 +5,7 @@ import { codeOf, messageOf, StartupError } from '../../platform/index.ts';
 
 const PASSING_STATUSES = [429, 500, 502, 503, 504];
 const PASSING_CODES = ['ECONNRESET', 'EPIPE', 'ETIMEDOUT', 'EAI_AGAIN'];
+const OUTAGE_CODES = [...PASSING_CODES, 'ECONNREFUSED', 'EHOSTUNREACH', 'ENETUNREACH'];
 const LONGEST_QUOTE = 300;
 
 export interface TlsSettings {
@@ -35,17 +36,20 @@ export interface HttpReply {
   readonly text: string;
 }
 
-export function requestFailed({ method, url }: HttpRequest, reason: string): StartupError {
-  return new StartupError(`${method} ${url} failed: ${reason}`);
+export function requestFailed({ method, url }: HttpRequest, reason: string, cause?: unknown): StartupError {
+  return new StartupError(`${method} ${url} failed: ${reason}`, { cause });
 }
 
 /** A reply that does not report success. */
 export class RefusedRequest extends StartupError {
   readonly reply: HttpReply;
+  /** In the server's words, on one line. */
+  readonly reason: string;
 
   constructor(request: HttpRequest, reply: HttpReply) {
-    const reason = `${reply.status} ${reasonIn(reply).replace(/[\s\p{Cc}]+/gu, ' ')}`;
-    super(requestFailed(request, reason).message);
+    const reason = reasonIn(reply).replace(/[\s\p{Cc}]+/gu, ' ');
+    super(requestFailed(request, `${reply.status} ${reason}`).message);
+    this.reason = reason;
     this.reply = reply;
   }
 }
@@ -54,12 +58,18 @@ export function isRefusal(error: unknown, status: number): error is RefusedReque
   return error instanceof RefusedRequest && error.reply.status === status;
 }
 
-/** The message in an error of Placement's format or Keystone's, or else the start of the text. */
+/** The server is away or overloaded. Whether it acted on the request is not known. */
+export function isOutage(error: unknown): error is StartupError {
+  if (error instanceof RefusedRequest) return PASSING_STATUSES.includes(error.reply.status);
+  return error instanceof StartupError && OUTAGE_CODES.includes(codeOf(error.cause) ?? '');
+}
+
+/** The message in an error of Placement's format, Blazar's or Keystone's, or else the start of the text. */
 function reasonIn({ text, headers }: HttpReply): string {
   if (headers.location !== undefined) return `redirected to ${headers.location}`;
   try {
-    const { errors, error } = JSON.parse(text);
-    return (errors?.[0].detail ?? error.message).toString();
+    const { errors, error_message: blazarMessage, error } = JSON.parse(text);
+    return (errors?.[0].detail ?? blazarMessage ?? error.message).toString();
   } catch {
     return text.slice(0, LONGEST_QUOTE);
   }
@@ -99,7 +109,7 @@ export class HttpClient {
         if (pauseMs === undefined || !PASSING_STATUSES.includes(reply.status)) return reply;
       } catch (error) {
         if (pauseMs === undefined || !this.#mayPass(error, url))
-          throw requestFailed(request, messageOf(error));
+          throw requestFailed(request, messageOf(error), error);
       }
       await delay(pauseMs);
     }

@@ -20,10 +20,16 @@ const endpointSchema = Type.Object({
   url: Type.String(),
 });
 const serviceSchema = Type.Object({ type: Type.String(), endpoints: Type.Array(endpointSchema) });
-const tokenSchema = Type.Object({ token: Type.Object({ catalog: optional(Type.Array(serviceSchema)) }) });
+const tokenSchema = Type.Object({
+  token: Type.Object({
+    catalog: optional(Type.Array(serviceSchema)),
+    project: optional(Type.Object({ id: Type.String() })),
+  }),
+});
 
 interface Grant {
   readonly token: string;
+  readonly projectId?: string | undefined;
   readonly catalog: readonly Static<typeof serviceSchema>[];
 }
 
@@ -52,22 +58,31 @@ export class Session {
     return bodyOf(request, await this.send(request));
   }
 
-  async placementUrl(): Promise<string> {
-    const { placementUrl, region, interface: wanted } = this.#cloud;
-    if (placementUrl !== undefined) return placementUrl;
+  /** Nothing for a fixed token, or for one without a project. */
+  async projectId(): Promise<string | undefined> {
+    return (await this.#currentGrant()).projectId;
+  }
+
+  placementUrl(): Promise<string> {
+    return this.endpointUrl('placement');
+  }
+
+  async endpointUrl(type: string): Promise<string> {
+    const { url: override, region, interface: wanted } = this.#cloud.endpointChoice(type);
+    if (override !== undefined) return override;
     const { catalog } = await this.#currentGrant();
     if (catalog.length === 0) {
-      throw new StartupError('The token came without a catalog. Name a project in clouds.yaml.');
+      throw new StartupError('The token came without a catalog. Name a project to log in to.');
     }
     const urls = catalog
-      .flatMap((service) => (service.type === 'placement' ? service.endpoints : []))
+      .flatMap((service) => (service.type === type ? service.endpoints : []))
       .filter((endpoint) => endpoint.interface === wanted && (!region || endpoint.region_id === region))
       .map((endpoint) => endpoint.url);
     const [url, ...others] = new Set(urls);
-    const what = `${wanted} placement endpoint${region ? ` in the region ${region}` : ''}`;
+    const what = `${wanted} ${type} endpoint${region ? ` in the region ${region}` : ''}`;
     if (url === undefined) throw new StartupError(`The catalog has no ${what}.`);
     if (others.length > 0) {
-      const remedy = 'Choose with region_name or placement_endpoint_override in clouds.yaml';
+      const remedy = `Choose with region_name or ${type}_endpoint_override in clouds.yaml`;
       throw new StartupError(`The catalog has more than one ${what}: ${urls.join(', ')}. ${remedy}.`);
     }
     try {
@@ -82,7 +97,11 @@ export class Session {
   }
 
   #currentGrant(): Promise<Grant> {
-    this.#grant ??= this.#logIn();
+    this.#grant ??= this.#logIn().catch((error: unknown) => {
+      // Keystone may be back by the next request.
+      this.#grant = undefined;
+      throw error;
+    });
     return this.#grant;
   }
 
@@ -98,6 +117,7 @@ export class Session {
     const body = bodyOf(request, reply);
     const token = reply.headers['x-subject-token']?.toString();
     if (!token) throw requestFailed(request, 'the answer has no token');
-    return { token, catalog: expectShape(tokenSchema, body, `POST ${request.url}`).token.catalog ?? [] };
+    const { catalog = [], project } = expectShape(tokenSchema, body, `POST ${request.url}`).token;
+    return { token, catalog, projectId: project?.id };
   }
 }
