@@ -7,8 +7,10 @@ import { explainCommand } from './commands/explain.ts';
 import { hostCommand } from './commands/host.ts';
 import { importCommand } from './commands/import.ts';
 import { joinTokenCommand } from './commands/join-token.ts';
+import { leaseCommand } from './commands/lease.ts';
 import { nodeCommand } from './commands/node.ts';
 import { serveCommand } from './commands/serve.ts';
+import { printable } from './text.ts';
 
 /** A fault that the user can mend, as opposed to a fault in Berth, whose stack is worth showing. */
 function isUsersToMend(error: unknown): error is Error {
@@ -16,7 +18,7 @@ function isUsersToMend(error: unknown): error is Error {
 }
 
 function complain(message: string): void {
-  console.error(`berth: ${message.trim().replaceAll('\n', ' ')}`);
+  console.error(`berth: ${printable(message.trim().replaceAll('\n', ' '))}`);
 }
 
 export async function main(argv: readonly string[]): Promise<void> {
@@ -32,6 +34,7 @@ export async function main(argv: readonly string[]): Promise<void> {
     hostCommand(),
     deviceCommand(),
     nodeCommand(),
+    leaseCommand(),
     importCommand(),
     explainCommand(),
   ]) {
