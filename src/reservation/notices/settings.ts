@@ -9,12 +9,16 @@ export interface SmtpServer {
 export interface SmtpSettings extends SmtpServer {
   /** The sender's bare address. */
   readonly from: string;
+  /** Certificates in PEM, trusted in place of the public authorities. */
+  readonly ca?: string;
 }
 
 export interface WebhookSettings {
   readonly url: string;
   /** The bytes that sign each request. */
   readonly key: Uint8Array;
+  /** Certificates in PEM, trusted in place of the public authorities. */
+  readonly ca?: string;
 }
 
 /** A channel that is left out gets no notices. */
