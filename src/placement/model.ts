@@ -23,6 +23,8 @@ export interface Provider {
   readonly rootId: string;
   readonly generation: number;
   readonly managed: boolean;
+  /** Set on a root whose tree is given out by holds, and not on demand. */
+  readonly reservable: boolean;
   readonly updatedAt: number;
   readonly traits: ReadonlySet<string>;
   readonly aggregates: ReadonlySet<string>;

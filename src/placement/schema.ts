@@ -8,6 +8,7 @@ export interface ProviderRow {
   generation: number;
   /** Made by Berth for one of its hosts, so the API may not rename or delete it. */
   managed: Flag;
+  reservable: Flag;
   /** JSON lists. A provider is always read whole, and a row for each of its dozens of traits would slow that. */
   traits: string;
   aggregates: string;
@@ -36,6 +37,8 @@ export interface ConsumerRow {
   generation: number;
   /** Made by Berth, so the API may not change it. */
   managed: Flag;
+  /** See `Tenure`. */
+  tenure: string | null;
   updated_at: number;
 }
 
@@ -122,6 +125,27 @@ export const placementMigrations: ModuleMigrations = {
           created_at bigint not null,
           primary key (kind, name)
         );`,
+    },
+    {
+      number: 3,
+      sql: `
+        alter table providers add column reservable integer not null default 0;
+        alter table consumers add column tenure text;
+        create index providers_by_root on providers (root_id);
+
+        create table holds (
+          holder_id text not null,
+          root_id text not null references providers (id),
+          kind text not null,
+          start_at bigint not null,
+          end_at bigint not null check (end_at > start_at),
+          amounts text,
+          units integer not null check (units > 0),
+          granted integer not null check (granted <= units),
+          terms text,
+          primary key (holder_id, root_id)
+        );
+        create index holds_by_root on holds (root_id, end_at, start_at);`,
     },
   ],
 };

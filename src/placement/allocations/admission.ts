@@ -1,12 +1,12 @@
 import { type Allocation, capacityOf, fitsUnits, type Provider, type Stock, stockOf } from '../model.ts';
 
 export interface Refusal extends Allocation {
-  readonly kind: 'no-provider' | 'no-inventory' | 'unit-limits' | 'over-capacity';
+  readonly kind: 'no-provider' | 'no-inventory' | 'unit-limits' | 'over-capacity' | 'reservable';
 }
 
 /**
  * The one rule of capacity. Usage may not rise above it, but a provider that an operator has pushed over it
- * accepts whatever leaves it no worse. Holds over time belong here too, as usage that is yet to come.
+ * accepts whatever leaves it no worse. What holds add to that is in `tenures.ts`.
  */
 function admits(before: Stock, usedAfter: number): boolean {
   return usedAfter <= before.used || usedAfter <= capacityOf(before);

@@ -1,4 +1,7 @@
 import { flag, groupBy, type Transaction } from '../../platform/index.ts';
+import type { Tenure } from '../holds/hold.ts';
+import type { Holds } from '../holds/holds.ts';
+import type { Occupancy } from '../holds/occupancy.ts';
 import type { Allocation, Provider, Writer } from '../model.ts';
 import { deviceStateOf, isDevice } from '../providers/devices.ts';
 import { loadProviders, saveUsage } from '../providers/store.ts';
@@ -7,6 +10,7 @@ import type { ProviderIndex } from '../search/provider-index.ts';
 import { admit, type Refusal } from './admission.ts';
 import { reserveIfUsed } from './one-time-use.ts';
 import * as store from './store.ts';
+import { barredByHolds, loadReservable } from './tenures.ts';
 
 /** All that one consumer is to hold. With no allocations, the consumer goes. */
 export interface Holding {
@@ -18,6 +22,8 @@ export interface Holding {
   /** The generation that the writer last read, or null for a consumer that should be new. */
   readonly generation?: number | null | undefined;
   readonly allocations: readonly Allocation[];
+  /** Without one, it cannot claim on a reservable tree. */
+  readonly tenure?: Tenure | null | undefined;
   /** The allocations are a part of an admitted claim, or put one together again, so unit limits do not apply. */
   readonly anyUnits?: boolean | undefined;
 }
@@ -42,6 +48,7 @@ export class Exchange {
   readonly #heldBy: ReadonlyMap<string, store.HeldAllocation[]>;
   readonly #before: ReadonlyMap<string, Provider>;
   readonly #after: Map<string, Provider>;
+  readonly #occupancies: ReadonlyMap<string, Occupancy>;
   readonly #accepted: Holding[] = [];
   readonly #now: number;
 
@@ -51,6 +58,7 @@ export class Exchange {
     consumers: ReadonlyMap<string, ConsumerRow>,
     held: readonly store.HeldAllocation[],
     providers: ReadonlyMap<string, Provider>,
+    occupancies: ReadonlyMap<string, Occupancy>,
     now: number,
   ) {
     this.#tx = tx;
@@ -59,6 +67,7 @@ export class Exchange {
     this.#heldBy = groupBy(held, (allocation) => allocation.consumerId);
     this.#before = providers;
     this.#after = new Map(providers);
+    this.#occupancies = occupancies;
     this.#now = now;
   }
 
@@ -68,6 +77,7 @@ export class Exchange {
     writer: Writer,
     consumers: ReadonlyMap<string, ConsumerRow>,
     holdings: readonly Holding[],
+    holds: Holds,
     now: number,
   ): Promise<Exchange> {
     const consumerIds = [...consumers.keys()];
@@ -77,7 +87,8 @@ export class Exchange {
     const providers = await loadProviders(tx, providerIds);
     // Only now, because a class may have been renamed while the lock was awaited.
     const held = await store.loadAllocations(tx, consumerIds);
-    return new Exchange(tx, writer, consumers, held, providers, now);
+    const occupancies = await loadReservable(tx, holds, providers, wanted);
+    return new Exchange(tx, writer, consumers, held, providers, occupancies, now);
   }
 
   /**
@@ -94,6 +105,8 @@ export class Exchange {
       holdings.some((holding) => holding.anyUnits),
     );
     if (!(verdict instanceof Map)) return verdict;
+    const barred = barredByHolds(this.#occupancies, this.#after, verdict, holdings);
+    if (barred) return barred;
 
     const leaving = quiet ? [] : holdings.filter((holding) => holding.allocations.length === 0);
     const rising = providerIdsOf([...claimed, ...leaving.flatMap(heldBy)]);
@@ -140,6 +153,7 @@ export class Exchange {
       type: holding.type ?? before?.type ?? null,
       generation: (before?.generation ?? 0) + 1,
       managed: flag(this.#writer === 'berth'),
+      tenure: holding.tenure ?? null,
       updated_at: this.#now,
     };
   }

@@ -110,6 +110,8 @@ function refusalError({ kind, providerId, resourceClass }: Refusal): ApiError {
       return conflict(`${cannotCreate} The requested amount would violate inventory constraints.`);
     case 'over-capacity':
       return conflict(`${cannotCreate} The requested amount would exceed the capacity.`);
+    case 'reservable':
+      return conflict(`${cannotCreate} The provider is reservable, so it is given out only by leases.`);
   }
 }
 

@@ -1,5 +1,6 @@
 import { ApiError, type Clock, conflict, Hook, type Reader, type Transaction } from '../../platform/index.ts';
 import { staleGeneration } from '../errors.ts';
+import type { Holds } from '../holds/holds.ts';
 import type { Allocation, Provider, Writer } from '../model.ts';
 import type { ConsumerRow } from '../schema.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
@@ -21,10 +22,12 @@ export class Ledger {
   /** A host's device has lost its holder. Handlers have its lock, and can take none of an earlier kind. */
   readonly deviceFreed = new Hook<Provider>();
   readonly #index: ProviderIndex;
+  readonly #holds: Holds;
   readonly #clock: Clock;
 
-  constructor(index: ProviderIndex, clock: Clock) {
+  constructor(index: ProviderIndex, holds: Holds, clock: Clock) {
     this.#index = index;
+    this.#holds = holds;
     this.#clock = clock;
   }
 
@@ -32,9 +35,9 @@ export class Ledger {
    * Replaces what the consumers hold, all or nothing.
    *
    * It returns a refusal, having written nothing, for an unknown provider, a class that the provider lacks, an
-   * amount outside its unit limits, or usage that would rise above capacity; the caller may then try
-   * elsewhere in the same transaction. It throws a 409 for a stale generation, or if the API writes to a
-   * consumer that Berth made. It reserves the one-time-use devices that it claims.
+   * amount outside its unit limits, usage that would rise above capacity, or a reservable tree to which the
+   * consumer has no right; the caller may then try elsewhere in the same transaction. It throws a 409 for a stale
+   * generation, or if the API writes to a consumer that Berth made. It reserves the one-time-use devices that it claims.
    */
   async replace(tx: Transaction, writer: Writer, holdings: readonly Holding[]): Promise<Refusal | undefined> {
     const [outcome] = await this.replaceEach(tx, writer, [holdings]);
@@ -67,7 +70,7 @@ export class Ledger {
     const all = writes.flat();
     const consumerIds = all.map((holding) => holding.consumerId);
     const consumers = await lockConsumers(tx, writer, consumerIds);
-    const exchange = await Exchange.open(tx, writer, consumers, all, this.#clock.now());
+    const exchange = await Exchange.open(tx, writer, consumers, all, this.#holds, this.#clock.now());
     const outcomes = writes.map(
       (holdings) => consumerFault(consumers, writer, holdings) ?? exchange.offer(holdings, quiet),
     );

@@ -2,7 +2,7 @@ import { policy } from '../../identity/index.ts';
 import { badRequest, patterned, type Route, route, strict, type Transaction } from '../../platform/index.ts';
 import type { Context } from '../context.ts';
 import { CODES } from '../errors.ts';
-import { lockLayout } from '../layout-lock.ts';
+import { lockLayout } from '../locks.ts';
 import type { Inventory } from '../model.ts';
 import { ALL_INVENTORIES, parseInventories } from '../providers/inventory-wire.ts';
 import { checkGeneration } from '../providers/providers.ts';

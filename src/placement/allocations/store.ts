@@ -30,7 +30,7 @@ const PAGE_SIZE = 2000;
 const SELECT_ALLOCATIONS = `select consumer_id as "consumerId", provider_id as "providerId",
   resource_class as "resourceClass", amount from allocations`;
 const INSERT_CONSUMERS =
-  'insert into consumers (id, project_id, user_id, type, generation, managed, updated_at)';
+  'insert into consumers (id, project_id, user_id, type, generation, managed, tenure, updated_at)';
 const INSERT_ALLOCATIONS = 'insert into allocations (consumer_id, provider_id, resource_class, amount)';
 
 export async function loadConsumers(
@@ -122,7 +122,16 @@ export async function insertConsumers(
   allocations: readonly HeldAllocation[],
 ): Promise<void> {
   const consumerRows = consumers.map((row) => {
-    return [row.id, row.project_id, row.user_id, row.type, row.generation, row.managed, row.updated_at];
+    return [
+      row.id,
+      row.project_id,
+      row.user_id,
+      row.type,
+      row.generation,
+      row.managed,
+      row.tenure,
+      row.updated_at,
+    ];
   });
   await insertRows(tx, INSERT_CONSUMERS, consumerRows);
   const rows = allocations.map((each) => [each.consumerId, each.providerId, each.resourceClass, each.amount]);

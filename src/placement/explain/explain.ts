@@ -122,6 +122,7 @@ export async function explain(index: ProviderIndex, query: Query, slices: TimeSl
     providersRemoved: 0,
     treesRemoved: 0,
   }));
+  const kept = { condition: 'not reservable', providersRemoved: 0, treesRemoved: 0 };
   const totals = { providers: 0, trees: 0 };
   let nearestMisses: Miss[] = [];
 
@@ -129,6 +130,11 @@ export async function explain(index: ProviderIndex, query: Query, slices: TimeSl
   for (let tree = selection.next(); tree; tree = selection.next()) {
     totals.trees++;
     totals.providers += tree.members.length;
+    if (tree.root.reservable) {
+      kept.treesRemoved++;
+      kept.providersRemoved += tree.members.length;
+      continue;
+    }
     const atMost = nearestMisses[MISSES_SHOWN - 1]?.unmet.length ?? Number.POSITIVE_INFINITY;
     const unmet = await examiner.unmetBy(tree, atMost);
     const step = unmet[0] && steps[examiner.requirements.indexOf(unmet[0])];
@@ -140,5 +146,5 @@ export async function explain(index: ProviderIndex, query: Query, slices: TimeSl
     const miss = { root: tree.root, unmet: unmet.map((requirement) => describe(requirement, reachable)) };
     nearestMisses = [...nearestMisses, miss].sort(byNearness).slice(0, MISSES_SHOWN);
   }
-  return { ...totals, steps, nearestMisses };
+  return { ...totals, steps: kept.treesRemoved > 0 ? [kept, ...steps] : steps, nearestMisses };
 }

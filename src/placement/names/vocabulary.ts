@@ -6,7 +6,7 @@ import {
   notFound,
   type Transaction,
 } from '../../platform/index.ts';
-import { lockLayout } from '../layout-lock.ts';
+import { lockLayout } from '../locks.ts';
 import { STANDARD_CLASSES } from './standard-classes.ts';
 import { STANDARD_TRAITS } from './standard-traits.ts';
 import * as store from './store.ts';
@@ -101,6 +101,11 @@ export class Vocabulary {
     if (await store.isInUse(tx, this.#kind, name)) throw conflict(this.#rules.inUse(name));
     await store.deleteName(tx, this.#kind, name);
     tx.afterCommit(() => this.#createdAt.delete(name));
+  }
+
+  /** Whether the name exists, and no provider has it. */
+  async isUnused(tx: Transaction, name: string): Promise<boolean> {
+    return (await this.#exists(tx, name)) && !(await store.isInUse(tx, this.#kind, name));
   }
 
   /** Keeps others from using the name until the transaction ends. A 404 if there is none such. */

@@ -8,7 +8,7 @@ import {
   type Transaction,
 } from '../../platform/index.ts';
 import { CODES, staleGeneration } from '../errors.ts';
-import { lockLayout } from '../layout-lock.ts';
+import { lockLayout } from '../locks.ts';
 import { type Inventory, type Provider, type Stock, stockOf, type Writer } from '../model.ts';
 import { isCustom, type Vocabulary } from '../names/vocabulary.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
@@ -124,6 +124,7 @@ export class Providers {
       rootId: parent?.rootId ?? id,
       generation: 0,
       managed: writer === 'berth',
+      reservable: false,
       updatedAt: this.#clock.now(),
       traits: store.labelsOf([]),
       aggregates: store.labelsOf([]),
@@ -263,6 +264,24 @@ export class Providers {
       aggregates: store.labelsOf(ids),
       generation: before.generation + rise,
     });
+  }
+
+  /** A 409 if anything is claimed on the tree. `what` names it in that refusal. */
+  async setReservable(tx: Transaction, rootId: string, reservable: boolean, what: string): Promise<void> {
+    await lockLayout(tx, 'shared');
+    const ids = [rootId, ...(await descendantIds(tx, rootId))];
+    await tx.lock('provider', ids);
+    const tree = [...(await store.loadProviders(tx, ids)).values()];
+    if (tree.some((provider) => [...provider.stock.values()].some((stock) => stock.used > 0))) {
+      throw conflict(`${what} is in use. Delete or move what runs on it first.`);
+    }
+    await this.#saveOne(tx, await requireProvider(tx, rootId), { reservable });
+  }
+
+  /** Deletes a class of Berth's own making, unless it has gone already or an inventory still has it. */
+  async dropClass(tx: Transaction, name: string): Promise<void> {
+    await lockLayout(tx, 'exclusive');
+    if (await this.#classes.isUnused(tx, name)) await this.#classes.delete(tx, name);
   }
 
   /** Inventories and allocations follow the class to its new name. */

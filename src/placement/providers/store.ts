@@ -77,6 +77,7 @@ function assemble(rows: readonly ProviderRow[], stockRows: readonly InventoryRow
       rootId: row.root_id,
       generation: row.generation,
       managed: row.managed === 1,
+      reservable: row.reservable === 1,
       updatedAt: row.updated_at,
       traits: decodeLabels(row.traits),
       aggregates: decodeLabels(row.aggregates),
@@ -144,6 +145,7 @@ function changedColumns(before: Provider, after: Provider): Partial<ProviderRow>
   if (after.name !== before.name) change.name = after.name;
   if (after.parentId !== before.parentId) change.parent_id = after.parentId;
   if (after.rootId !== before.rootId) change.root_id = after.rootId;
+  if (after.reservable !== before.reservable) change.reservable = flag(after.reservable);
   if (after.traits !== before.traits) change.traits = encodeLabels(after.traits);
   if (after.aggregates !== before.aggregates) change.aggregates = encodeLabels(after.aggregates);
   return change;

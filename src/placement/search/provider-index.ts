@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import type { Transaction } from '../../platform/index.ts';
 import { freeOf, type Provider } from '../model.ts';
 import { SHARING_TRAIT } from '../names/standard-traits.ts';
@@ -30,6 +31,8 @@ const NO_NAMES: ReadonlySet<string> = new Set();
 export class ProviderIndex {
   /** The trees that hold a sharing provider, by their root. */
   readonly lenders = new Map<string, Tree>();
+  /** After the commit of a change to any provider of a reservable tree. */
+  readonly events = new EventEmitter<{ reservableChanged: [rootId: string] }>();
   readonly #providers = new Map<string, Provider>();
   readonly #treesByRoot = new Map<string, Tree>();
   readonly #forest = new Forest();
@@ -89,6 +92,8 @@ export class ProviderIndex {
 
     tx.afterCommit(() => {
       if (this.#staged.get(id) === change) this.#staged.delete(id);
+      const rootId = (after ?? before)?.rootId ?? id;
+      if (this.#providers.get(rootId)?.reservable) this.events.emit('reservableChanged', rootId);
     });
     tx.onRollback(() => {
       // On PostgreSQL the next holder of the lock may already have put a newer state here.

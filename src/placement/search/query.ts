@@ -32,7 +32,7 @@ export interface Query {
   readonly sameSubtrees: readonly (readonly string[])[];
   /** For clients that know nothing of nested providers. */
   readonly oneProviderPerTree: boolean;
-  /** Berth's own servers borrow nothing from sharing providers. */
+  /** Berth's own servers borrow nothing from sharing providers, and only they may go to reservable trees. */
   readonly isForOwnServer: boolean;
   /** The classes that may come only from providers that Berth made. */
   readonly managedClasses?: ReadonlySet<string> | undefined;

@@ -100,6 +100,7 @@ export class Searcher {
   /** Nothing if the root is wrong or some slot has no provider at all. A caller that keeps it may charge for lenders. */
   open(tree: Tree, stepsForALender = 0): Turns | undefined {
     const { plan } = this;
+    if (tree.root.reservable && !plan.query.isForOwnServer) return undefined;
     if (!meetsTerms(tree.root.traits, plan.query.rootTraits)) return undefined;
     if (this.#lendersByAggregate.size > 0 && !this.#hasOwnPart(tree)) return undefined;
     const lenders = this.lendersTo(tree);

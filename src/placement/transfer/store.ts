@@ -35,13 +35,22 @@ export async function saveSnapshot(tx: Transaction, snapshot: Snapshot, now: num
 
   const providers = parentsFirst(snapshot.providers).map(({ provider, rootId }) => {
     const [traits, aggregates] = [traitsOf(provider.traits), labelsOf(provider.aggregates)];
-    return { ...provider, rootId, traits, aggregates, managed: false, updatedAt: now };
+    return { ...provider, rootId, traits, aggregates, managed: false, reservable: false, updatedAt: now };
   });
   await insertProviders(tx, providers);
 
   const consumers = [...snapshot.consumers.values()];
   const rows = consumers.map(({ id, projectId, userId, type, generation }): ConsumerRow => {
-    return { id, project_id: projectId, user_id: userId, type, generation, managed: 0, updated_at: now };
+    return {
+      id,
+      project_id: projectId,
+      user_id: userId,
+      type,
+      generation,
+      managed: 0,
+      tenure: null,
+      updated_at: now,
+    };
   });
   const held = consumers.flatMap(({ id, allocations }) =>
     allocations.map((each) => ({ ...each, consumerId: id })),

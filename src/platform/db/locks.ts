@@ -4,6 +4,7 @@
  */
 export const LOCK_ORDER = [
   'identity',
+  'calendar',
   'keypair',
   'flavor',
   'node-name',

@@ -7,3 +7,8 @@ import type { Transaction } from '../platform/index.ts';
 export function lockLayout(tx: Transaction, mode: 'shared' | 'exclusive'): Promise<void> {
   return tx.lock('placement-layout', 'all', mode);
 }
+
+/** Guards the holds and all that rests on them. Whoever changes one has it alone, and whoever uses one shares it. */
+export function lockCalendar(tx: Transaction, mode: 'shared' | 'exclusive'): Promise<void> {
+  return tx.lock('calendar', 'all', mode);
+}

@@ -1,0 +1,108 @@
+import type { Amounts, Hold } from './hold.ts';
+
+function takenBy({ each, units }: Hold, resourceClass: string): number {
+  return (each?.[resourceClass] ?? 0) * units;
+}
+
+/** The most of a class that the holds take at any one instant. They all overlap the time in question. */
+export function peakOf(holds: readonly Hold[], resourceClass: string): number {
+  const changes: [instant: number, amount: number][] = [];
+  for (const hold of holds) {
+    const amount = takenBy(hold, resourceClass);
+    if (amount > 0) changes.push([hold.start, amount], [hold.end, -amount]);
+  }
+  // At one instant the ends come first, as a hold does not cover its own end.
+  changes.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
+  let taken = 0;
+  let peak = 0;
+  for (const [, amount] of changes) {
+    taken += amount;
+    peak = Math.max(peak, taken);
+  }
+  return peak;
+}
+
+/** The holds of one tree, by their start. A change makes a new one. */
+export class Timeline {
+  static readonly EMPTY = new Timeline([]);
+  readonly holds: readonly Hold[];
+  /** For each position, the latest end so far. It never falls, so it can be bisected where ends cannot. */
+  readonly #reach: number[] = [];
+
+  constructor(holds: readonly Hold[]) {
+    this.holds = holds.toSorted((a, b) => a.start - b.start);
+    let reach = 0;
+    for (const hold of this.holds) {
+      reach = Math.max(reach, hold.end);
+      this.#reach.push(reach);
+    }
+  }
+
+  with(removed: readonly Hold[], added: readonly Hold[]): Timeline {
+    const kept = this.holds.filter((hold) => !removed.some((gone) => gone.holderId === hold.holderId));
+    return new Timeline([...kept, ...added]);
+  }
+
+  heldBy(holderId: string): Hold | undefined {
+    return this.holds.find((hold) => hold.holderId === holderId);
+  }
+
+  /** The first hold that has not ended by then. */
+  firstAfter(instant: number): Hold | undefined {
+    return this.holds[this.#positionAfter(instant)];
+  }
+
+  /** When the last of the holds that have ended by then did, or 0. */
+  lastEndBefore(instant: number): number {
+    const position = this.#positionAfter(instant);
+    return position === 0 ? 0 : (this.#reach[position - 1] as number);
+  }
+
+  isFree(start: number, end: number): boolean {
+    return (this.firstAfter(start)?.start ?? end) >= end;
+  }
+
+  /** The first start, from `from` on and a multiple of `step` after any hold, at which nothing is held for so long. */
+  nextGap(from: number, length: number, step: number): number {
+    let start = from;
+    for (let position = this.#positionAfter(from); position < this.holds.length; position++) {
+      const hold = this.holds[position] as Hold;
+      if (hold.start >= start + length) break;
+      start = Math.max(start, Math.ceil(hold.end / step) * step);
+    }
+    return start;
+  }
+
+  overlapping(start: number, end: number): Hold[] {
+    const found: Hold[] = [];
+    for (let position = this.#positionAfter(start); position < this.holds.length; position++) {
+      const hold = this.holds[position] as Hold;
+      if (hold.start >= end) break;
+      if (hold.end > start) found.push(hold);
+    }
+    return found;
+  }
+
+  /** The one rule of capacity over time: how many more units fit beside the peak of what is held. It may be negative. */
+  roomFor(each: Amounts | null, capacity: Amounts, start: number, end: number): number {
+    if (each === null) return this.isFree(start, end) ? 1 : 0;
+    const others = this.overlapping(start, end);
+    if (others.some((hold) => hold.each === null)) return 0;
+    let room = Number.POSITIVE_INFINITY;
+    for (const [resourceClass, amount] of Object.entries(each)) {
+      const free = (capacity[resourceClass] ?? 0) - peakOf(others, resourceClass);
+      room = Math.min(room, Math.floor(free / amount));
+    }
+    return room;
+  }
+
+  #positionAfter(instant: number): number {
+    let [low, high] = [0, this.#reach.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((this.#reach[middle] as number) > instant) high = middle;
+      else low = middle + 1;
+    }
+    return low;
+  }
+}
