@@ -5,6 +5,7 @@ import type { ServerPorts } from '../network/index.ts';
 import type { Placement } from '../placement/index.ts';
 import type { Platform, Route } from '../platform/index.ts';
 import type { Zones } from './aggregates/zones.ts';
+import type { BookingHooks } from './bookings/hooks.ts';
 import type { DeviceSettings } from './devices/index.ts';
 
 export { DEFAULT_ZONE } from './aggregates/zones.ts';
@@ -23,6 +24,7 @@ export interface Compute extends Platform {
   readonly ports: ServerPorts;
   readonly baremetal: Baremetal;
   readonly zones: Zones;
+  readonly bookings: BookingHooks;
   readonly settings: ComputeSettings;
 }
 

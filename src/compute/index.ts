@@ -1,6 +1,7 @@
 import type { Api, Route, SocketRoute } from '../platform/index.ts';
 import { Zones } from './aggregates/zones.ts';
 import { computeApi } from './api.ts';
+import { BookingHooks } from './bookings/hooks.ts';
 import { openConsoles } from './consoles/index.ts';
 import type { Compute } from './context.ts';
 import { startDevices } from './devices/index.ts';
@@ -11,10 +12,15 @@ import type { ProjectExists } from './quotas/index.ts';
 import { resourceRoutes } from './resource-routes.ts';
 import { startScheduling } from './scheduling/index.ts';
 
-export type { ComputeSettings } from './context.ts';
+export * from './bookings/index.ts';
+export type { Compute, ComputeSettings } from './context.ts';
+export { type Flavor, findUsableFlavor } from './flavors/index.ts';
+export { isMetalFlavor } from './metal/demands.ts';
 export { computeMigrations } from './schema.ts';
+export { checkUserData, USER_DATA } from './servers/user-data.ts';
 
 export interface ComputeModule {
+  readonly context: Compute;
   readonly api: Api;
   /** Berth's own routes, with their whole paths. */
   readonly routes: readonly Route[];
@@ -22,15 +28,16 @@ export interface ComputeModule {
 }
 
 export async function createCompute(
-  parts: Omit<Compute, 'zones'>,
+  parts: Omit<Compute, 'zones' | 'bookings'>,
   projectExists: ProjectExists,
 ): Promise<ComputeModule> {
-  const compute = { ...parts, zones: await parts.db.read(Zones.load) };
+  const compute = { ...parts, zones: await parts.db.read(Zones.load), bookings: new BookingHooks() };
   const lifecycle = startLifecycle(compute);
   const scheduling = startScheduling(compute);
   startMetal(compute);
   const consoles = openConsoles(compute);
   return {
+    context: compute,
     api: computeApi([
       ...resourceRoutes(compute, projectExists),
       ...lifecycle.nova,

@@ -50,6 +50,8 @@ export interface ServerTable {
   /** JSON. */
   hints: string | null;
   group_id: string | null;
+  /** Its reservation's id, or `preemptible`. Null for a server on demand. */
+  tenure: string | null;
   auto_disk_config: Generated<Flag>;
   locked_by: 'owner' | 'admin' | null;
   locked_reason: string | null;
@@ -176,6 +178,10 @@ const NODE_COLUMNS = `
   alter table servers add column node_build text;
   create index servers_by_node on servers (node_id) where node_id is not null;`;
 
+const TENURE_COLUMN = `
+  alter table servers add column tenure text;
+  create index servers_by_tenure on servers (tenure) where tenure is not null and deleted_at is null;`;
+
 const FIRST_TABLES = [FLAVOR_TABLES, KEY_PAIR_TABLES, QUOTA_TABLES, SERVER_TABLES];
 const LATER_TABLES = [
   SERVER_ADDITIONS,
@@ -193,5 +199,6 @@ export const computeMigrations: ModuleMigrations = {
     { number: 2, sql: LATER_TABLES.join(';') },
     { number: 3, sql: 'create table abandoned_guests (server_id text primary key, epoch bigint not null)' },
     { number: 4, sql: NODE_COLUMNS },
+    { number: 5, sql: TENURE_COLUMN },
   ],
 };

@@ -19,6 +19,7 @@ import { type Json, labelOf, type Node } from '../nodes/node.ts';
 import { refuseIfBusy } from '../nodes/standing.ts';
 import { findNode } from '../nodes/store.ts';
 import { ALLOCATE, handOut, isOpenTo, whyIdIsTaken } from './matching.ts';
+import { checkReservation } from './reserved.ts';
 import { type Allocation, allocationRecords } from './store.ts';
 
 export interface AllocationOrder {
@@ -117,14 +118,19 @@ export async function createAllocation(
   caller: Caller,
   order: AllocationOrder,
 ): Promise<Allocation> {
-  const draft = await draftOf(tx, caller, order);
+  const asked = await draftOf(tx, caller, order);
+  const reserved = await checkReservation(bm, tx, asked);
+  const draft = { ...asked, owner: reserved?.projectId ?? asked.owner };
   if (order.node !== undefined) {
+    if (reserved) throw badRequest('An allocation that backfills a node cannot name a reservation.');
     const { id } = await namedNode(tx, caller, order.node);
     const node = await lockNode(bm, tx, caller, policy.node.use, id);
     return backfill(bm, tx, caller, node, { ...draft, id: order.id ?? node.instance_uuid ?? randomUUID() });
   }
-  if (draft.resource_class === null)
-    throw badRequest('An allocation needs a resource_class, or a node to backfill.');
+  if (draft.resource_class === null && !reserved)
+    throw badRequest(
+      'An allocation needs a resource_class, a reservation in its extra, or a node to backfill.',
+    );
   const allocation = await allocationRecords.insert(tx, bm.clock.now(), { ...draft, id: order.id });
   const taken = await whyIdIsTaken(bm, tx, allocation);
   if (taken) throw conflict(taken);

@@ -3,8 +3,9 @@ import type { Baremetal } from '../context.ts';
 import type { Node } from '../nodes/node.ts';
 import { searchNodes } from '../nodes/search.ts';
 import { isReady } from '../nodes/standing.ts';
-import { findNodeBy } from '../nodes/store.ts';
+import { findNodeBy, nodesById } from '../nodes/store.ts';
 import { lockKey } from '../records.ts';
+import { checkReservation } from './reserved.ts';
 import { type Allocation, allocationRecords } from './store.ts';
 
 export const ALLOCATE = 'node.allocate';
@@ -35,8 +36,10 @@ export async function handOut(
   const { traits: _earlier, ...info } = node.instance_info;
   const instanceInfo = traits.length > 0 ? { ...info, traits } : info;
   const change = { instance_uuid: id, allocation_id: id, instance_info: instanceInfo };
-  await bm.nodes.save(tx, node, change, { projectId: owner ?? undefined, userId });
-  return allocationRecords.update(tx, bm.clock.now(), allocation, { state: 'active', node_id: node.id });
+  const lessee = bm.placement.holds.isReservable(node.id) ? (owner ?? undefined) : undefined;
+  await bm.nodes.save(tx, node, { ...change, lessee }, { projectId: owner ?? undefined, userId });
+  const outcome = { state: 'active', node_id: node.id, resource_class: node.resource_class } as const;
+  return allocationRecords.update(tx, bm.clock.now(), allocation, outcome);
 }
 
 /** A node that is leased out is not its owner's to allocate. */
@@ -44,21 +47,38 @@ export function isOpenTo(owner: string | null, node: Node): boolean {
   return owner === null || owner === (node.lessee ?? node.owner);
 }
 
-function fits(
+/** An allocation, with the reservation that it was found to have a right to. */
+type Wish = Allocation & { readonly reservationId: string | undefined };
+
+/** A reservable node goes to its reservation, or again to the lessee that it has through one. */
+function isOfferedTo(
+  { placement: { holds } }: Baremetal,
+  { owner, reservationId }: Wish,
   node: Node,
-  { resource_class, owner, traits, candidate_nodes: candidates }: Allocation,
 ): boolean {
+  if (reservationId !== undefined) return holds.granteeOf(node.id) === reservationId;
+  if (holds.isReservable(node.id)) return owner !== null && owner === node.lessee;
+  return isOpenTo(owner, node);
+}
+
+function fits(bm: Baremetal, node: Node, wish: Wish): boolean {
+  const { resource_class, traits, candidate_nodes: candidates } = wish;
   return (
     isReady(node) &&
-    node.resource_class === resource_class &&
-    isOpenTo(owner, node) &&
+    node.resource_class === (resource_class ?? node.resource_class) &&
+    isOfferedTo(bm, wish, node) &&
     (candidates.length === 0 || candidates.includes(node.id)) &&
     traits.every((trait) => node.traits.includes(trait))
   );
 }
 
 /** Oldest first. They are not locked, so they are only proposed. */
-async function* likelyNodes(reader: Reader, allocation: Allocation): AsyncGenerator<Node> {
+async function* likelyNodes(bm: Baremetal, reader: Reader, allocation: Wish): AsyncGenerator<Node> {
+  if (allocation.reservationId !== undefined) {
+    const ids = bm.placement.holds.heldBy(allocation.reservationId).map((hold) => hold.rootId);
+    yield* [...(await nodesById(reader, ids)).values()].filter((node) => fits(bm, node, allocation));
+    return;
+  }
   const filter = {
     provision_state: 'available',
     associated: false,
@@ -68,36 +88,44 @@ async function* likelyNodes(reader: Reader, allocation: Allocation): AsyncGenera
   let marker: string | undefined;
   do {
     const page = await searchNodes(reader, undefined, filter, { limit: NODES_AT_A_TIME, marker, sort: [] });
-    yield* page.items.filter((node) => fits(node, allocation));
+    yield* page.items.filter((node) => fits(bm, node, allocation));
     marker = page.hasMore ? page.items.at(-1)?.id : undefined;
   } while (marker !== undefined);
 }
 
-async function lockFreeNode(
-  bm: Baremetal,
-  tx: Transaction,
-  allocation: Allocation,
-): Promise<Node | undefined> {
-  for await (const { id } of likelyNodes(tx, allocation)) {
+async function lockFreeNode(bm: Baremetal, tx: Transaction, allocation: Wish): Promise<Node | undefined> {
+  for await (const { id } of likelyNodes(bm, tx, allocation)) {
     // A client of Placement may hold the unit, which the node's row does not show.
     if ((await bm.placement.ledger.holdersOf(tx, [id])).length > 0) continue;
     const node = await bm.nodes.lock(tx, id);
-    if (node && fits(node, allocation)) return node;
+    if (node && fits(bm, node, allocation)) return node;
   }
   return undefined;
 }
 
-function noNodeFor({ resource_class, traits, candidate_nodes: candidates, owner }: Allocation): string {
+function noNodeFor({
+  resource_class,
+  traits,
+  candidate_nodes: candidates,
+  owner,
+  reservationId,
+}: Wish): string {
   const demands = [
-    `has the resource class ${resource_class}`,
+    reservationId !== undefined && `is in reservation ${reservationId}`,
+    resource_class !== null && `has the resource class ${resource_class}`,
     traits.length > 0 && `has the traits ${traits.join(', ')}`,
     candidates.length > 0 && 'is among the candidate nodes',
-    owner !== null && `is leased to project ${owner}, or owned by it and not leased out`,
+    owner !== null &&
+      reservationId === undefined &&
+      `is leased to project ${owner}, or owned by it and not leased out`,
   ];
   return `No node that is available and free ${demands.filter(Boolean).join(' and ')}.`;
 }
 
 async function allocate(bm: Baremetal, tx: Transaction, id: string, userId: string): Promise<void> {
+  // Asked again, as the lease may have ended or `extra` been edited. Its lock comes before the others.
+  const unlocked = await allocationRecords.find(tx, id);
+  const reserved = unlocked && (await checkReservation(bm, tx, unlocked));
   // Allocations take turns, as all would otherwise go for the same node first.
   await lockKey(tx, 'node_allocations', 'any', 'turn');
   await lockKey(tx, 'node_allocations', 'id', id);
@@ -105,11 +133,12 @@ async function allocate(bm: Baremetal, tx: Transaction, id: string, userId: stri
   if (allocation?.state !== 'allocating') return;
 
   const taken = await whyIdIsTaken(bm, tx, allocation);
-  const node = taken ? undefined : await lockFreeNode(bm, tx, allocation);
+  const wish = { ...allocation, reservationId: reserved?.reservationId };
+  const node = taken ? undefined : await lockFreeNode(bm, tx, wish);
   if (node) {
     await handOut(bm, tx, allocation, node, userId);
   } else {
-    const failure = { state: 'error', last_error: taken ?? noNodeFor(allocation) } as const;
+    const failure = { state: 'error', last_error: taken ?? noNodeFor(wish) } as const;
     await allocationRecords.update(tx, bm.clock.now(), allocation, failure);
   }
 }

@@ -71,13 +71,16 @@ function checkMarks(node: Node, change: NodeChange): void {
   }
 }
 
-async function checkTenancy(tx: Transaction, node: Node, change: NodeChange): Promise<void> {
+async function checkTenancy(bm: Baremetal, tx: Transaction, node: Node, change: NodeChange): Promise<void> {
   const label = labelOf(node);
   if (change.instance_uuid && node.instance_uuid) {
     throw conflict(`Node ${label} is associated with instance ${node.instance_uuid}.`);
   }
   if (change.resource_class !== undefined && node.resource_class !== null) {
     refuseUnlessIdle(node, 'resource class', false);
+  }
+  if (change.lessee !== undefined && bm.placement.holds.isReservable(node.id)) {
+    throw conflict(`Node ${label} is reservable, so its lessee follows its leases.`);
   }
   if (change.lessee) refuseIfServers(node, 'it cannot be given a lessee');
   if (node.allocation_id === null) return;
@@ -120,7 +123,7 @@ export async function editNode(
   if (!fields.every((field) => EVEN_WHEN_BUSY.includes(field))) refuseIfBusy(node);
   await checkMakeUp(tx, node, change);
   checkMarks(node, change);
-  await checkTenancy(tx, node, change);
+  await checkTenancy(bm, tx, node, change);
   await checkFields(tx, change, node);
   if (change.instance_uuid === null && node.allocation_id)
     await allocationRecords.remove(tx, node.allocation_id);

@@ -1,4 +1,4 @@
-import { inventoryOf, type Placement } from '../../placement/index.ts';
+import { inventoryOf, LEFTOVER, type Placement, type Tenure } from '../../placement/index.ts';
 import { conflict, type Transaction } from '../../platform/index.ts';
 import { OCCUPIED_STATES } from '../provision/states.ts';
 import { labelOf, type Node } from './node.ts';
@@ -10,6 +10,8 @@ const NOBODY = '00000000-0000-0000-0000-000000000000';
 export interface Claimant {
   readonly projectId: string | undefined;
   readonly userId: string;
+  /** Without one, the claim is on the hold that has the node, if any has. */
+  readonly tenure?: Tenure | null | undefined;
 }
 
 /** All that the ledger knows of a node. */
@@ -47,11 +49,11 @@ async function writeInventory(
 }
 
 async function claim(
-  { ledger }: Placement,
+  { ledger, holds }: Placement,
   tx: Transaction,
   node: Node,
   { consumerId, resourceClass }: Entry,
-  claimant: Claimant | undefined,
+  claimant: Partial<Claimant> | undefined,
 ): Promise<void> {
   if (consumerId === null || resourceClass === null) return;
   await tx.lock('consumer', consumerId);
@@ -66,11 +68,16 @@ async function claim(
     projectId: claimant?.projectId ?? node.lessee ?? node.owner ?? NOBODY,
     userId: claimant?.userId ?? NOBODY,
     type: node.server_id === null ? 'NODE' : 'INSTANCE',
+    tenure: claimant?.tenure === undefined ? holds.granteeOf(node.id) : claimant.tenure,
     allocations: [{ providerId: node.id, resourceClass, amount: 1 }],
   };
-  if (await ledger.replace(tx, 'berth', [holding])) {
-    throw conflict(`Node ${labelOf(node)} is claimed by another consumer in Placement.`);
+  const refusal = await ledger.replace(tx, 'berth', [holding]);
+  if (refusal?.kind === 'reservable') {
+    throw conflict(
+      `Node ${labelOf(node)} is reservable, so it is used only through a lease that is running.`,
+    );
   }
+  if (refusal) throw conflict(`Node ${labelOf(node)} is claimed by another consumer in Placement.`);
 }
 
 /** The one place where a node's provider, inventory, traits and claim are made to follow its row. */
@@ -93,7 +100,10 @@ export async function settleLedger(
   if (hasNewTraits) await providers.setTraits(tx, after.id, after.traits);
   if (isNewClaim && was.consumerId !== null) await ledger.release(tx, 'berth', [was.consumerId]);
   if (isNewClass || was.reserved !== is.reserved) await writeInventory(placement, tx, after.id, is);
-  if (isNewClaim) await claim(placement, tx, after, is, claimant);
+  if (!isNewClaim) return;
+  // A tenant's lease may have ended, and its node must still be cleared.
+  const isLeftover = was.consumerId !== null || after.provision_state === 'deleting';
+  await claim(placement, tx, after, is, isLeftover ? { ...claimant, tenure: LEFTOVER } : claimant);
 }
 
 export async function leaveLedger(

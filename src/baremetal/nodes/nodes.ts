@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Placement } from '../../placement/index.ts';
 import { conflict, Hook, type Platform, type Transaction } from '../../platform/index.ts';
+import type { ReservationNamed } from '../allocations/reserved.ts';
 import type { PowerOrder } from '../power/power.ts';
 import { type DriverName, defaultInterfaces } from './hardware-types.ts';
 import { type Claimant, leaveLedger, settleLedger } from './ledger.ts';
@@ -73,6 +74,9 @@ export class Nodes {
   readonly powerAsked = new Hook<{ readonly node: Node; readonly order: PowerOrder }>();
   /** A node is about to get the instance with this id, which is no server's. A handler may refuse. */
   readonly associating = new Hook<string>();
+  readonly reservationNamed = new Hook<ReservationNamed>();
+  /** An import wants the node to be reservable. A handler refuses, or sees to it. */
+  readonly offered = new Hook<Node>();
   /** Before a node goes. */
   readonly removing = new Hook<Node>();
   readonly secrets: Secrets;

@@ -1,4 +1,5 @@
 import { parseMac } from '../../network/index.ts';
+import { lockCalendar } from '../../placement/index.ts';
 import { ApiError, badRequest, type Transaction } from '../../platform/index.ts';
 import type { Baremetal } from '../context.ts';
 import { editNode } from '../nodes/edit.ts';
@@ -21,6 +22,7 @@ export interface ImportOptions {
   readonly dryRun: boolean;
   /** Also the nodes that have a MAC. */
   readonly inspect: boolean;
+  readonly reservable: boolean;
 }
 
 export interface ImportResult {
@@ -62,7 +64,8 @@ class RackImport {
     this.#tx = tx;
   }
 
-  async run(rack: readonly WantedNode[], inspect: boolean): Promise<ImportResult> {
+  async run(rack: readonly WantedNode[], options: ImportOptions): Promise<ImportResult> {
+    if (options.reservable) await lockCalendar(this.#tx, 'exclusive');
     // No row stands for a BMC, so imports take turns to keep two nodes off one.
     await lockKey(this.#tx, 'nodes', 'import', 'all');
     const enrolled = await allNodes(this.#tx);
@@ -78,7 +81,7 @@ class RackImport {
     }
     const outcomes: ImportOutcome[] = [];
     for (const plan of plans) {
-      const outcome = await this.#attempt(plan.wanted, () => this.#apply(plan, inspect));
+      const outcome = await this.#attempt(plan.wanted, () => this.#apply(plan, options));
       if (outcome) outcomes.push(outcome);
     }
     return { outcomes, problems: this.#problems };
@@ -132,7 +135,7 @@ class RackImport {
     }
   }
 
-  async #apply(plan: NodePlan, inspect: boolean): Promise<ImportOutcome | undefined> {
+  async #apply(plan: NodePlan, { inspect, reservable }: ImportOptions): Promise<ImportOutcome | undefined> {
     const [bm, tx] = [this.#bm, this.#tx];
     const { wanted, before, fields, ports } = plan;
     const node = before
@@ -144,6 +147,8 @@ class RackImport {
 
     for (const { port, change } of ports.edited) await editPort(bm, tx, node, port, change);
     for (const port of ports.added) await createPort(bm, tx, node, port);
+    const isNewOffer = reservable && !bm.placement.holds.isReservable(node.id);
+    if (isNewOffer) await bm.nodes.offered.run(tx, node);
     const enrolling = await enrolIfDue(bm, tx, node, inspect);
     return {
       id: node.id,
@@ -151,7 +156,8 @@ class RackImport {
       resource_class: node.resource_class,
       properties: Object.fromEntries(MEASURED.map((key) => [key, node.properties[key]])),
       is_new: before === undefined,
-      changes: plan.changes.map(({ what }) => what),
+      changes: [...plan.changes.map(({ what }) => what), ...(before && isNewOffer ? ['reservable'] : [])],
+      reservable: bm.placement.holds.isReservable(node.id),
       ...enrolling,
       notes: [...plan.notes, ...enrolling.notes],
     };
@@ -181,13 +187,14 @@ class RackImport {
 export async function importRack(
   bm: Baremetal,
   rack: readonly WantedNode[],
-  { dryRun, inspect }: ImportOptions,
+  options: ImportOptions,
 ): Promise<ImportResult> {
+  const { dryRun } = options;
   if (!dryRun && rack.some(({ partial }) => partial))
     throw badRequest('Only a dry run takes a partial node.');
   try {
     return await bm.db.write(async (tx) => {
-      const result = await new RackImport(bm, tx).run(rack, inspect);
+      const result = await new RackImport(bm, tx).run(rack, options);
       if (dryRun || result.problems.length > 0) throw new RollBack(result);
       return result;
     });

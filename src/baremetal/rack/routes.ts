@@ -12,8 +12,8 @@ export function rackRoutes(bm: Baremetal): Route[] {
       access: policy.node.administer,
       body: IMPORT_REQUEST,
       async handle(request) {
-        const { nodes, dry_run: dryRun = false, inspect = false } = request.body;
-        const { outcomes, problems } = await importRack(bm, nodes, { dryRun, inspect });
+        const { nodes, dry_run: dryRun = false, inspect = false, reservable = false } = request.body;
+        const { outcomes, problems } = await importRack(bm, nodes, { dryRun, inspect, reservable });
         if (problems.length === 0) return { nodes: outcomes };
         const refusal = new ApiError(422, 'Nothing was imported, as some nodes have problems.');
         return new Reply({

@@ -36,6 +36,7 @@ const NODE = strict({
 export const IMPORT_REQUEST = strict({
   dry_run: optional(Type.Boolean()),
   inspect: optional(Type.Boolean()),
+  reservable: optional(Type.Boolean()),
   nodes: Type.Array(NODE),
 });
 
@@ -50,6 +51,7 @@ const OUTCOME = Type.Object({
   /** `begun` by this import, or `under way` before it. */
   enrolment: nullable(Type.Enum(['begun', 'under way'])),
   inspected: Type.Boolean(),
+  reservable: optional(Type.Boolean()),
   notes: Type.Array(Type.String()),
 });
 

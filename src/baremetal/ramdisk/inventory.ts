@@ -10,7 +10,7 @@ const MIB = 2 ** 20;
 const SMALLEST_ROOT_DISK = 4 * GIB;
 const DISPLAY_CLASS = '03';
 /** NVIDIA and AMD. A BMC's own screen is a display controller too, from other vendors. */
-const GPU_VENDORS = ['10de', '1002'];
+export const GPU_VENDORS = ['10de', '1002'];
 
 /** What is kept of a ramdisk's report. */
 export interface Inventory {

@@ -70,7 +70,7 @@ export class Aggregates {
       return badRequest(`Cannot update aggregate ${number}. Reason: ${reason}.`);
     };
     return this.#write(caller, async (tx) => {
-      const before = await requireAggregate(tx, number);
+      const before = await this.#requireOwn(tx, number);
       const { name = before.name } = change;
       if (name !== before.name) await checkNameFree(tx, name);
       const metadata = merged(before.metadata, change.metadata);
@@ -89,7 +89,7 @@ export class Aggregates {
 
   delete(caller: Caller, number: number): Promise<void> {
     return this.#write(caller, async (tx) => {
-      if ((await requireAggregate(tx, number)).hostIds.length > 0) {
+      if ((await this.#requireOwn(tx, number)).hostIds.length > 0) {
         throw badRequest(`Cannot remove aggregate ${number}. Reason: Host aggregate is not empty.`);
       }
       await store.deleteAggregate(tx, number);
@@ -98,7 +98,7 @@ export class Aggregates {
 
   addHost(caller: Caller, number: number, hostName: string): Promise<store.Aggregate> {
     return this.#write(caller, async (tx) => {
-      const aggregate = await requireAggregate(tx, number);
+      const aggregate = await this.#requireOwn(tx, number);
       const host = await this.#mirror(tx, hostName, (ids) => ids.add(aggregate.uuid));
       if (aggregate.hostIds.includes(host.id)) {
         throw conflict(`Aggregate ${number} already has host ${hostName}.`);
@@ -125,6 +125,15 @@ export class Aggregates {
   async forgetHost(tx: Transaction, host: Host): Promise<void> {
     await store.deleteMember(tx, host.id);
     this.#compute.zones.stage(tx, host.id, []);
+  }
+
+  /** An aggregate that is the operator's to change. */
+  async #requireOwn(reader: Reader, number: number): Promise<store.Aggregate> {
+    const aggregate = await requireAggregate(reader, number);
+    if (this.#compute.bookings.keptHosts(aggregate.name) === undefined) return aggregate;
+    throw conflict(
+      `Aggregate ${number} belongs to the reservation service, and follows its hosts and leases.`,
+    );
   }
 
   #write<Result>(caller: Caller, body: (tx: Transaction) => Promise<Result>): Promise<Result> {

@@ -61,9 +61,10 @@ function summaryOf(aggregate: Aggregate, version: Microversion): object {
   };
 }
 
-export function aggregateRoutes({ fleet }: Compute, aggregates: Aggregates): Route[] {
+export function aggregateRoutes({ fleet, bookings }: Compute, aggregates: Aggregates): Route[] {
   const viewOf = (aggregate: Aggregate, version: Microversion): object => {
-    const hosts = aggregate.hostIds.flatMap((id) => fleet.directory.byId(id)?.name ?? []).sort();
+    const members = aggregate.hostIds.flatMap((id) => fleet.directory.byId(id)?.name ?? []);
+    const hosts = [...new Set([...members, ...(bookings.keptHosts(aggregate.name) ?? [])])].sort();
     return { ...summaryOf(aggregate, version), hosts, metadata: aggregate.metadata };
   };
   const reply = async (version: Microversion, aggregate: Promise<Aggregate>): Promise<object> => {

@@ -76,8 +76,13 @@ export async function deleteMember(tx: Transaction, hostId: string, number?: num
 /** The metadata of each aggregate that a host is in, by host id. */
 export async function metadataByHost(reader: Reader): Promise<Map<string, Metadata[]>> {
   const byHost = new Map<string, Metadata[]>();
-  for (const { hostIds, metadata } of await findAggregates(reader)) {
-    for (const id of hostIds) byHost.set(id, [...(byHost.get(id) ?? []), metadata]);
+  const members = sql(reader)
+    .selectFrom('aggregate_hosts')
+    .innerJoin('host_aggregates', 'number', 'aggregate_number')
+    .select(['host_id', 'metadata'])
+    .orderBy('number');
+  for (const { host_id: id, metadata } of await members.execute()) {
+    byHost.set(id, [...(byHost.get(id) ?? []), JSON.parse(metadata)]);
   }
   return byHost;
 }

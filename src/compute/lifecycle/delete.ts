@@ -6,6 +6,7 @@ import {
   type Transaction,
   type Workflow,
 } from '../../platform/index.ts';
+import { countsInQuota } from '../bookings/tenure.ts';
 import type { Compute } from '../context.ts';
 import { dissolveMove, otherHostOf } from '../moves/ownership.ts';
 import { findOpenMove } from '../moves/store.ts';
@@ -52,7 +53,7 @@ export async function beginDelete(compute: Compute, tx: Transaction, server: Ser
 /** The row stays, for `changes-since` and the server's history, but without what its user put into it. */
 export async function bury(compute: Compute, tx: Transaction, server: Server): Promise<void> {
   const now = compute.clock.now();
-  await refundQuota(tx, server.project_id, quotaUsageOf(flavorOf(server), 1));
+  if (countsInQuota(server)) await refundQuota(tx, server.project_id, quotaUsageOf(flavorOf(server), 1));
   await compute.ports.release(tx, server.id);
   await finishAction(compute, tx, server, undefined);
   await updateServer(tx, server.id, now, {

@@ -19,31 +19,38 @@ interface Snapshot extends Capture {
   readonly rotation: Rotation | undefined;
 }
 
+type Naming = Pick<ImageOrder, 'name' | 'properties'>;
+
 /** Gives the id of the image, which is active once the server's task has ended. */
+export async function beginSnapshot(
+  compute: Compute,
+  tx: Transaction,
+  server: Server,
+  { name, properties }: Naming,
+  rotation?: Rotation,
+): Promise<string> {
+  const hostId = requireLiveHost(compute, server, rotation ? 'createBackup' : 'createImage');
+  const order: ImageOrder = rotation
+    ? { name, type: 'backup', properties: { ...properties, backup_type: rotation.type } }
+    : { name, type: 'snapshot', properties };
+  const imageId = await reserveImage(compute, tx, server, order);
+  const change = {
+    task_state: rotation ? 'image_backup' : 'image_snapshot',
+    other_image_id: imageId,
+  } as const;
+  await beginTask(compute, tx, server, KIND, { hostId, imageId, rotation }, change);
+  return imageId;
+}
+
 export function snapshotServer(
   compute: Compute,
   asker: Asker,
   id: string,
-  { name, properties }: Pick<ImageOrder, 'name' | 'properties'>,
+  naming: Naming,
   rotation?: Rotation,
 ): Promise<string> {
-  const request = rotation ? 'createBackup' : 'createImage';
-  const order: ImageOrder = rotation
-    ? { name, type: 'backup', properties: { ...properties, backup_type: rotation.type } }
-    : { name, type: 'snapshot', properties };
-  return acceptRequest(compute, asker, id, request, async (tx, server) => {
-    const hostId = requireLiveHost(compute, server, request);
-    const imageId = await reserveImage(compute, tx, server, order);
-    const task = rotation ? 'image_backup' : 'image_snapshot';
-    await beginTask(
-      compute,
-      tx,
-      server,
-      KIND,
-      { hostId, imageId, rotation },
-      { task_state: task, other_image_id: imageId },
-    );
-    return imageId;
+  return acceptRequest(compute, asker, id, rotation ? 'createBackup' : 'createImage', (tx, server) => {
+    return beginSnapshot(compute, tx, server, naming, rotation);
   });
 }
 

@@ -1,5 +1,6 @@
 import { beginTeardown, labelOf, type Node } from '../../baremetal/index.ts';
 import { DONE, type Outcome, type Transaction, type Workflow } from '../../platform/index.ts';
+import { reservationOf } from '../bookings/tenure.ts';
 import { type Compute, DEFAULT_ZONE } from '../context.ts';
 import { abandonBuild } from '../lifecycle/build.ts';
 import { MOST_HOSTS_TRIED } from '../lifecycle/failed-spawn.ts';
@@ -104,7 +105,12 @@ async function moveOn(compute: Compute, tx: Transaction, server: Server): Promis
     const message = `Exceeded maximum number of retries. The build failed on ${MOST_HOSTS_TRIED} nodes.`;
     return giveUp(compute, tx, server.id, plan, { message });
   } else {
-    await place(compute, tx, [server], plan, 1);
+    const [reservationId, nodeId] = [reservationOf(server), plan.failures.at(-1)?.nodeId];
+    if (reservationId && nodeId) {
+      await compute.bookings.deployFailed.run(tx, { serverId: server.id, reservationId, nodeId });
+    }
+    // A lease names each server's first node only to keep its servers apart.
+    await place(compute, tx, [server], plan.target?.isFirstChoice ? { ...plan, target: undefined } : plan, 1);
   }
   return DONE;
 }

@@ -3,6 +3,7 @@ import {
   findNode,
   labelOf,
   type Node,
+  nodesById,
   planDeploy,
   resourceClassOf,
   whyNotReady,
@@ -10,6 +11,7 @@ import {
 import type { BootImage } from '../../image/index.ts';
 import type { ClaimFinder } from '../../placement/index.ts';
 import { ApiError, type Transaction } from '../../platform/index.ts';
+import { type TenureRule, tenureRule } from '../bookings/rule.ts';
 import { type Compute, DEFAULT_ZONE } from '../context.ts';
 import { tooFew } from '../scheduling/batch.ts';
 import type { Target } from '../scheduling/destination.ts';
@@ -41,6 +43,7 @@ async function testFor(
   tx: Transaction,
   server: Placeable,
   finder: ClaimFinder,
+  tenure: TenureRule,
   failedIds: readonly string[],
 ): Promise<NodeTest> {
   const [flavor, image] = [flavorOf(server), imageOf(server) as BootImage];
@@ -51,6 +54,8 @@ async function testFor(
   const whyNot = async (node: Node): Promise<string | undefined> => {
     if (zone !== DEFAULT_ZONE) return `are outside zone ${zone}`;
     if (failedIds.includes(node.id)) return FAILED_HERE;
+    const barred = tenure.refuses(node.id);
+    if (barred) return barred;
     if ((node.lessee ?? server.project_id) !== server.project_id) return 'are leased to another project';
     const unready = whyNotReady(node);
     if (unready) return unready;
@@ -78,21 +83,27 @@ async function explain(
   tx: Transaction,
   server: Placeable,
   test: NodeTest,
-  { target }: NodeConstraints,
+  onlyIds: readonly string[] | undefined,
+  noun: string | undefined,
   chosen: readonly Node[],
 ): Promise<Failure> {
   const [resourceClass] = nodeGroupOf(flavorOf(server), imageOf(server)).resources.keys();
   const isOfClass = (node: Node): boolean => resourceClassOf(node.resource_class ?? '') === resourceClass;
   const chosenIds = new Set(chosen.map(({ id }) => id));
   const rejections: Rejection[] = [];
-  for (const node of await allNodes(tx)) {
-    if (target ? node.id !== target.rootId : !isOfClass(node)) continue;
+  const nodes = onlyIds ? (await nodesById(tx, onlyIds)).values() : (await allNodes(tx)).filter(isOfClass);
+  for (const node of nodes) {
     const host = { name: labelOf(node) };
     if (!isOfClass(node)) rejections.push({ host, phrase: `lack the class ${resourceClass}` });
     else if (chosenIds.has(node.id)) rejections.push({ host, phrase: 'are needed by the same request' });
     else rejections.push((await test(node)) ?? { host, phrase: 'changed while the request was decided' });
   }
-  return refusalOf(rejections, target ? 'node' : `${resourceClass} node`);
+  return refusalOf(rejections, noun ?? `${resourceClass} node`);
+}
+
+function rotated(ids: readonly string[], seed: number): string[] {
+  const start = seed % Math.max(1, ids.length);
+  return [...ids.slice(start), ...ids.slice(0, start)];
 }
 
 /** Finds a node for each of one request's servers, which are all alike. The index proposes, and the node's row decides. */
@@ -110,18 +121,23 @@ export async function chooseNodes(
     groups: [group],
     managedClasses: new Set(group.resources.keys()),
   });
-  const test = await testFor(compute, tx, first, finder, failedIds);
+  const tenure = await tenureRule(compute, tx, first.tenure, [group]);
+  const test = await testFor(compute, tx, first, finder, tenure, failedIds);
+  const onlyIds = target ? [target.rootId] : tenure.rootIds;
 
   const nodes: Node[] = [];
   // The server's id is the seed, so rival boots start in different places.
-  for (const id of target ? [target.rootId] : finder.likelyRoots(Number.parseInt(first.id.slice(0, 7), 16))) {
+  const seed = Number.parseInt(first.id.slice(0, 7), 16);
+  for (const id of onlyIds ? rotated(onlyIds, seed) : finder.likelyRoots(seed)) {
+    if (tenure.refuses(id) || !finder.claimOn(id)) continue;
     const seen = await findNode(tx, id);
     if (!seen || (await test(seen))) continue;
     const node = await compute.baremetal.nodes.lock(tx, id);
     if (node && !(await test(node))) nodes.push(node);
     if (nodes.length === servers.length) return { nodes, refusal: undefined };
   }
-  const refusal = await explain(tx, first, test, constraints, nodes);
+  const noun = target ? 'node' : onlyIds && 'reserved node';
+  const refusal = await explain(tx, first, test, onlyIds, noun, nodes);
   return nodes.length >= minCount
     ? { nodes, refusal }
     : { nodes: [], refusal: tooFew(refusal, nodes.length, minCount) };

@@ -1,6 +1,7 @@
 import { bootModeOf, capabilitiesOf, type Json, type Node } from '../../baremetal/index.ts';
 import type { Group } from '../../placement/index.ts';
 import { badRequest, unsupported } from '../../platform/index.ts';
+import { ownSpecsOf } from '../bookings/tenure.ts';
 import type { Flavor } from '../flavors/index.ts';
 import { checkImageFits, refuseUnimplemented } from '../scheduling/demands.ts';
 import { askedGroupsOf, GIB } from '../scheduling/needs.ts';
@@ -39,7 +40,7 @@ function capabilitiesAskedBy({ extraSpecs }: Flavor): [name: string, value: stri
 
 /** Throws a 400 unless a node can be deployed with this flavor and image, just as they describe it. */
 export function checkDeployable(flavor: Flavor, image: StoredImage): void {
-  refuseUnimplemented('bare-metal flavor extra spec', flavor.extraSpecs, FOR_GUESTS);
+  refuseUnimplemented('bare-metal flavor extra spec', ownSpecsOf(flavor), FOR_GUESTS);
   refuseUnimplemented('bare-metal image property', image.properties ?? {}, BEYOND_WHOLE_DISKS);
   if (flavor.ephemeralDiskGb > 0 || flavor.swapMb > 0)
     throw unsupported('an ephemeral disk or swap on a node');

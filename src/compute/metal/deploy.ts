@@ -25,7 +25,7 @@ export async function deployServer(
   };
   await beginDeploy(compute.baremetal, tx, node, {
     deployment: { image, configDrive },
-    claimant: { projectId: server.project_id, userId: server.user_id },
+    claimant: { projectId: server.project_id, userId: server.user_id, tenure: server.tenure ?? null },
     change: {
       instance_uuid: server.id,
       server_id: server.id,

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import {
   labelOf,
   type Node,
@@ -9,7 +8,7 @@ import {
 import type { Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { bury } from '../lifecycle/delete.ts';
-import { type Asker, beginAction, type Failure, finishAction, noteAction } from '../servers/history.ts';
+import { beginAction, berthItself, type Failure, finishAction, noteAction } from '../servers/history.ts';
 import { STATE_OF_POWER, type TaskState } from '../servers/states.ts';
 import { type Fault, lockServer, type Server, type ServerChange, updateServer } from '../servers/store.ts';
 import { noteFailedDeploy, noteLeftNode } from './build.ts';
@@ -21,17 +20,6 @@ const TASKS = {
   rebooting: { task: 'rebooting_hard', action: 'reboot' },
   'soft rebooting': { task: 'rebooting', action: 'reboot' },
 } as const satisfies Record<PowerTarget, { task: TaskState; action: string }>;
-
-/** Stands in the history for what no user asked of Berth. */
-function theMachine(): Asker {
-  const caller = {
-    userId: 'baremetal',
-    scope: 'system',
-    projectId: undefined,
-    roles: new Set<string>(),
-  } as const;
-  return { caller, requestId: `req-${randomUUID()}` };
-}
 
 export function pairOf(node: Node): (typeof STATE_OF_POWER)['running' | 'off'] {
   return STATE_OF_POWER[node.power_state === 'power on' ? 'running' : 'off'];
@@ -84,7 +72,13 @@ function followPowerInTask(compute: Compute, tx: Transaction, server: Server, no
 async function followAtRest(compute: Compute, tx: Transaction, server: Server, node: Node): Promise<void> {
   if (pairOf(node).power_state === server.power_state) return;
   await updateServer(tx, server.id, compute.clock.now(), restingStateOf(server, node));
-  await noteAction(compute, tx, server, TASKS[node.power_state ?? 'power off'].action, theMachine());
+  await noteAction(
+    compute,
+    tx,
+    server,
+    TASKS[node.power_state ?? 'power off'].action,
+    berthItself('baremetal'),
+  );
 }
 
 /** The one place where what happens to a node becomes its server's status, power state and task. */
@@ -131,5 +125,5 @@ export async function followPowerRequest(
   if (!server || server.task_state !== null) return;
   const { task, action } = TASKS[order.target];
   await updateServer(tx, server.id, compute.clock.now(), { task_state: task });
-  await beginAction(compute, tx, server.id, action, order.asker ?? theMachine());
+  await beginAction(compute, tx, server.id, action, order.asker ?? berthItself('baremetal'));
 }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type Host, reachOf } from '../../fleet/index.ts';
 import type { Allocation } from '../../placement/index.ts';
 import type { Transaction } from '../../platform/index.ts';
+import { checkMovable, countsInQuota } from '../bookings/tenure.ts';
 import type { Compute } from '../context.ts';
 import { deviceAddressesOf } from '../devices/index.ts';
 import type { Flavor } from '../flavors/index.ts';
@@ -95,6 +96,7 @@ export async function beginMove(
   order: MoveOrder,
 ): Promise<Failure | undefined> {
   const { kind, flavor = server.flavor } = order;
+  checkMovable(server, flavorOf(server), flavorOf({ flavor }));
   const source = hostOf(compute, server.host_id);
   const now = compute.clock.now();
   const record = {
@@ -110,7 +112,7 @@ export async function beginMove(
     created_at: now,
     updated_at: now,
   };
-  const growth = growthOf(server.flavor, flavor);
+  const growth = growthOf(server.flavor, countsInQuota(server) ? flavor : server.flavor);
   await lockForMove(compute, tx, server);
   await chargeQuota(tx, server.project_id, growth, server.user_id);
   await lendClaim(compute, tx, server, record.id);

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type Host, reachOf } from '../../fleet/index.ts';
 import type { Allocation } from '../../placement/index.ts';
 import type { Transaction } from '../../platform/index.ts';
+import { countsInQuota } from '../bookings/tenure.ts';
 import type { Compute } from '../context.ts';
 import { vacate } from '../lifecycle/teardown.ts';
 import { refundQuota, type ServerUsage } from '../quotas/index.ts';
@@ -146,7 +147,8 @@ export async function settleOn(
 
 /** The quota was charged for the larger of the two flavors. */
 async function refundFor(tx: Transaction, server: Server, kept: string, dropped: string): Promise<void> {
-  if (kept !== dropped) await refundQuota(tx, server.project_id, growthOf(kept, dropped));
+  if (kept !== dropped && countsInQuota(server))
+    await refundQuota(tx, server.project_id, growthOf(kept, dropped));
 }
 
 /** The server keeps its new claim and flavor. The caller has taken `lockForMove`. */

@@ -1,4 +1,5 @@
 import type { Reader, Transaction } from '../../platform/index.ts';
+import { countsInQuota } from '../bookings/tenure.ts';
 import type { Flavor } from '../flavors/index.ts';
 import {
   BUILT_IN_LIMITS,
@@ -57,16 +58,17 @@ export async function readUserLimits(
  * with the larger of its two sizes.
  */
 async function countUserUsage(reader: Reader, projectId: string, userId: string): Promise<ServerUsage> {
-  const servers = await sql(reader)
+  const living = await sql(reader)
     .selectFrom('servers')
     .leftJoin('server_migrations as move', (join) =>
       join.onRef('move.server_id', '=', 'servers.id').on('move.source_id', 'is not', null),
     )
-    .select(['flavor', 'old_flavor', 'new_flavor'])
+    .select(['flavor', 'old_flavor', 'new_flavor', 'tenure'])
     .where('servers.project_id', '=', projectId)
     .where('servers.user_id', '=', userId)
     .where('deleted_at', 'is', null)
     .execute();
+  const servers = living.filter(countsInQuota);
   const usage = { instances: servers.length, cores: 0, ram: 0 };
   for (const server of servers) {
     const stored = [server.flavor, server.old_flavor, server.new_flavor].filter((json) => json !== null);

@@ -1,5 +1,6 @@
 import { unsupported } from '../../platform/index.ts';
 import type { Metadata } from '../aggregates/store.ts';
+import { ownSpecsOf } from '../bookings/tenure.ts';
 import type { Flavor } from '../flavors/index.ts';
 
 const SPEC_PREFIX = 'aggregate_instance_extra_specs:';
@@ -15,8 +16,8 @@ export interface MetadataWish {
 }
 
 /** Throws a 400 for a comparison that Berth does not make. */
-export function metadataWishesOf({ extraSpecs }: Flavor): MetadataWish[] {
-  const specs = Object.entries(extraSpecs).filter(([name]) => name.startsWith(SPEC_PREFIX));
+export function metadataWishesOf(flavor: Flavor): MetadataWish[] {
+  const specs = Object.entries(ownSpecsOf(flavor)).filter(([name]) => name.startsWith(SPEC_PREFIX));
   return specs.map(([name, text]) => {
     if (OPERATOR.test(text)) throw unsupported(`the comparison in the flavor extra spec ${name}=${text}`);
     const values = text.startsWith(ALTERNATIVES) ? text.split(ALTERNATIVES).slice(1) : [text];

@@ -1,6 +1,8 @@
 import { type Host, reachOf } from '../../fleet/index.ts';
 import type { Allocation, ClaimFinder } from '../../placement/index.ts';
 import type { Transaction } from '../../platform/index.ts';
+import { tenureRule } from '../bookings/rule.ts';
+import { reservationOf } from '../bookings/tenure.ts';
 import type { Compute } from '../context.ts';
 import type { Failure } from '../servers/history.ts';
 import { flavorOf, imageOf } from '../servers/store.ts';
@@ -28,7 +30,9 @@ interface Criteria {
   readonly needs: ServerNeeds;
   readonly rules: readonly HostRule[];
   readonly cannotBind: (host: Host) => string | undefined;
-  readonly targetRootId: string | undefined;
+  /** The only hosts to look at, if the request or its reservation names some. */
+  readonly rootIds: readonly string[] | undefined;
+  readonly noun: string;
   /** Where among the hosts to begin. */
   readonly start: number;
 }
@@ -58,21 +62,30 @@ export class Chooser {
     const needs = needsOf(compute, flavorOf(server), imageOf(server));
     const promised = earlier.flatMap((choice) => choice.allocations);
     const siblings = earlier.map((choice) => choice.host);
-    const rules = await rulesFor(compute, tx, server, constraints, siblings);
+    // With a credit the server is on its target already.
+    const tenure = constraints.credit
+      ? undefined
+      : await tenureRule(compute, tx, server.tenure, needs.groups);
+    const countOn = (host: Host): number => 1 + siblings.filter(({ id }) => id === host.id).length;
+    const rules: HostRule[] = [
+      { refuses: (host) => tenure?.refuses(host.providerId, countOn(host)) },
+      ...(await rulesFor(compute, tx, server, constraints, siblings)),
+    ];
     const checkReach = await compute.ports.hostCheck(tx, server.id);
     return new Chooser(compute, {
       needs: { ...needs, credit: constraints.credit, promised },
       rules,
       cannotBind: (host) => checkReach(reachOf(host)),
-      targetRootId: constraints.target?.rootId,
+      rootIds: constraints.target ? [constraints.target.rootId] : tenure?.rootIds,
+      noun: reservationOf(server) && !constraints.target ? 'reserved host' : 'host',
       // The server's id is the seed, so rival boots start in different places and one boot can be replayed.
       start: Number.parseInt(server.id.slice(0, 7), 16),
     });
   }
 
   choose(): Choice | undefined {
-    const { rules, targetRootId, start } = this.#criteria;
-    if (targetRootId !== undefined) return this.#bestOf([targetRootId], 1);
+    const { rules, rootIds, start } = this.#criteria;
+    if (rootIds) return this.#bestOf(rootIds, Number.POSITIVE_INFINITY);
 
     const { directory } = this.#compute.fleet;
     const favouriteIds = rules.flatMap((rule) => rule.favourites ?? []);
@@ -89,10 +102,13 @@ export class Chooser {
 
   /** Call it straight after `choose` has found nothing, so that both see the same hosts. */
   refusal(): Failure {
-    const { targetRootId } = this.#criteria;
+    const { rootIds, noun } = this.#criteria;
     const all = this.#compute.fleet.directory.all();
-    const hosts = targetRootId === undefined ? all : all.filter((host) => host.providerId === targetRootId);
-    return refusalOf(hosts.map((host) => ({ host, ...this.#reasonAgainst(host) })));
+    const hosts = rootIds ? all.filter((host) => rootIds.includes(host.providerId)) : all;
+    return refusalOf(
+      hosts.map((host) => ({ host, ...this.#reasonAgainst(host) })),
+      noun,
+    );
   }
 
   #reasonAgainst(host: Host): Reason {

@@ -15,6 +15,8 @@ export interface Destination {
 export interface Target {
   readonly rootId: string;
   readonly forced: boolean;
+  /** A bare-metal build that fails there may go on to another node. */
+  readonly isFirstChoice?: boolean;
 }
 
 export interface ResolvedDestination {

@@ -1,5 +1,6 @@
 import type { Shortfall } from '../../placement/index.ts';
 import { groupBy } from '../../platform/index.ts';
+import { isSlotClass } from '../bookings/tenure.ts';
 import type { Failure } from '../servers/history.ts';
 import type { ServerNeeds } from './needs.ts';
 
@@ -53,6 +54,7 @@ export function reasonFor(shortfall: Shortfall, { devices }: Pick<ServerNeeds, '
       return { phrase: `have the forbidden trait ${shortfall.name}` };
     case 'room': {
       const { resourceClass, amount, free } = shortfall;
+      if (isSlotClass(resourceClass)) return { phrase: "have none of the reservation's instances left" };
       const isDevice = devices.some((device) => device.resources.has(resourceClass));
       const wanted = isDevice
         ? `${amount} PCI ${amount === 1 ? 'device' : 'devices'} of class ${resourceClass}`

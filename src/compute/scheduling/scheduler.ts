@@ -8,7 +8,7 @@ import { type Choice, Chooser } from './chooser.ts';
 import type { Target } from './destination.ts';
 
 export type Placeable = Pick<Server, 'id' | 'project_id' | 'user_id' | 'flavor' | 'image'> &
-  Partial<Pick<Server, 'pinned_zone' | 'hints' | 'group_id'>>;
+  Partial<Pick<Server, 'pinned_zone' | 'hints' | 'group_id' | 'tenure'>>;
 
 export interface Constraints {
   readonly target: Target | undefined;
@@ -34,8 +34,8 @@ function beyondCredit(allocations: readonly Allocation[], credit: readonly Alloc
 }
 
 export function holdingOf(server: Placeable, allocations: readonly Allocation[]): Holding {
-  const { id: consumerId, project_id: projectId, user_id: userId } = server;
-  return { consumerId, projectId, userId, type: 'INSTANCE', allocations };
+  const { id: consumerId, project_id: projectId, user_id: userId, tenure } = server;
+  return { consumerId, projectId, userId, type: 'INSTANCE', tenure, allocations };
 }
 
 /** What a server asks for can lose its meaning after it is accepted, as when a device alias is removed. */

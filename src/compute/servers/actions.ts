@@ -1,6 +1,13 @@
 import { policy } from '../../identity/index.ts';
 import type { GroupChange } from '../../network/index.ts';
-import { allows, authorize, badRequest, type Caller, conflict } from '../../platform/index.ts';
+import {
+  allows,
+  authorize,
+  badRequest,
+  type Caller,
+  conflict,
+  type Transaction,
+} from '../../platform/index.ts';
 import type { GuestAction } from '../../protocol/index.ts';
 import type { Compute } from '../context.ts';
 import { SHUTDOWN_GRACE_MS } from '../lifecycle/commands.ts';
@@ -16,7 +23,7 @@ import { checkServer } from './lookup.ts';
 import { acceptRequest, requireLiveHost } from './requests.ts';
 import { checkState, historyNameOf, type ServerRequest } from './rules.ts';
 import type { TaskState } from './states.ts';
-import { type Fault, findServer, flavorOf, imageOf, lockServer, updateServer } from './store.ts';
+import { type Fault, findServer, flavorOf, imageOf, lockServer, type Server, updateServer } from './store.ts';
 
 /** A rescue system's disk has no claim, so it may be as large as the server's own, or this. */
 const RESCUE_ALLOWANCE_GB = 10;
@@ -94,11 +101,13 @@ export function rescueServer(
   });
 }
 
+export function beginRemoval(compute: Compute, tx: Transaction, server: Server): Promise<void> {
+  return server.node_id === null ? beginDelete(compute, tx, server) : deleteFromNode(compute, tx, server);
+}
+
 /** Allowed in every state, and overtakes whatever else the server is doing. */
 export function deleteServer(compute: Compute, asker: Asker, id: string): Promise<void> {
-  return acceptRequest(compute, asker, id, 'delete', (tx, server) => {
-    return server.node_id === null ? beginDelete(compute, tx, server) : deleteFromNode(compute, tx, server);
-  });
+  return acceptRequest(compute, asker, id, 'delete', (tx, server) => beginRemoval(compute, tx, server));
 }
 
 /** An owner's lock does not replace an admin's. */

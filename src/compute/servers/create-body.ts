@@ -3,6 +3,7 @@ import { MAX_GROUPS_OF_PORT, MAX_PORTS_OF_SERVER, type NicRequest } from '../../
 import {
   badRequest,
   invalidField,
+  isUuid,
   type Microversion,
   nullable,
   optional,
@@ -14,6 +15,7 @@ import {
   versioned,
 } from '../../platform/index.ts';
 import { HOST_NAME } from '../../protocol/index.ts';
+import { RESERVATION_ZONE_PREFIX } from '../bookings/tenure.ts';
 import type { Destination } from '../scheduling/destination.ts';
 import {
   booleanLike,
@@ -82,6 +84,8 @@ const HINTS = Type.Object({
   group: optional(Type.Union([UUID, Type.Array(UUID, { maxItems: 1 })])),
   same_host: optional(SERVER_IDS),
   different_host: optional(SERVER_IDS),
+  reservation: optional(Type.Union([UUID, Type.Array(UUID, { maxItems: 1 })])),
+  preemptible: optional(Type.Union([booleanLike, Type.Array(booleanLike, { maxItems: 1 })])),
 });
 
 export const CREATE_BODY = strict({
@@ -133,9 +137,16 @@ function parseImageId({ imageRef, block_device_mapping_v2: devices = [] }: Wire)
   return imageRef;
 }
 
+/** A reservation's aggregate shows such a zone. Its hosts stay in their own. */
+function reservationInZone({ availability_zone: zone = '' }: Wire): string | undefined {
+  const id = zone.slice(RESERVATION_ZONE_PREFIX.length);
+  return zone.startsWith(RESERVATION_ZONE_PREFIX) && isUuid(id) ? id.toLowerCase() : undefined;
+}
+
 /** `availability_zone` may be `zone`, `zone:host`, `zone::node` or `zone:host:node`. */
 function parseDestination(wire: Wire): Destination {
-  const [zone, forcedHost, forcedNode, ...excess] = wire.availability_zone?.split(':') ?? [];
+  const asked = reservationInZone(wire) === undefined ? wire.availability_zone : undefined;
+  const [zone, forcedHost, forcedNode, ...excess] = asked?.split(':') ?? [];
   if (excess.length > 0)
     throw invalidField('availability_zone', `Unable to parse '${wire.availability_zone}'.`);
   if (!forcedHost && !forcedNode) {
@@ -159,19 +170,32 @@ function idsOf(hint: string | string[] = []): string[] | undefined {
   return ids.length > 0 ? ids : undefined;
 }
 
-function parseHints(body: CreateBody): Pick<ServerOrder, 'groupId' | 'hints'> {
+function parseHints(body: CreateBody): Pick<ServerOrder, 'groupId' | 'hints' | 'tenure'> {
   const { 'os:scheduler_hints': usual = {}, 'OS-SCH-HNT:scheduler_hints': older = {} } = body;
   if (Object.keys(usual).length > 0 && Object.keys(older).length > 0) {
     throw badRequest('Give either os:scheduler_hints or OS-SCH-HNT:scheduler_hints, not both.');
   }
-  const { group, same_host: sameHost, different_host: differentHost, ...others } = { ...usual, ...older };
+  const {
+    group,
+    same_host,
+    different_host,
+    reservation,
+    preemptible = false,
+    ...others
+  } = { ...usual, ...older };
   const [unknown] = Object.keys(others);
   if (unknown !== undefined) {
-    throw unsupported(`the scheduler hint ${unknown}. It knows group, same_host and different_host`);
+    throw unsupported(`the scheduler hint ${unknown}. It knows ${Object.keys(HINTS.properties).join(', ')}`);
+  }
+  const zoned = reservationInZone(body.server);
+  const [reservationId = zoned] = idsOf(reservation) ?? [];
+  if (zoned !== undefined && zoned !== reservationId) {
+    throw badRequest('The availability zone and the hint name different reservations.');
   }
   return {
     groupId: idsOf(group)?.[0],
-    hints: { sameHost: idsOf(sameHost), differentHost: idsOf(differentHost) },
+    hints: { sameHost: idsOf(same_host), differentHost: idsOf(different_host) },
+    tenure: { reservationId, preemptible: parseBoolean('preemptible', [preemptible].flat()[0] ?? false) },
   };
 }
 

@@ -17,7 +17,12 @@ export interface Receipt {
   readonly adminPassword: string;
 }
 
-async function fulfil(compute: Compute, tx: Transaction, asker: Asker, order: ServerOrder): Promise<Receipt> {
+export async function fulfil(
+  compute: Compute,
+  tx: Transaction,
+  asker: Asker,
+  order: ServerOrder,
+): Promise<Receipt> {
   const adminPassword = order.adminPassword ?? newPassword();
   const { servers, reservationId, target, isMetal } = await acceptOrder(compute, tx, asker.caller, order);
   for (const server of servers) {

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Insertable, Selectable } from 'kysely';
 import { type Caller, fetchPage, type Page, type Reader, type Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
@@ -10,6 +11,12 @@ export type Action = Selectable<ActionTable>;
 export interface Asker {
   readonly caller: Caller;
   readonly requestId: string;
+}
+
+/** Stands in the history for what no user asked of Berth. `cause` is shown as the user. */
+export function berthItself(cause: string): Asker {
+  const caller = { userId: cause, scope: 'system', projectId: undefined, roles: new Set<string>() } as const;
+  return { caller, requestId: `req-${randomUUID()}` };
 }
 
 export interface ActionFilter extends ChangeWindow {
@@ -98,6 +105,7 @@ export async function finishAction(
     .where('server_id', '=', server.id)
     .where('finished_at', 'is', null)
     .execute();
+  tx.afterCommit(() => compute.bookings.events.emit('actionEnded'));
 }
 
 export function findAction(reader: Reader, serverId: string, requestId: string): Promise<Action | undefined> {

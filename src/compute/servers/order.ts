@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { policy } from '../../identity/index.ts';
 import type { BootImage } from '../../image/index.ts';
 import type { NicRequest } from '../../network/index.ts';
+import { lockCalendar } from '../../placement/index.ts';
 import {
   authorize,
   badRequest,
@@ -12,6 +13,7 @@ import {
   type Transaction,
 } from '../../platform/index.ts';
 import type { PublicKey } from '../../protocol/index.ts';
+import { countsInQuota, reservationOf, type TenureWish, tenureFor } from '../bookings/tenure.ts';
 import { type Compute, DEFAULT_ZONE } from '../context.ts';
 import { type Flavor, findUsableFlavor } from '../flavors/index.ts';
 import { findPublicKey } from '../key-pairs/index.ts';
@@ -58,6 +60,9 @@ export interface ServerOrder {
   readonly destination: Destination;
   readonly groupId: string | undefined;
   readonly hints: Hints;
+  readonly tenure: TenureWish;
+  /** Set by a lease that launches on itself, which has settled these already. */
+  readonly byLease?: { readonly flavor: Flavor; readonly target: Target };
 }
 
 export interface AcceptedOrder {
@@ -89,7 +94,7 @@ async function findParts(
   caller: Caller,
   order: ServerOrder,
 ): Promise<Parts> {
-  const flavor = await findUsableFlavor(tx, caller, order.flavorId);
+  const flavor = order.byLease?.flavor ?? (await findUsableFlavor(tx, caller, order.flavorId));
   if (!flavor) throw invalidField('flavorRef', `Flavor ${order.flavorId} could not be found.`);
   const image = await compute.images.resolve(tx, caller, order.imageId);
   if (isMetalFlavor(flavor)) checkDeployable(flavor, image);
@@ -107,16 +112,18 @@ async function chargeForServers(
   caller: Caller,
   order: ServerOrder,
   flavor: Flavor,
+  isCharged: boolean,
 ): Promise<number> {
   const { groupId } = order;
   const projectId = projectOf(caller);
   let count = order.minCount;
   const groupRoom = groupId === undefined ? order.maxCount : await roomInGroup(tx, caller, groupId, count);
   if (order.maxCount > count) {
-    const affordable = await serversThatFit(tx, projectId, quotaUsageOf(flavor, 1), caller.userId);
+    const each = quotaUsageOf(flavor, 1);
+    const affordable = isCharged ? await serversThatFit(tx, projectId, each, caller.userId) : order.maxCount;
     count = Math.max(count, Math.min(order.maxCount, groupRoom, affordable, MOST_SERVERS_AT_ONCE));
   }
-  await chargeQuota(tx, projectId, quotaUsageOf(flavor, count), caller.userId);
+  if (isCharged) await chargeQuota(tx, projectId, quotaUsageOf(flavor, count), caller.userId);
   if (count > MOST_SERVERS_AT_ONCE) {
     throw invalidField('min_count', `One request makes at most ${MOST_SERVERS_AT_ONCE} servers.`);
   }
@@ -128,7 +135,7 @@ function newServers(
   order: ServerOrder,
   parts: Parts,
   count: number,
-  shared: Pick<NewServer, 'reservation_id' | 'pinned_zone' | 'hints' | 'created_at'>,
+  shared: Pick<NewServer, 'reservation_id' | 'pinned_zone' | 'hints' | 'tenure' | 'created_at'>,
 ): NewServer[] {
   const { image } = parts;
   return Array.from({ length: count }, (_, index) => {
@@ -177,17 +184,24 @@ export async function acceptOrder(
   checkDestination(compute, caller, order.destination);
   const parts = await findParts(compute, tx, caller, order);
   const isMetal = isMetalFlavor(parts.flavor);
+  const tenure = tenureFor(parts.flavor, order.tenure);
+  if (tenure !== null) await lockCalendar(tx, 'shared');
+  const bookedId = reservationOf({ tenure });
+  if (bookedId !== undefined && !order.byLease) {
+    await compute.bookings.using.run(tx, { caller, reservationId: bookedId, flavor: parts.flavor });
+  }
   const { target, zone } = isMetal
     ? await resolveNodeWishes(tx, order)
     : resolveDestination(compute, order.destination);
   await checkMetadataQuota(tx, projectId, Object.keys(order.metadata).length, caller.userId);
-  const count = await chargeForServers(tx, caller, order, parts.flavor);
+  const count = await chargeForServers(tx, caller, order, parts.flavor, countsInQuota({ tenure }));
 
   const reservationId = `r-${randomBytes(4).toString('hex')}`;
   const servers = newServers(caller, order, parts, count, {
     reservation_id: reservationId,
     pinned_zone: zone,
     hints: await storedHints(tx, caller, order.hints),
+    tenure,
     created_at: compute.clock.now(),
   });
   const owners = servers.map(({ id }) => ({
@@ -197,5 +211,5 @@ export async function acceptOrder(
   }));
   await compute.ports.attach(tx, caller, owners, order.nics, order.securityGroups);
   if (isMetal) await compute.baremetal.networks.checkServer(tx, owners[0]?.serverId ?? '');
-  return { servers, reservationId, target, isMetal };
+  return { servers, reservationId, target: order.byLease?.target ?? target, isMetal };
 }

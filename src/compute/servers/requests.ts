@@ -41,6 +41,22 @@ export function requireLiveHost({ fleet }: Compute, server: Server, verb: string
   return host.id;
 }
 
+/** Ends the task that a locked server has, if any, and opens the request's action in its history. */
+export async function openRequest(
+  compute: Compute,
+  tx: Transaction,
+  asker: Asker,
+  server: Server,
+  request: ServerRequest,
+): Promise<void> {
+  const name = historyNameOf(request);
+  if (server.task_state !== null) {
+    await compute.operations.cancel(tx, server.id);
+    await finishAction(compute, tx, server, { message: `A ${name} cut it short.` });
+  }
+  await beginAction(compute, tx, server.id, name, asker);
+}
+
 /**
  * Accepts a request that gives a server a task. In one transaction it checks the caller and the server's state, ends
  * any task that the request may overtake, opens the action in the server's history, and runs `begin`.
@@ -52,7 +68,6 @@ export async function acceptRequest<Result>(
   request: ServerRequest,
   begin: (tx: Transaction, server: Server) => Promise<Result>,
 ): Promise<Result> {
-  const name = historyNameOf(request);
   for (let waits = 0; ; waits++) {
     const mayWait = request !== 'delete' && waits < MOST_WAITS;
     const accepted = await compute.db.write(async (tx) => {
@@ -63,11 +78,7 @@ export async function acceptRequest<Result>(
         throw conflict(`${cannot(request, server)} until its resize is undone. Hard reboot it first.`);
       }
       if (server.task_state === 'deleting') return { result: undefined as Result };
-      if (server.task_state !== null) {
-        await compute.operations.cancel(tx, id);
-        await finishAction(compute, tx, server, { message: `A ${name} cut it short.` });
-      }
-      await beginAction(compute, tx, id, name, asker);
+      await openRequest(compute, tx, asker, server, request);
       return { result: await begin(tx, server) };
     });
     if (accepted) return accepted.result;

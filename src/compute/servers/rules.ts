@@ -76,6 +76,10 @@ const ON_NODES: ReadonlySet<ServerRequest> = new Set([
   'delete',
 ]);
 
+export function isAtRest(server: Server): boolean {
+  return server.task_state === null && AT_REST.some((state) => state === server.vm_state);
+}
+
 export function historyNameOf(request: ServerRequest): string {
   const { logged, verb }: StateRule = STATE_RULES[request];
   return logged ?? verb ?? request;

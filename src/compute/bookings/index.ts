@@ -1,0 +1,6 @@
+export * from './fixtures.ts';
+export type { FailedDeploy, ReservationUse } from './hooks.ts';
+export * from './launch.ts';
+export * from './shape.ts';
+export * from './tenants.ts';
+export { isReservationFlavor, reservationOfClass, slotClassOf } from './tenure.ts';
