@@ -9,6 +9,7 @@ import type { Auth } from './control-plane/modules.ts';
 import { MOST_SIMULATED_DEVICES } from './control-plane/simulated-devices.ts';
 import { LONGEST_DELAY_MS, type Simulate } from './control-plane/simulation.ts';
 import { NETWORK_SETTINGS } from './network-settings.ts';
+import { RESERVATION_SETTINGS } from './reservation-settings.ts';
 import { commaList, httpUrl, LOG_LEVEL, nonEmpty, oneOf, onOrOff, type Settings } from './settings.ts';
 
 const DEFAULT_LISTEN = { host: '127.0.0.1', port: 8770 };
@@ -95,6 +96,7 @@ export const SERVE_SETTINGS = {
   ...COMPUTE_SETTINGS,
   ...NETWORK_SETTINGS,
   ...BAREMETAL_SETTINGS,
+  ...RESERVATION_SETTINGS,
   demo: {
     help: 'add three simulated hosts, and a flavor, image and network named demo',
     parse: onOrOff,
@@ -128,6 +130,9 @@ export function controlPlaneOptions(settings: ServeSettings): Omit<ControlPlaneO
 
   if (settings.simulate?.nodes && !services.includes('baremetal')) {
     throw new StartupError('--simulate nodes=M needs the baremetal service.');
+  }
+  if (services.includes('reservation') && !services.includes('compute') && !services.includes('baremetal')) {
+    throw new StartupError('The reservation service needs the compute or the baremetal service.');
   }
   // The samples are made through the APIs, as the admin, so they need these.
   const demo = settings.demo === true && DEMO_SERVICES.every((name) => services.includes(name));

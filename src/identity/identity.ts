@@ -1,14 +1,17 @@
 import { STATUS_CODES } from 'node:http';
 import type { Api, ApiError, Authenticator, Platform, Reader } from '../platform/index.ts';
+import { attributesOf } from './attributes.ts';
 import { type BootstrapOptions, bootstrap } from './bootstrap.ts';
 import { Directory } from './directory.ts';
 import { findOfKind } from './projects/store.ts';
 import { identityRoutes } from './routes.ts';
+import { users } from './users/store.ts';
 
 export interface Identity {
   readonly api: Api;
   readonly authenticate: Authenticator;
   projectExists(reader: Reader, id: string): Promise<boolean>;
+  emailOf(reader: Reader, userId: string): Promise<string | undefined>;
   /** Call on every start. The first creates the admin; each brings the catalog's built-in entries up to date. */
   bootstrap(options: BootstrapOptions): Promise<void>;
 }
@@ -26,6 +29,11 @@ export function createIdentity({ db, clock }: Platform): Identity {
       return token ? directory.sessionFor(token) : undefined;
     },
     projectExists: async (reader, id) => (await findOfKind(reader, 'project', id)) !== undefined,
+    async emailOf(reader, userId) {
+      const user = await users.find(reader, userId);
+      const email = user && attributesOf(user).email;
+      return typeof email === 'string' ? email : undefined;
+    },
     bootstrap: (options) => bootstrap(directory, options),
   };
 }

@@ -118,4 +118,11 @@ export const policy = defineRules({
   nodeDriver: { read: ADMIN },
   conductor: { read: ADMIN },
   deployTemplate: { read: ADMIN, write: ADMIN },
+
+  /** `use` is to run a server or allocate a node on one of its reservations. */
+  lease: { read: READER, readAll: ADMIN, write: MEMBER, use: MEMBER },
+  leaseLimit: { read: READER, write: ADMIN },
+  /** `browse` covers the public properties, slots and the calendar, which show nobody else's leases. */
+  reservableMachine: { browse: READER, read: ADMIN, write: ADMIN },
+  maintenanceWindow: { read: ADMIN, write: ADMIN },
 });

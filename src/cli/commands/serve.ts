@@ -6,6 +6,7 @@ import { computeSettings } from '../compute-settings.ts';
 import { cloudsFile, shellQuote } from '../control-plane/data-dir.ts';
 import { networkSettings } from '../network-settings.ts';
 import { openLog, stopSignal } from '../process.ts';
+import { reservationSettings } from '../reservation-settings.ts';
 import { controlPlaneOptions, SERVE_SETTINGS } from '../serve-settings.ts';
 import { addSettings, readSettings } from '../settings.ts';
 
@@ -31,6 +32,7 @@ async function serve(command: Command): Promise<void> {
     network,
     compute: computeSettings(settings),
     baremetal: baremetalSettings(settings),
+    reservation: reservationSettings(settings),
     log: openLog(settings['log-level']),
     clock: systemClock,
   });

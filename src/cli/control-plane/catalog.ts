@@ -6,6 +6,7 @@ export const CATALOG = [
   { type: 'network', name: 'neutron', path: '/networking' },
   { type: 'compute', name: 'nova', path: '/compute/v2.1' },
   { type: 'baremetal', name: 'ironic', path: '/baremetal' },
+  { type: 'reservation', name: 'blazar', path: '/reservation/v1' },
 ] as const;
 
 export type ServiceName = (typeof CATALOG)[number]['type'];

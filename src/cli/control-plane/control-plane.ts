@@ -14,7 +14,7 @@ import {
   renderPlainError,
   route,
 } from '../../platform/index.ts';
-import { CATALOG, type ServiceName } from './catalog.ts';
+import { CATALOG } from './catalog.ts';
 import { moveLoginFiles, prepareDataDir, writeLoginFiles } from './data-dir.ts';
 import { type ModuleSettings, openModules } from './modules.ts';
 import { addSamples } from './samples.ts';
@@ -24,7 +24,6 @@ export interface ControlPlaneOptions extends ModuleSettings {
   readonly listen: Address;
   readonly dataDir: string;
   readonly database: string | undefined;
-  readonly services: readonly ServiceName[];
   readonly simulate: Simulate;
   readonly demo: boolean;
   /** Used on the first start only. Without it, the password is random. */
@@ -73,13 +72,14 @@ async function start(
   onStop(() => db.close());
   const platform: Platform = { db, clock, log, dataDir, operations: new Operations(db, clock, log) };
   const modules = await openModules(platform, options);
-  const { identity, fleet, images, network, baremetal, simulation, apisOf } = modules;
+  const { identity, fleet, images, network, baremetal, reservation, simulation, apisOf } = modules;
 
   let isReady = false;
   const catalog = CATALOG.filter((service) => options.services.includes(service.type));
   const hardwareServices = options.services.filter((name) => name === 'compute' || name === 'baremetal');
   const servesHardware = hardwareServices.length > 0;
-  const served = servesHardware ? (['agents', ...hardwareServices] as const) : [];
+  const booking = options.services.filter((name) => name === 'reservation');
+  const served = servesHardware ? (['agents', ...hardwareServices, ...booking] as const) : [];
   const additions = [...new Set(served)].map((name) => modules.additions[name]);
   const ownRoutes = [healthRoute(platform, () => isReady), ...additions.flatMap(({ routes }) => routes)];
   const apis = [
@@ -116,6 +116,9 @@ async function start(
     // Operations stop before the agents do, or they would take the silence for a failure.
     onStop(() => platform.operations.stop());
     await platform.operations.start();
+    // Leases that are booked keep their times, even while their API is not served.
+    onStop(() => reservation.stop());
+    await reservation.start();
   }
   admitRequests();
 

@@ -25,6 +25,13 @@ import {
   type Route,
   type SocketRoute,
 } from '../../platform/index.ts';
+import {
+  backfillLeadOf,
+  openReservations,
+  type ReservationModule,
+  type ReservationSettings,
+  reservationMigrations,
+} from '../../reservation/index.ts';
 import type { ServiceName } from './catalog.ts';
 import { withSimulatedAliases } from './simulated-devices.ts';
 import { Simulation } from './simulation.ts';
@@ -39,6 +46,7 @@ export const MIGRATIONS = [
   networkMigrations,
   baremetalMigrations,
   computeMigrations,
+  reservationMigrations,
 ];
 
 export type Auth =
@@ -46,9 +54,11 @@ export type Auth =
 
 export interface ModuleSettings {
   readonly auth: Auth;
+  readonly services: readonly ServiceName[];
   readonly network?: NetworkSettings;
   readonly baremetal?: BaremetalSettings;
   readonly compute?: ComputeSettings;
+  readonly reservation?: ReservationSettings;
 }
 
 interface Additions {
@@ -62,11 +72,12 @@ export interface Modules {
   readonly images: Images;
   readonly network: Network;
   readonly baremetal: BaremetalModule;
+  readonly reservation: ReservationModule;
   readonly simulation: Simulation;
   readonly authenticate: Authenticator;
   readonly apisOf: Readonly<Record<ServiceName, readonly Api[]>>;
   /** Berth's own routes and sockets, by what they serve. */
-  readonly additions: Readonly<Record<'agents' | 'compute' | 'baremetal', Additions>>;
+  readonly additions: Readonly<Record<'agents' | 'compute' | 'baremetal' | 'reservation', Additions>>;
 }
 
 function authenticatorFor(auth: Auth, identity: Identity, { clock }: Platform): Authenticator {
@@ -84,7 +95,7 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
   const { auth } = settings;
   await migrate(platform.db, MIGRATIONS);
   const identity = createIdentity(platform);
-  const placement = await openPlacement(platform);
+  const placement = await openPlacement(platform, backfillLeadOf(settings.reservation ?? {}));
   const fleet = await openFleet(platform, placement);
   const images = createImages(platform);
   const network = createNetwork(platform, fleet, settings.network);
@@ -92,6 +103,7 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
     { ...platform, settings: settings.baremetal ?? {}, placement, images: images.boot },
     network,
   );
+  const projectExists = auth.kind === 'builtin' ? identity.projectExists : assumeProjectExists;
   const compute = await createCompute(
     {
       ...platform,
@@ -102,7 +114,19 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
       ports: network.serverPorts,
       baremetal: baremetal.bm,
     },
-    auth.kind === 'builtin' ? identity.projectExists : assumeProjectExists,
+    projectExists,
+  );
+  const reservation = await openReservations(
+    {
+      ...platform,
+      settings: settings.reservation ?? {},
+      placement,
+      fleet,
+      baremetal: baremetal.bm,
+      compute: compute.context,
+      servesCompute: settings.services.includes('compute'),
+    },
+    { projectExists, emailOf: identity.emailOf },
   );
   const simulation = new Simulation(platform, fleet, baremetal.simulatedRack);
 
@@ -112,6 +136,7 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
     images,
     network,
     baremetal,
+    reservation,
     simulation,
     authenticate: authenticatorFor(auth, identity, platform),
     apisOf: {
@@ -121,11 +146,13 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
       network: [network.api],
       compute: [compute.api],
       baremetal: [baremetal.api],
+      reservation: [reservation.api],
     },
     additions: {
       agents: fleet,
       compute: { routes: [...compute.routes, ...simulationRoutes(simulation)], sockets: compute.sockets },
       baremetal,
+      reservation: { routes: reservation.routes, sockets: [] },
     },
   };
 }

@@ -1,0 +1,137 @@
+import { MINUTE_MS } from '../../platform/index.ts';
+import type { Machine } from '../machines/machine.ts';
+import { type Need, placeMinimums } from './admission.ts';
+import { USUAL_EFFORT } from './draft.ts';
+import type { Ground } from './ground.ts';
+import { Plan } from './plan.ts';
+import { TimeQueue } from './queue.ts';
+
+const NEVER = Number.POSITIVE_INFINITY;
+/** Of starts at which each reservation would fit by itself, but not all together or not within the project's limit. */
+const MOST_NEAR_MISSES = 100;
+
+export interface Search {
+  readonly ground: Ground;
+  /** Their demands give the length, and may start anywhere. */
+  readonly needs: readonly Need[];
+  /** The start itself if the planned lease may begin then, and otherwise the next at which it might. */
+  readonly allowedFrom: (plan: Plan, start: number) => number;
+}
+
+/** Blazar's dates have no seconds, so a start that is offered has none. */
+export function ceilToMinute(instant: number): number {
+  return Math.ceil(instant / MINUTE_MS) * MINUTE_MS;
+}
+
+export function startingAt(need: Need, start: number): Need {
+  const { demand } = need;
+  return { ...need, demand: { ...demand, start, end: start + demand.end - demand.start } };
+}
+
+/** The next start at which a hold that is in the way on this machine has ended. */
+function nextEnd(ground: Ground, { id }: Machine, { demand }: Need): number {
+  let soonest = NEVER;
+  for (const hold of ground.timelineOf(id).overlapping(demand.start, demand.end)) {
+    soonest = Math.min(soonest, hold.end);
+  }
+  return ceilToMinute(soonest);
+}
+
+/** The first start at which there is room as things are. Machines with none sleep until they might have some. */
+function firstFree(plan: Plan, need: Need, from: number): number {
+  const { ground } = plan;
+  const { terms, each } = need.demand;
+  const length = need.demand.end - need.demand.start;
+  const asleep = new TimeQueue<Machine>();
+  let awake = plan.suitedTo(terms, each);
+  for (let start = from; start < NEVER; ) {
+    const shifted = startingAt(need, start);
+    const withRoom: Machine[] = [];
+    let [found, next] = [0, NEVER];
+    for (const machine of awake) {
+      const room = plan.roomFor(shifted.demand, machine, need.min);
+      found += room;
+      if (found >= need.min) return start;
+      if (room > 0) withRoom.push(machine);
+      if (each === null) {
+        if (room === 0) asleep.push(ground.timelineOf(machine.id).nextGap(start, length, MINUTE_MS), machine);
+      } else if (room === 0) asleep.push(nextEnd(ground, machine, shifted), machine);
+      else next = Math.min(next, nextEnd(ground, machine, shifted));
+    }
+    // A whole machine that wakes brings one unit, so as many must wake as are short.
+    for (let short = each === null ? need.min - found : 1; short > 1 && asleep.soonest < NEVER; short--) {
+      withRoom.push(asleep.pop() as Machine);
+    }
+    start = Math.min(next, asleep.soonest);
+    while (start < NEVER && asleep.soonest <= start) withRoom.push(asleep.pop() as Machine);
+    awake = withRoom;
+  }
+  return NEVER;
+}
+
+/** Each need may put the start off, and the others must then be asked again. */
+function firstFreeForEach(plan: Plan, needs: readonly Need[], from: number): number {
+  let start = from;
+  for (let [position, agreed] = [0, 0]; agreed < needs.length && start < NEVER; position++) {
+    const free = firstFree(plan, needs[position % needs.length] as Need, start);
+    agreed = free === start ? agreed + 1 : 1;
+    start = free;
+  }
+  return start;
+}
+
+function nextEndOnAny(plan: Plan, needs: readonly Need[], start: number): number {
+  let soonest = NEVER;
+  for (const need of needs.map((each) => startingAt(each, start))) {
+    const machines = plan.suitedTo(need.demand.terms, need.demand.each);
+    plan.effort -= machines.length;
+    for (const machine of machines) soonest = Math.min(soonest, nextEnd(plan.ground, machine, need));
+  }
+  return soonest;
+}
+
+/** Tries the start just as admission would. Gives it back if it can be booked, and otherwise the next worth trying. */
+function tryStart(plan: Plan, { needs, allowedFrom }: Search, start: number): number {
+  let next: number | undefined;
+  plan.attempt(() => {
+    const shifted = needs.map((need) => startingAt(need, start));
+    if (!placeMinimums(plan, shifted)) next = ceilToMinute(allowedFrom(plan, start));
+    return false;
+  });
+  return next ?? nextEndOnAny(plan, needs, start);
+}
+
+function firstWithoutMoving(search: Search, from: number): number {
+  const { ground, needs } = search;
+  const plan = new Plan(ground, 0);
+  let start = from;
+  for (let misses = 0; start < NEVER && misses < MOST_NEAR_MISSES; misses++) {
+    const free = firstFreeForEach(plan, needs, start);
+    if (free === NEVER) return NEVER;
+    start = tryStart(plan, search, free);
+    if (start === free) return start;
+  }
+  if (start === NEVER) return NEVER;
+  const lastEnd = ground.machines.reduce(
+    (last, { id }) => Math.max(last, ground.timelineOf(id).lastEndBefore(NEVER)),
+    0,
+  );
+  const afterAll = Math.max(start, ceilToMinute(lastEnd));
+  return tryStart(plan, search, afterAll) === afterAll ? afterAll : NEVER;
+}
+
+/**
+ * The earliest start, in whole minutes from `after` on, that admission takes. It finds the first that needs no moves,
+ * and then tries the earlier ones with moves, for as long as one admission's effort lasts.
+ */
+export function earliestStart(search: Search, after: number): number | undefined {
+  const from = ceilToMinute(after);
+  const certain = firstWithoutMoving(search, from);
+  const plan = new Plan(search.ground, USUAL_EFFORT);
+  for (let start = from; start < certain && plan.effort > 0; ) {
+    const next = tryStart(plan, search, start);
+    if (next === start) return start;
+    start = next;
+  }
+  return certain < NEVER ? certain : undefined;
+}
