@@ -127,6 +127,26 @@ test('a rack becomes available, with its flavor, and a second run changes nothin
   });
 });
 
+test('--reservable lets leases book new nodes and old ones, by their properties', async () => {
+  const { importLines, admin, dataDir } = await startSite();
+  const offered = async () => (await admin.root.ok('GET', '/reservation/v1/os-hosts')).hosts.length;
+  await importLines(RACK.slice(0, 2));
+  const dry = await importLines(RACK, '--reservable', '--dry-run');
+  expect(dry.stdout).toContain(
+    'a1: update (reservable)\na2: add to the class gpu, make reservable, erase disks',
+  );
+  expect(await offered()).toBe(0);
+
+  expect((await importLines(RACK, '--reservable')).stdout).toContain('1 new, 1 updated. Reservable: 2.');
+  for (const flags of [['--reservable'], []]) {
+    expect((await importLines(RACK, ...flags)).stdout).toContain('Reservable: 2.\nNothing was changed.');
+  }
+  const booking = ['lease', 'create', '--count', '2', '--where', 'gpu_model=H100', '--for', '1h'];
+  expect((await callBerth([...booking, '--data-dir', dataDir], {}, dataDir)).stdout).toContain(
+    'Booked 2 machines',
+  );
+});
+
 test("the file's problems and the cloud's are told together, and nothing is imported", async () => {
   const { importLines, rack, admin, portsOf } = await startSite(1);
   await admin.makeFlavor({ name: 'small' });

@@ -18,13 +18,15 @@ nodes that failed. A node that is available or in use is never erased.`;
 interface ImportFlags {
   readonly dryRun?: boolean;
   readonly inspect?: boolean;
+  readonly reservable?: boolean;
   readonly wait: boolean;
 }
 
 async function importFile(command: Command, file: string, flags: ImportFlags): Promise<void> {
   const { importRackFile } = await import('../rack/import.ts');
-  const { dryRun = false, inspect = false, wait } = flags;
-  await importRackFile(file, () => logIn(command, IMPORT_PATIENCE), { dryRun, wait, request: { inspect } });
+  const { dryRun = false, inspect = false, reservable = false, wait } = flags;
+  const request = { inspect, reservable };
+  await importRackFile(file, () => logIn(command, IMPORT_PATIENCE), { dryRun, wait, request });
 }
 
 async function list(command: Command, { json }: { readonly json?: boolean }): Promise<void> {
@@ -40,6 +42,7 @@ export function nodeCommand(): Command {
     .argument('<file>', 'CSV or YAML, with a row or an item for each node')
     .option('--dry-run', 'print what would happen, and change nothing')
     .option('--inspect', 'inspect every node that is enrolled, and not only those without a MAC')
+    .option('--reservable', 'let leases book every node of the file')
     .option('--no-wait', 'return once enrolling has begun')
     .addHelpText('after', IMPORT_HELP);
   addLoginOptions(importing).action((file: string, flags: ImportFlags) => importFile(importing, file, flags));

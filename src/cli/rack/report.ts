@@ -9,6 +9,7 @@ function stepsOf(outcome: ImportOutcome): string[] {
   const { is_new: isNew, changes, enrolment, inspected } = outcome;
   return [
     ...(isNew ? [`add to the class ${outcome.resource_class}`] : []),
+    ...(isNew && outcome.reservable ? ['make reservable'] : []),
     ...(changes.length > 0 ? [`update (${changes.join(', ')})`] : []),
     ...(enrolment === 'begun' ? [inspected ? 'inspect, erase disks' : 'erase disks'] : []),
   ];
@@ -33,5 +34,7 @@ export function summarise(outcomes: readonly ImportOutcome[]): string {
     unchanged: old.filter((outcome) => !isTouched(outcome)).length,
   };
   const parts = Object.entries(counts).flatMap(([kind, count]) => (count > 0 ? [`${count} ${kind}`] : []));
-  return `${counted(outcomes.length, 'node')}: ${parts.join(', ')}.`;
+  const summary = `${counted(outcomes.length, 'node')}: ${parts.join(', ')}.`;
+  const reservable = outcomes.filter((outcome) => outcome.reservable).length;
+  return reservable > 0 ? `${summary} Reservable: ${reservable}.` : summary;
 }

@@ -17,6 +17,7 @@ const ASKED = `POST ${NODE_IMPORTS_PATH}`;
 /** The options that the control plane acts on, by their names in the request. */
 export interface RequestOptions {
   readonly inspect: boolean;
+  readonly reservable: boolean;
 }
 
 export interface Verdict {
