@@ -108,7 +108,7 @@ function createCommand(): Command {
     .option('--security-group <GROUP>', 'a security group for the servers; may be repeated', collect)
     .option('--key <NAME>', 'your key pair, for logging in to the servers')
     .option('--user-data <FILE>', 'what the servers get at their first boot, such as a cloud-config')
-    .option('--snapshot', 'make an image of each server before the lease ends')
+    .option('--snapshot', 'make an image of each virtual machine before the lease ends')
     .option('--idempotency-key <KEY>', 'the same command with the same key books only once');
   return complete(command, CREATE_HELP, async (connect, flags: CreateFlags) => {
     const { createLease } = await import('../lease/create.ts');

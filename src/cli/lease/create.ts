@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { StartupError } from '../../platform/index.ts';
 import { isOutage } from '../client/http-client.ts';
+import { shellQuote } from '../control-plane/data-dir.ts';
 import { type Demand, type DemandFlags, demandsIn } from './demand.ts';
 import { type LaunchFlags, launchIn, resolveLaunch } from './launch.ts';
 import { LeaseClient } from './lease-client.ts';
@@ -72,7 +73,7 @@ export async function createLease(connect: Connect, flags: CreateFlags): Promise
   };
   const lease = await new LeaseClient(connection.call).create(body, key).catch((error: unknown) => {
     if (!isOutage(error)) throw error;
-    const remedy = `To book it only once, run this again with --idempotency-key '${key}'`;
+    const remedy = `To book it only once, run this again with --idempotency-key ${shellQuote(key)}`;
     throw new StartupError(`The lease may have been booked. ${remedy}. ${error.message}`);
   });
   await print(flags, { lease }, describeBooking(lease));
