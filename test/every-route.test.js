@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { SIMULATED_HOST } from '../src/agent/index.ts';
 import { Rack } from './baremetal/support.js';
+import { DAY, iso, machines } from './reservation/support.js';
 import { Client } from './support/client.js';
 import { openCloud, Tenant } from './support/cloud.js';
 
@@ -19,6 +20,9 @@ const OPEN = [
   'GET /compute/v2.1',
   'GET /baremetal/',
   'GET /baremetal/v1',
+  'GET /reservation/',
+  'GET /reservation/versions',
+  'GET /reservation/v1',
   'GET /healthz',
 ];
 
@@ -77,6 +81,7 @@ const BODIES = {
   'PUT /baremetal/nodes/states/console/:id': { enabled: true },
   'PUT /baremetal/nodes/:id/management/boot_device': { boot_device: 'pxe' },
   'POST /baremetal/nodes/:id/vifs': { id: randomUUID() },
+  'PUT /reservation/v1/leases/:id': { name: 'taken' },
   addSecurityGroup: { addSecurityGroup: { name: 'default' } },
   removeSecurityGroup: { removeSecurityGroup: { name: 'default' } },
   'PUT /compute/v2.1/servers/:id': { server: { name: 'taken' } },
@@ -104,6 +109,7 @@ let owner;
 let stranger;
 let idOf;
 let baremetalIdOf;
+let reservationIdOf;
 
 /** A node that `owner` owns and has allocated. Some of its collections have the names of other APIs'. */
 async function furnishRack(admin) {
@@ -137,6 +143,28 @@ async function furnishRack(admin) {
     vifs: randomUUID(),
     connectors: randomUUID(),
     targets: randomUUID(),
+  };
+}
+
+/** A reservable node, with a lease of `owner`'s and a maintenance window. */
+async function furnishCalendar(admin) {
+  const rack = new Rack(admin);
+  await rack.api.ok('POST', '/nodes', { name: 'kept', driver: 'fake-hardware', resource_class: 'kept' });
+  await rack.provision('kept', 'manage');
+  await rack.provision('kept', 'provide');
+  const { host } = await admin.root.ok('POST', '/reservation/v1/os-hosts', { name: 'kept' });
+  const tomorrow = iso(Date.now() + DAY);
+  const asked = { name: 'mine', start_date: tomorrow, duration: '1h', reservations: [machines()] };
+  const { lease } = await owner.root.ok('POST', '/reservation/v1/leases', asked);
+  const window = { maintenance_window: { machines: ['kept'], start: 'now', end: tomorrow } };
+  return {
+    leases: lease.id,
+    reservations: lease.reservations[0].id,
+    'os-hosts': host.id,
+    properties: 'vcpus',
+    'lease-limits': owner.projectId,
+    'maintenance-windows': (await admin.berth.ok('POST', '/maintenance-windows', window)).maintenance_window
+      .id,
   };
 }
 
@@ -255,6 +283,7 @@ beforeAll(async () => {
   stranger = await cloud.admin.addTenant('stranger');
   idOf = await furnish(cloud.admin);
   baremetalIdOf = await furnishRack(cloud.admin);
+  reservationIdOf = await furnishCalendar(cloud.admin);
   routes = cloud.apis.flatMap(({ prefix, routes: own }) =>
     own.map((route) => ({
       ...route,
@@ -266,7 +295,8 @@ beforeAll(async () => {
 afterAll(() => cloud.stop());
 
 function call(client, { method, path, key, action, until, bodyTypes }) {
-  const ids = path.startsWith('/baremetal') ? baremetalIdOf : idOf;
+  const idsByApi = { baremetal: baremetalIdOf, reservation: reservationIdOf };
+  const ids = idsByApi[path.split('/')[1]] ?? { ...reservationIdOf, ...idOf };
   const url = path.replace('*', 'anything').replace(/([^/]+)(?:\/:\w+)+/g, (_, collection) => {
     expect(ids, `${key} needs an object in furnish()`).toHaveProperty([collection]);
     return `${collection}/${ids[collection]}`;
@@ -335,6 +365,7 @@ test("no list shows another project's objects", async () => {
   ].map((name) => idOf[name]);
   privateIds.push(
     ...['nodes', 'ports', 'portgroups', 'allocations', 'chassis'].map((name) => baremetalIdOf[name]),
+    ...['leases', 'reservations', 'maintenance-windows'].map((name) => reservationIdOf[name]),
   );
   for (const route of lists) {
     const { bytes } = await call(stranger.root, route);
@@ -357,7 +388,7 @@ test("a server cannot be made from another project's flavor, image, network, por
     expect((await stranger.request(fields)).status, JSON.stringify(fields)).toBe(400);
 });
 
-test("a reader changes none of its project's servers, nodes, images or networks", async () => {
+test("a reader changes none of its project's servers, nodes, leases, images or networks", async () => {
   const { identity } = cloud.admin;
   const [reader] = (await identity.ok('GET', '/roles?name=reader')).roles;
   const { user } = await identity.ok('POST', '/users', { user: { name: 'auditor', password: 'auditor' } });
@@ -367,7 +398,7 @@ test("a reader changes none of its project's servers, nodes, images or networks"
   const writes = routes.filter(
     ({ method, path }) =>
       !['GET', 'HEAD'].includes(method) &&
-      /\/(servers|networks|subnets|ports|subnetpools|routers|floatingips|security-groups|os-server-groups|nodes)\b|v2\/images(?!.*(import|stage|locations))/.test(
+      /\/(servers|networks|subnets|ports|subnetpools|routers|floatingips|security-groups|os-server-groups|nodes|leases)\b|v2\/images(?!.*(import|stage|locations))/.test(
         path,
       ),
   );

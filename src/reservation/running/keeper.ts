@@ -4,7 +4,7 @@ import type { Reservations } from '../context.ts';
 import { degradedIds, readAgenda, startedIds } from '../leases/store.ts';
 import { clearBackfill } from './backfill.ts';
 import { type Awaiting, reviewLease } from './review.ts';
-import { leasesAtRisk, tidyMachines } from './tidy.ts';
+import { holdsAtRisk, leasesOf, tidyMachines } from './tidy.ts';
 
 const RETRY_MS = 2000;
 /** A timer does not notice when the system's clock is set. */
@@ -24,6 +24,8 @@ export class Keeper {
   readonly #rs: Reservations;
   readonly #machineIds = new Set<string>();
   readonly #leaseIds = new Set<string>();
+  /** The machines whose next change may be the end of a lease's trouble. */
+  readonly #unsoundIds = new Set<string>();
   readonly #awaitingServers = new Set<string>();
   readonly #awaitingMachines = new Set<string>();
   /** By lease, when a review that failed may be tried again. */
@@ -144,12 +146,15 @@ export class Keeper {
     this.#hasActionEnded = false;
 
     const machineIds = drained(this.#machineIds);
-    const hasFreedRoom = this.#hasFreedRoom;
+    const wereUnsound = machineIds.filter((id) => this.#unsoundIds.delete(id));
+    const hasFreedRoom = this.#hasFreedRoom || wereUnsound.length > 0;
     this.#hasFreedRoom = false;
     try {
       await tidyMachines(rs, machineIds);
       if (machineIds.length > 0) add(this.#awaitingMachines);
-      add(await leasesAtRisk(rs, machineIds));
+      const atRisk = holdsAtRisk(rs, machineIds);
+      for (const { rootId } of atRisk) this.#unsoundIds.add(rootId);
+      add(await leasesOf(rs, atRisk));
       if (hasFreedRoom) add(await rs.db.read(degradedIds));
     } catch (error) {
       for (const id of machineIds) this.#machineIds.add(id);

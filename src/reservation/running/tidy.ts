@@ -22,20 +22,24 @@ export async function tidyMachines(rs: Reservations, ids: readonly string[]): Pr
   await writeCalendar(rs, async (tx) => {
     const spent = untidy.flatMap((id) => spentOn(rs, id));
     await rs.placement.holds.replace(tx, spent, []);
+    if (spent.length > 0) tx.afterCommit(() => rs.events.emit('roomFreed'));
     for (const id of untidy) {
       if (hasStaleSlots(rs, id)) await syncSlots(rs, tx, id);
     }
   });
 }
 
-/** The leases that have a hold on one of these machines that is not sound, soonest first. */
-export async function leasesAtRisk(rs: Reservations, ids: readonly string[]): Promise<string[]> {
+/** The leases' holds on these machines that are not sound. */
+export function holdsAtRisk(rs: Reservations, ids: readonly string[]): Hold[] {
   const plan = new Plan(groundOf(rs));
   const holds = ids.flatMap((id) => rs.placement.holds.timelineOf(id).holds);
-  const holderIds = holds
-    .filter((hold) => hold.kind === 'lease' && !plan.isSound(hold))
-    .map((hold) => hold.holderId);
-  if (holderIds.length === 0) return [];
+  return holds.filter((hold) => hold.kind === 'lease' && !plan.isSound(hold));
+}
+
+/** The ids of the leases that have these holds, soonest first. */
+export async function leasesOf(rs: Reservations, holds: readonly Hold[]): Promise<string[]> {
+  if (holds.length === 0) return [];
+  const holderIds = holds.map((hold) => hold.holderId);
   const bookers = [...(await rs.db.read((reader) => bookersOf(reader, holderIds))).values()];
   return bookers.sort((a, b) => a.start - b.start).map(({ leaseId }) => leaseId);
 }
