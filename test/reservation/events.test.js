@@ -4,7 +4,7 @@ import { serve } from '../support/command.js';
 import { startMailbox } from '../support/mailbox.js';
 import { storageForTest } from '../support/storage.js';
 import { startWebhook } from '../support/webhook.js';
-import { iso, launchOf, MINUTE, machines, Site, startSite } from './support.js';
+import { iso, launchOf, MINUTE, machines, named, Site, startSite } from './support.js';
 
 async function imagesOf({ tenant }) {
   const { images } = await tenant.image.ok('GET', `/images?owner=${tenant.projectId}`);
@@ -54,6 +54,25 @@ test('before_end takes a snapshot of each VM, and again if the lease is extended
   await alice.change(lease, { extend_by: '1h' });
   await site.travelTo(3.5);
   await eventually(() => imagesOf(alice)).toEqual([image, image]);
+});
+
+test('a server that comes after the warning gets its snapshot at the end, or the lease says that it could not', async () => {
+  const { site, alice } = await startSite({ hosts: 1, nodes: 1 });
+  const asked = machines(1, { before_end: 'snapshot' });
+  const onNode = await alice.ask('now', 0, { ...named('n1'), before_end: 'snapshot' });
+  expect([onNode.status, onNode.body.error_message]).toEqual([
+    400,
+    expect.stringMatching(/bare-metal nodes/),
+  ]);
+  const lease = await alice.start(0, asked);
+  const server = await alice.bootOn(lease, site.vmBoot);
+  const busy = await alice.bootOn(lease, { ...site.vmBoot, name: 'busy' });
+  await alice.tenant.perform(busy.id, { rescue: {} });
+
+  await site.travelTo(0);
+  const ended = await alice.until(lease, 'TERMINATED');
+  expect(await imagesOf(alice)).toEqual([{ serverId: server.id, status: 'active' }]);
+  expect(ended.degraded_reasons).toEqual([expect.stringMatching(/got no snapshot: busy\.$/)]);
 });
 
 test('after downtime the events catch up in order: snapshot, end, and only then the next start', async () => {

@@ -137,6 +137,7 @@ async function furnish(
     buildingIds: [],
     failedIds: [],
     launchFailures: [],
+    snapshotIds: [],
   };
 }
 

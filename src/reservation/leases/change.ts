@@ -6,7 +6,7 @@ import { rehearse } from '../running/launch.ts';
 import { requireLease } from './access.ts';
 import { checkEnd, checkStart, floorToMinute, readDate, readLength, readWarning } from './dates.ts';
 import { type Asked, isOver, type Lease, type Reservation, warningAt } from './lease.ts';
-import { type Period, resolve } from './needs.ts';
+import { noSnapshotOfNodes, type Period, resolve } from './needs.ts';
 import { type Revision, replan } from './replan.ts';
 import { saveLease } from './store.ts';
 
@@ -46,6 +46,10 @@ function checkRunningInstances({ asked: before }: Reservation, after: Asked): vo
   throw conflict('Once an instance reservation has started, only its amount can change, and only upward.');
 }
 
+function hasNode({ placement, pool }: Reservations, { id }: Reservation): boolean {
+  return placement.holds.heldBy(id).some(({ rootId }) => pool.byId(rootId)?.kind === 'node');
+}
+
 async function revise(
   rs: Reservations,
   tx: Transaction,
@@ -64,9 +68,13 @@ async function revise(
     const edit = edits.get(before.id);
     const asked = edit?.(before.asked) ?? before.asked;
     if (edit && before.flavor && lease.status !== 'PENDING') checkRunningInstances(before, asked);
-    const { min, max, beforeEnd } = asked;
-    const isSameSort = JSON.stringify({ ...before.asked, min, max, beforeEnd }) === JSON.stringify(asked);
-    const resolved = isSameSort ? { asked } : await resolve(rs, tx, caller, asked, lease.launch?.flavor);
+    const { min, max } = asked;
+    if (asked.beforeEnd === 'snapshot' && hasNode(rs, before) && lease.status !== 'PENDING')
+      throw noSnapshotOfNodes();
+    const isSameSort = JSON.stringify({ ...before.asked, min, max }) === JSON.stringify(asked);
+    // A running reservation of instances keeps the flavor that it was booked with.
+    const isSettled = isSameSort || (before.flavor !== undefined && lease.status !== 'PENDING');
+    const resolved = isSettled ? { asked } : await resolve(rs, tx, caller, asked, lease.launch?.flavor);
     const after = { ...before, ...resolved, launchFailures: edit ? [] : before.launchFailures };
     revisions.push({ before, after, isEdited: edit !== undefined });
   }
@@ -108,9 +116,14 @@ async function apply(
   const period = periodAfter(lease, change, now);
   const revisions = await revise(rs, tx, caller, lease, change);
   if (change.beforeEnd !== undefined) lease.warning_ms = readWarning(change.beforeEnd, period, now);
+  const isLonger = period.end > lease.end_at;
   if (period.end <= now) lease.end_at = period.end;
   else await reschedule(rs, tx, lease, period, revisions);
   if (warningAt(lease) > now) lease.is_warned = 0;
+  // What is done in the time gained is worth a snapshot too.
+  if (isLonger || !lease.is_warned) {
+    for (const reservation of lease.reservations) reservation.snapshotIds = [];
+  }
   lease.wake_at = now;
 }
 

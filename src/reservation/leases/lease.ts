@@ -47,6 +47,8 @@ export interface Reservation extends Resolved {
   /** The nodes that failed one of those, and so are no spares for it. */
   failedIds: string[];
   launchFailures: string[];
+  /** The servers that have had their `before_end` snapshot. */
+  snapshotIds: string[];
 }
 
 /** The servers that a lease makes at its start, one for each machine or instance. */

@@ -1,7 +1,15 @@
 import { type Flavor, findUsableFlavor, plainFlavor, shapeOf } from '../../compute/index.ts';
-import { ApiError, type Caller, invalidField, isoSeconds, type Reader } from '../../platform/index.ts';
+import {
+  ApiError,
+  type Caller,
+  invalidField,
+  isoSeconds,
+  type Reader,
+  unsupported,
+} from '../../platform/index.ts';
 import type { Reservations } from '../context.ts';
 import { allowedFrom, type Standing } from '../fair-use/limits.ts';
+import { meets } from '../machines/filter.ts';
 import { hiddenFrom, readFilter } from '../machines/properties.ts';
 import { describeShortfall, type Need, type Shortfall } from '../planning/admission.ts';
 import { earliestStart } from '../planning/earliest.ts';
@@ -49,6 +57,21 @@ function wishesForLaunch(rs: Reservations, flavor: Flavor | undefined): Omit<Wis
   return { kind: each === null ? 'node' : 'host', nodeClass, traits, roomFor: each ?? undefined };
 }
 
+export function noSnapshotOfNodes(): ApiError {
+  return unsupported('a before_end of snapshot on bare-metal nodes');
+}
+
+/** Only a virtual machine can be made an image of, so a reservation that asks for that gets VM hosts. */
+function withSnapshots({ pool }: Reservations, { beforeEnd }: Asked, wishes: Wishes): Wishes {
+  if (beforeEnd !== 'snapshot' || wishes.kind === 'host') return wishes;
+  const matching = pool
+    .all()
+    .filter(({ properties }) => wishes.conditions.every((each) => meets(properties, each)));
+  const areAllNodes = matching.length > 0 && matching.every(({ kind }) => kind === 'node');
+  if (wishes.kind === 'node' || areAllNodes) throw noSnapshotOfNodes();
+  return { ...wishes, kind: 'host' };
+}
+
 /** Throws a 400 for a filter or a flavor that makes no sense. */
 export async function resolve(
   rs: Reservations,
@@ -65,12 +88,8 @@ export async function resolve(
   ];
   const flavor = await flavorFor(reader, caller, asked);
   if (!flavor) {
-    return {
-      asked,
-      each: null,
-      terms: JSON.stringify({ conditions, ...wishesForLaunch(rs, launchFlavor) }),
-      flavor,
-    };
+    const wishes = withSnapshots(rs, asked, { conditions, ...wishesForLaunch(rs, launchFlavor) });
+    return { asked, each: null, terms: JSON.stringify(wishes), flavor };
   }
   if (launchFlavor)
     throw invalidField('launch', `It takes no flavor_id beside ${asked.type}, which has its own.`);
@@ -86,7 +105,12 @@ export async function resolve(
   };
   // With no root disk a guest would take whatever its image needs, which nobody can promise ahead of time.
   const rootDiskGb = each === null ? flavor.rootDiskGb : Math.max(1, flavor.rootDiskGb);
-  return { asked, each, terms: JSON.stringify(wishes), flavor: { ...flavor, rootDiskGb } };
+  return {
+    asked,
+    each,
+    terms: JSON.stringify(withSnapshots(rs, asked, wishes)),
+    flavor: { ...flavor, rootDiskGb },
+  };
 }
 
 /** The holds last until the cleaning after the lease is over. */

@@ -1,5 +1,5 @@
-import { removeFixtures, removeTenant, snapshotTenant, type Tenant, tenantsOf } from '../../compute/index.ts';
-import { isoSeconds, MINUTE_MS, type Reader, type Transaction } from '../../platform/index.ts';
+import { removeFixtures, removeTenant, type Tenant, tenantsOf } from '../../compute/index.ts';
+import { MINUTE_MS, type Reader, type Transaction } from '../../platform/index.ts';
 import type { Reservations } from '../context.ts';
 import { type Lease, setStatus } from '../leases/lease.ts';
 import { Draft } from '../planning/draft.ts';
@@ -8,26 +8,7 @@ import { giveBack, release } from './handover.ts';
 import { holdsOf } from './seating.ts';
 
 /** How long after the end a server is spared for a snapshot that is under way. */
-export const SNAPSHOT_GRACE_MS = 10 * MINUTE_MS;
-
-const LONGEST_NAME = 200;
-
-/** Begins an image of each virtual machine of the reservations that ask for it. */
-export async function takeSnapshots(rs: Reservations, tx: Transaction, lease: Lease): Promise<void> {
-  const wanting = lease.reservations.filter(({ asked: { beforeEnd } }) => {
-    return (beforeEnd === 'default' ? rs.settings.beforeEnd : beforeEnd) === 'snapshot';
-  });
-  const ids = wanting.map(({ id }) => id);
-  for (const { id, name, rootId = '' } of await tenantsOf(rs.compute, tx, ids)) {
-    if (rs.pool.byId(rootId)?.kind !== 'host') continue;
-    const imageName = `${name.slice(0, LONGEST_NAME)}-${isoSeconds(rs.clock.now())}`;
-    if (await snapshotTenant(rs.compute, tx, id, imageName)) continue;
-    rs.log.warn(
-      { lease: lease.id, server: id },
-      'A server was busy, failed or out of reach, and got no snapshot',
-    );
-  }
-}
+const SNAPSHOT_GRACE_MS = 10 * MINUTE_MS;
 
 /** A server that is shelved and on no host holds nothing, and its image may be all that its owner has. */
 async function remainingOf(rs: Reservations, reader: Reader, lease: Lease): Promise<Tenant[]> {

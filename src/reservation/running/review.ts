@@ -5,10 +5,11 @@ import { type Reservations, writeCalendar } from '../context.ts';
 import { isOver, type Lease, setStatus, warningAt } from '../leases/lease.ts';
 import { findLease, saveLease } from '../leases/store.ts';
 import type { NoticeKind } from '../notices/index.ts';
-import { beginEnd, finishEnd, takeSnapshots } from './ending.ts';
+import { beginEnd, finishEnd } from './ending.ts';
 import { grant } from './handover.ts';
 import { followBuilds, LaunchRefused, launchOn } from './launch.ts';
 import { awaitedBy, findSeats, fix, mend } from './seating.ts';
+import { takeSnapshots } from './snapshots.ts';
 import { assess, PATIENCE_MS } from './troubles.ts';
 
 /** What would make it worth looking at a lease again before it is due. */
@@ -70,21 +71,28 @@ async function run(
   for (const reservation of lease.reservations) await followBuilds(rs, tx, reservation);
 }
 
-/** After downtime this comes before the end, which then spares the snapshots that it has begun. */
 async function warnIfDue(rs: Reservations, tx: Transaction, lease: Lease): Promise<void> {
   const now = rs.clock.now();
-  if (lease.status !== 'ACTIVE' || lease.is_warned || lease.deleted_at !== null || now < warningAt(lease))
-    return;
+  if (lease.status !== 'ACTIVE' || lease.is_warned || now < warningAt(lease)) return;
   lease.is_warned = 1;
   await takeSnapshots(rs, tx, lease);
-  if (now < lease.end_at) await notify(rs, tx, lease, 'ending');
+  await notify(rs, tx, lease, 'ending');
+}
+
+/** What only the clock's end does. Whoever deletes a lease wants nothing of it kept. */
+async function expire(rs: Reservations, tx: Transaction, lease: Lease): Promise<void> {
+  if (lease.status !== 'ACTIVE') lease.troubles = ['It ended before it could start.'];
+  const missed = await takeSnapshots(rs, tx, lease);
+  if (missed.length === 0) return;
+  lease.troubles.push(
+    `These servers were busy, failed or out of reach, and got no snapshot: ${missed.join(', ')}.`,
+  );
 }
 
 async function end(rs: Reservations, tx: Transaction, lease: Lease): Promise<void> {
   if (lease.status !== 'TERMINATING') {
     const isTold = lease.status === 'ACTIVE' || lease.deleted_at === null;
-    if (lease.status !== 'ACTIVE' && lease.deleted_at === null)
-      lease.troubles = ['It ended before it could start.'];
+    if (lease.deleted_at === null) await expire(rs, tx, lease);
     await beginEnd(rs, tx, lease);
     if (isTold) await notify(rs, tx, lease, 'ended');
   }
@@ -119,7 +127,6 @@ export async function advance(
     return NOTHING;
   }
   if (isOver(lease, rs.clock.now())) {
-    await warnIfDue(rs, tx, lease);
     await end(rs, tx, lease);
   } else {
     const known = lease.troubles;
