@@ -26,6 +26,8 @@ export function peakOf(holds: readonly Hold[], resourceClass: string): number {
 export class Timeline {
   static readonly EMPTY = new Timeline([]);
   readonly holds: readonly Hold[];
+  /** Planning asks thousands of timelines in turn, and these lie together in memory where the holds do not. */
+  readonly #starts: number[] = [];
   /** For each position, the latest end so far. It never falls, so it can be bisected where ends cannot. */
   readonly #reach: number[] = [];
 
@@ -34,13 +36,15 @@ export class Timeline {
     let reach = 0;
     for (const hold of this.holds) {
       reach = Math.max(reach, hold.end);
+      this.#starts.push(hold.start);
       this.#reach.push(reach);
     }
   }
 
   with(removed: readonly Hold[], added: readonly Hold[]): Timeline {
-    const kept = this.holds.filter((hold) => !removed.some((gone) => gone.holderId === hold.holderId));
-    return new Timeline([...kept, ...added]);
+    if (removed.length === 0) return new Timeline(this.holds.concat(added));
+    const gone = new Set(removed.map((hold) => hold.holderId));
+    return new Timeline(this.holds.filter((hold) => !gone.has(hold.holderId)).concat(added));
   }
 
   heldBy(holderId: string): Hold | undefined {
@@ -58,26 +62,39 @@ export class Timeline {
     return position === 0 ? 0 : (this.#reach[position - 1] as number);
   }
 
+  /** When the first hold that has not ended by then starts: no later than the instant if it is held, or Infinity. */
+  freeUntil(instant: number): number {
+    return this.#startAt(this.#positionAfter(instant));
+  }
+
   isFree(start: number, end: number): boolean {
-    return (this.firstAfter(start)?.start ?? end) >= end;
+    return this.freeUntil(start) >= end;
   }
 
   /** The first start, from `from` on and a multiple of `step` after any hold, at which nothing is held for so long. */
   nextGap(from: number, length: number, step: number): number {
     let start = from;
-    for (let position = this.#positionAfter(from); position < this.holds.length; position++) {
-      const hold = this.holds[position] as Hold;
-      if (hold.start >= start + length) break;
-      start = Math.max(start, Math.ceil(hold.end / step) * step);
+    for (let position = this.#positionAfter(from); this.#startAt(position) < start + length; position++) {
+      start = Math.max(start, Math.ceil((this.#reach[position] as number) / step) * step);
     }
     return start;
   }
 
+  /** Visits each part of the interval in which nothing is held. */
+  forEachGap(start: number, end: number, visit: (from: number, until: number) => void): void {
+    let from = start;
+    for (let position = this.#positionAfter(start); from < end; position++) {
+      const until = Math.min(end, this.#startAt(position));
+      if (until > from) visit(from, until);
+      if (until === end) return;
+      from = this.#reach[position] as number;
+    }
+  }
+
   overlapping(start: number, end: number): Hold[] {
     const found: Hold[] = [];
-    for (let position = this.#positionAfter(start); position < this.holds.length; position++) {
+    for (let position = this.#positionAfter(start); this.#startAt(position) < end; position++) {
       const hold = this.holds[position] as Hold;
-      if (hold.start >= end) break;
       if (hold.end > start) found.push(hold);
     }
     return found;
@@ -96,8 +113,13 @@ export class Timeline {
     return room;
   }
 
+  #startAt(position: number): number {
+    return position < this.#starts.length ? (this.#starts[position] as number) : Number.POSITIVE_INFINITY;
+  }
+
   #positionAfter(instant: number): number {
-    let [low, high] = [0, this.#reach.length];
+    let low = 0;
+    let high = this.#reach.length;
     while (low < high) {
       const middle = (low + high) >> 1;
       if ((this.#reach[middle] as number) > instant) high = middle;

@@ -1,6 +1,7 @@
 import type { Amounts, Hold, Timeline } from '../../placement/index.ts';
 import type { Machine } from '../machines/machine.ts';
-import { type Ground, matches, wishesOf } from './ground.ts';
+import type { Ground } from './ground.ts';
+import { findSuited } from './suited.ts';
 
 /** How many times one request may look at a machine in order to move other leases. */
 export const USUAL_EFFORT = 100_000;
@@ -10,6 +11,8 @@ export class Draft {
   readonly ground: Ground;
   /** What is left of the effort. Only rearranging is cut short by it. */
   effort: number;
+  /** The machine of each change and of each that was taken back, for an index to catch up from. */
+  readonly touched: string[] = [];
   readonly #changed = new Map<string, Timeline>();
   readonly #undo: [id: string, before: Timeline | undefined][] = [];
   readonly #suited = new Map<string, readonly Machine[]>();
@@ -46,6 +49,7 @@ export class Draft {
   }
 
   change(id: string, removed: readonly Hold[], added: readonly Hold[]): void {
+    this.touched.push(id);
     this.#undo.push([id, this.#changed.get(id)]);
     this.#changed.set(id, this.timelineOf(id).with(removed, added));
   }
@@ -55,6 +59,7 @@ export class Draft {
     const mark = this.#undo.length;
     if (work()) return true;
     for (const [id, before] of this.#undo.splice(mark).reverse()) {
+      this.touched.push(id);
       if (before) this.#changed.set(id, before);
       else this.#changed.delete(id);
     }
@@ -66,9 +71,7 @@ export class Draft {
     const key = each === null ? terms : terms + JSON.stringify(each);
     let suited = this.#suited.get(key);
     if (!suited) {
-      const { ground } = this;
-      const wishes = wishesOf(terms);
-      suited = ground.machines.filter((machine) => !machine.fault && matches(ground, machine, wishes, each));
+      suited = findSuited(this.ground, terms, each);
       this.#suited.set(key, suited);
     }
     return suited;
@@ -87,9 +90,11 @@ export class Draft {
   changes(): [removed: Hold[], added: Hold[]] {
     const [removed, added]: [Hold[], Hold[]] = [[], []];
     for (const [id, timeline] of this.#changed) {
-      const [before, after] = [new Set(this.ground.timelineOf(id).holds), new Set(timeline.holds)];
-      removed.push(...[...before].filter((hold) => !after.has(hold)));
-      added.push(...[...after].filter((hold) => !before.has(hold)));
+      const unseen = new Set(this.ground.timelineOf(id).holds);
+      for (const hold of timeline.holds) {
+        if (!unseen.delete(hold)) added.push(hold);
+      }
+      removed.push(...unseen);
     }
     return [removed, added];
   }

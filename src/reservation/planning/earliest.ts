@@ -3,12 +3,16 @@ import type { Machine } from '../machines/machine.ts';
 import { type Need, placeMinimums } from './admission.ts';
 import { USUAL_EFFORT } from './draft.ts';
 import type { Ground } from './ground.ts';
+import { crowdsFor } from './headroom.ts';
 import { Plan } from './plan.ts';
 import { TimeQueue } from './queue.ts';
 
 const NEVER = Number.POSITIVE_INFINITY;
 /** Of starts at which each reservation would fit by itself, but not all together or not within the project's limit. */
 const MOST_NEAR_MISSES = 100;
+
+/** The first start, in whole minutes from the given one on, that meets some condition. */
+type Finder = (from: number) => number;
 
 export interface Search {
   readonly ground: Ground;
@@ -69,13 +73,13 @@ function firstFree(plan: Plan, need: Need, from: number): number {
   return NEVER;
 }
 
-/** Each need may put the start off, and the others must then be asked again. */
-function firstFreeForEach(plan: Plan, needs: readonly Need[], from: number): number {
+/** Each may put the start off, and the others must then be asked again. */
+function firstForAll(finders: readonly Finder[], from: number): number {
   let start = from;
-  for (let [position, agreed] = [0, 0]; agreed < needs.length && start < NEVER; position++) {
-    const free = firstFree(plan, needs[position % needs.length] as Need, start);
-    agreed = free === start ? agreed + 1 : 1;
-    start = free;
+  for (let position = 0, agreed = 0; agreed < finders.length && start < NEVER; position++) {
+    const found = (finders[position % finders.length] as Finder)(start);
+    agreed = found === start ? agreed + 1 : 1;
+    start = found;
   }
   return start;
 }
@@ -104,9 +108,10 @@ function tryStart(plan: Plan, { needs, allowedFrom }: Search, start: number): nu
 function firstWithoutMoving(search: Search, from: number): number {
   const { ground, needs } = search;
   const plan = new Plan(ground, 0);
+  const finders = needs.map((need) => (start: number) => firstFree(plan, need, start));
   let start = from;
   for (let misses = 0; start < NEVER && misses < MOST_NEAR_MISSES; misses++) {
-    const free = firstFreeForEach(plan, needs, start);
+    const free = firstForAll(finders, start);
     if (free === NEVER) return NEVER;
     start = tryStart(plan, search, free);
     if (start === free) return start;
@@ -121,17 +126,24 @@ function firstWithoutMoving(search: Search, from: number): number {
 }
 
 /**
- * The earliest start, in whole minutes from `after` on, that admission takes. It finds the first that needs no moves,
- * and then tries the earlier ones with moves, for as long as one admission's effort lasts.
+ * The earliest start, in whole minutes from `after` on, that admission takes. It tries those at which enough machines
+ * are left by count, with moves, for as long as one admission's effort lasts. Then it takes the first that needs none.
  */
 export function earliestStart(search: Search, after: number): number | undefined {
-  const from = ceilToMinute(after);
-  const certain = firstWithoutMoving(search, from);
   const plan = new Plan(search.ground, USUAL_EFFORT);
-  for (let start = from; start < certain && plan.effort > 0; ) {
+  const finders = crowdsFor(plan, search.needs).map((crowd) => (from: number) => crowd.firstLull(from));
+  let start = ceilToMinute(after);
+  while (start < NEVER) {
+    start = firstForAll(finders, start);
+    if (start === NEVER) break;
     const next = tryStart(plan, search, start);
-    if (next === start) return start;
+    // A try that was cut short proves nothing, as admission would have gone on in another way.
+    if (plan.effort <= 0) {
+      start = firstWithoutMoving(search, start);
+      break;
+    }
+    if (next === start) break;
     start = next;
   }
-  return certain < NEVER ? certain : undefined;
+  return start < NEVER ? start : undefined;
 }

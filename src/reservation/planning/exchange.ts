@@ -1,89 +1,108 @@
 import type { Hold } from '../../placement/index.ts';
 import type { Machine } from '../machines/machine.ts';
 import { type Draft, holdOn } from './draft.ts';
-import { matches, wishesOf } from './ground.ts';
+import { Gaps } from './gaps.ts';
+import { ANY_TERMS } from './suited.ts';
+import { canGo, type MachineTest, tradeAway } from './trade.ts';
 
-// Two machines can trade all that they have between two instants at which neither is held. Among like machines, such
-// trades free one for any interval in which they are never all taken at once.
+/** For each hold that is sent away. */
+const TARGETS_TRIED = 3;
+/** Each time that the trades are stuck. */
+const GUESTS_TRIED = 4;
 
-const LONGEST_CHAIN = 48;
-const PARTNERS_COMPARED = 8;
+/**
+ * Frees whole machines of whole holds. Trades do that among like machines. Where all of a sort are taken, a guest is
+ * sent away first: a hold on one of them that would do as well on another sort.
+ */
+export class Exchange {
+  readonly #draft: Draft;
+  readonly #gaps: Gaps[] = [];
+  readonly #guests = new Map<string, readonly Hold[]>();
+  /** Those for which no other place was found, and none is sought again. */
+  readonly #staying = new Set<Hold>();
 
-interface Trade {
-  readonly partner: Machine;
-  readonly given: readonly Hold[];
-  readonly taken: readonly Hold[];
-  /** Until when the machine is free afterwards, up to the end of what is wanted. */
-  readonly freeUntil: number;
-}
+  constructor(draft: Draft) {
+    this.#draft = draft;
+  }
 
-function canGo(draft: Draft, hold: Hold, machine: Machine): boolean {
-  if (hold.each !== null || !draft.isMovable(hold) || machine.fault) return false;
-  return matches(draft.ground, machine, wishesOf(hold.terms), null) && draft.wouldBeOnTime(hold, machine);
-}
+  /** After a failure, the caller takes back the moves that were made. */
+  free(machine: Machine, start: number, end: number): boolean {
+    const draft = this.#draft;
+    const blockers = draft.timelineOf(machine.id).overlapping(start, end);
+    if (blockers.length === 0) return true;
+    if (blockers.some((hold) => hold.each !== null || !draft.isMovable(hold))) return false;
 
-/** The holds of both that are chained to the blocker by overlaps, if all of them can change places. */
-function chainOf(
-  draft: Draft,
-  machine: Machine,
-  partner: Machine,
-  blocker: Hold,
-): [Hold[], Hold[]] | undefined {
-  let { start, end } = blocker;
-  while (true) {
-    const given = draft.timelineOf(machine.id).overlapping(start, end);
-    const taken = draft.timelineOf(partner.id).overlapping(start, end);
-    const all = [...given, ...taken];
-    draft.effort -= all.length;
-    if (all.length > LONGEST_CHAIN || !all.every((hold) => draft.isMovable(hold))) return undefined;
-
-    const from = Math.min(...all.map((hold) => hold.start));
-    const to = Math.max(...all.map((hold) => hold.end));
-    if (from === start && to === end) {
-      const canAllGo =
-        given.every((hold) => canGo(draft, hold, partner)) &&
-        taken.every((hold) => canGo(draft, hold, machine));
-      return canAllGo ? [given, taken] : undefined;
+    const clearing = { machine, start, end, gaps: this.#gapsOver(start, end, 0), isPartner: () => true };
+    while (draft.effort > 0) {
+      const blocker = tradeAway(draft, clearing);
+      if (!blocker) return true;
+      if (blocker.each !== null || !draft.isMovable(blocker)) return false;
+      const hasLeft = this.#sendAway(blocker, (other) => other !== machine);
+      if (!hasLeft && !this.#sendGuestAway(blocker, start, end)) return false;
     }
-    [start, end] = [from, to];
+    return false;
   }
-}
 
-function bestTrade(
-  draft: Draft,
-  machine: Machine,
-  blocker: Hold & { readonly terms: string },
-  instant: number,
-  end: number,
-): Trade | undefined {
-  const partners = draft.suitedTo(blocker.terms, null);
-  let best: Trade | undefined;
-  let compared = 0;
-  for (let step = 0; step < partners.length && draft.effort-- > 0; step++) {
-    // From a place of its own, so that the trades of one request do not all search the same used-up partners first.
-    const partner = partners[(machine.row.number + step) % partners.length] as Machine;
-    const freeUntil = Math.min(end, draft.timelineOf(partner.id).firstAfter(instant)?.start ?? end);
-    if (freeUntil <= (best?.freeUntil ?? instant)) continue;
-    const chain = chainOf(draft, machine, partner, blocker);
-    if (!chain) continue;
-    best = { partner, given: chain[0], taken: chain[1], freeUntil };
-    if (freeUntil === end || ++compared === PARTNERS_COMPARED) break;
+  /** So that a machine that suits the blocker is free where the trades are stuck. */
+  #sendGuestAway(blocker: Hold & { readonly terms: string }, start: number, end: number): boolean {
+    const draft = this.#draft;
+    const instant = Math.max(start, blocker.start);
+    const isOtherSort: MachineTest = (machine) => !canGo(draft, blocker, machine);
+    let tried = 0;
+    for (const guest of this.#guestsAmong(blocker.terms, start, end)) {
+      if (guest.start > instant || guest.end <= instant || this.#staying.has(guest)) continue;
+      if (draft.timelineOf(guest.rootId).firstAfter(instant) !== guest) continue;
+      if (this.#sendAway(guest, isOtherSort)) return true;
+      if (++tried === GUESTS_TRIED) break;
+    }
+    return false;
   }
-  return best;
-}
 
-/** Frees the whole machine over the interval by trades. After a failure, the caller takes back those that were made. */
-export function tradeFree(draft: Draft, machine: Machine, start: number, end: number): boolean {
-  while (true) {
-    const blocker = draft.timelineOf(machine.id).firstAfter(start);
-    if (!blocker || blocker.start >= end) return true;
-    if (blocker.each !== null || !draft.isMovable(blocker)) return false;
-    const trade = bestTrade(draft, machine, blocker, Math.max(start, blocker.start), end);
-    if (!trade) return false;
+  /** The shortest first, as those are the easiest to place. */
+  #guestsAmong(terms: string, start: number, end: number): readonly Hold[] {
+    const draft = this.#draft;
+    const machines = draft.suitedTo(terms, null);
+    if (machines.length === draft.suitedTo(ANY_TERMS, null).length) return [];
+    const key = `${start} ${end} ${terms}`;
+    const known = this.#guests.get(key);
+    if (known) return known;
 
-    const { partner, given, taken } = trade;
-    const on = ({ id }: Machine, holds: readonly Hold[]): Hold[] => holds.map((hold) => holdOn(id, hold));
-    draft.change(machine.id, given, on(machine, taken));
-    draft.change(partner.id, taken, on(partner, given));
+    const guests = machines
+      .flatMap(({ id }) => draft.timelineOf(id).overlapping(start, end))
+      .filter((hold) => hold.each === null && draft.isMovable(hold) && hold.terms !== terms)
+      .sort((a, b) => a.end - a.start - (b.end - b.start));
+    draft.effort -= machines.length;
+    this.#guests.set(key, guests);
+    return guests;
+  }
+
+  /** Moves the hold alone, to a machine that trades among the partners have freed for it. */
+  #sendAway(hold: Hold, isPartner: MachineTest): boolean {
+    const draft = this.#draft;
+    if (this.#staying.has(hold) || draft.effort <= 0) return false;
+    const { start, end } = hold;
+    // With a margin, as the next hold to be sent away is likely to lie about here too.
+    const gaps = this.#gapsOver(start, end, (end - start) / 2);
+    const targets: Machine[] = [];
+    gaps.visitAt(start, ({ machine }) => {
+      if (isPartner(machine) && canGo(draft, hold, machine)) targets.push(machine);
+      return targets.length < TARGETS_TRIED;
+    });
+    for (const machine of targets) {
+      if (!draft.attempt(() => !tradeAway(draft, { machine, start, end, gaps, isPartner }))) continue;
+      draft.remove(hold);
+      draft.put(holdOn(machine.id, hold));
+      return true;
+    }
+    this.#staying.add(hold);
+    return false;
+  }
+
+  #gapsOver(start: number, end: number, margin: number): Gaps {
+    const known = this.#gaps.find((gaps) => gaps.covers(start, end));
+    if (known) return known;
+    const gaps = new Gaps(this.#draft, start - margin, end + margin);
+    this.#gaps.push(gaps);
+    return gaps;
   }
 }

@@ -1,12 +1,14 @@
 import type { Amounts, Hold } from '../../placement/index.ts';
-import { DAY_MS } from '../../platform/index.ts';
 import type { Machine } from '../machines/machine.ts';
 import { Draft, holdOn, USUAL_EFFORT } from './draft.ts';
-import { tradeFree } from './exchange.ts';
+import { Exchange } from './exchange.ts';
 import { type Ground, matches, wishesOf } from './ground.ts';
+import { headroomFor } from './headroom.ts';
+import { easiestToClear, ranksOf, Shortlist, slackOn } from './preference.ts';
+import type { MachineTest } from './trade.ts';
 
-/** Beyond this, one gap is as useful as another. */
-const WIDEST_GAP_MS = 14 * DAY_MS;
+/** The machines are tried easiest first, so after this many in a row the rest are not worth the time. */
+const MOST_FAILURES = 24;
 
 /** Some units, on whichever machines match. */
 export interface Demand {
@@ -19,22 +21,10 @@ export interface Demand {
   readonly isFixed: boolean;
 }
 
-type MachineTest = (machine: Machine) => boolean;
+/** Puts the hold on the machine by moving others, or changes nothing. */
+type Way = (machine: Machine, hold: Hold) => boolean;
 
-interface Offer {
-  readonly machine: Machine;
-  readonly room: number;
-  /** Lower is better, and the first that differs decides. */
-  readonly costs: readonly number[];
-}
-
-function byCosts(a: Offer, b: Offer): number {
-  for (const [position, cost] of a.costs.entries()) {
-    const difference = cost - (b.costs[position] as number);
-    if (difference !== 0) return difference;
-  }
-  return 0;
-}
+const anyMachine: MachineTest = () => true;
 
 function demandOf(hold: Hold, terms: string): Demand {
   const { holderId, start, end, each } = hold;
@@ -46,6 +36,8 @@ function demandOf(hold: Hold, terms: string): Demand {
  * effort is bounded: it may refuse what would just fit, and never overbooks. It changes only its own draft.
  */
 export class Plan extends Draft {
+  readonly #exchange = new Exchange(this);
+
   constructor(ground: Ground, effort = USUAL_EFFORT) {
     super(ground, effort);
   }
@@ -70,17 +62,16 @@ export class Plan extends Draft {
   }
 
   /** Places up to `units`, and gives how many it did. */
-  place(demand: Demand, units: number, isEligible?: MachineTest): number {
-    return this.#place(demand, units, isEligible, true);
+  place(demand: Demand, units: number, isEligible = anyMachine): number {
+    return this.#place(demand, units, isEligible, this.#makeWay);
   }
 
   /** Moves all of a hold to other machines, or leaves it as it is. */
-  relocate(hold: Hold, terms = hold.terms, isEligible?: MachineTest): boolean {
+  relocate(hold: Hold, terms = hold.terms, isEligible = anyMachine): boolean {
     if (terms === null) return false;
     const demand = { ...demandOf(hold, terms), start: Math.max(hold.start, this.ground.now) };
     if (demand.start >= demand.end) return false;
-    const isElsewhere: MachineTest = (machine) =>
-      machine.id !== hold.rootId && (isEligible?.(machine) ?? true);
+    const isElsewhere: MachineTest = (machine) => machine.id !== hold.rootId && isEligible(machine);
     return this.attempt(() => {
       this.remove(hold);
       return this.place(demand, hold.units, isElsewhere) === hold.units;
@@ -90,7 +81,7 @@ export class Plan extends Draft {
   /** Puts the hold on its very machine, in place of its holder's earlier one there, by moving what is in the way. */
   seize(hold: Hold): boolean {
     const machine = this.ground.machineOf(hold.rootId);
-    return machine !== undefined && (this.#trade(machine, hold) || this.#displace(machine, hold));
+    return machine !== undefined && this.#makeWay(machine, hold);
   }
 
   #roomOn({ id }: Machine, { each, start, end }: Pick<Demand, 'each' | 'start' | 'end'>): number {
@@ -123,55 +114,57 @@ export class Plan extends Draft {
     });
   }
 
-  /** Idle machines if time is short, GPUs last, and then the tightest fit, which leaves the longest gaps to others. */
-  #costsOf({ start, end, each }: Demand, machine: Machine): number[] {
-    const { now, leadMs } = this.ground;
-    const isLate = start <= now + leadMs && !this.ground.isIdle(machine);
-    const gpus = Number(machine.properties.get('gpu_count')) || 0;
-    if (each !== null) return [Number(isLate), gpus, this.#roomOn(machine, { start, end, each })];
-    const timeline = this.timelineOf(machine.id);
-    const before = Math.min(WIDEST_GAP_MS, start - Math.max(now, timeline.lastEndBefore(start)));
-    const after = Math.min(
-      WIDEST_GAP_MS,
-      (timeline.firstAfter(start)?.start ?? Number.POSITIVE_INFINITY) - end,
-    );
-    return [Number(isLate), gpus, Number(machine.kind === 'host'), before + after];
+  #place(demand: Demand, units: number, isEligible: MachineTest, way: Way): number {
+    const suited = this.suitedTo(demand.terms, demand.each);
+    let placed = 0;
+    for (const rank of ranksOf(this.ground, suited, demand.start)) {
+      if (placed < units) placed += this.#placeOnFree(demand, units - placed, rank, isEligible);
+    }
+    if (placed === units || this.effort <= 0) return placed;
+    const machines = easiestToClear(this, suited.filter(isEligible), demand);
+    return placed + this.#placeByMoving(demand, units - placed, machines, way);
   }
 
-  #place(demand: Demand, units: number, isEligible: MachineTest | undefined, mayDisplace: boolean): number {
-    const suited = this.suitedTo(demand.terms, demand.each);
-    const machines = isEligible ? suited.filter(isEligible) : suited;
-    let left = units - this.#placeOnFree(demand, units, machines);
-    if (left === 0 || this.effort <= 0) return units - left;
-
-    const crowded = this.#leastCrowded(demand, machines);
-    const ways = [this.#trade, ...(mayDisplace ? [this.#displace] : [])];
-    for (const way of ways) {
-      for (const machine of crowded) {
-        while (left > 0 && this.effort > 0) {
-          const step = this.#stepOn(demand, machine, left);
-          if (step === 0 || !way.call(this, machine, this.#holdFor(demand, machine, step))) break;
-          left -= step;
-        }
-      }
+  /** The tightest fits first, which leaves the longest gaps and the emptiest hosts to others. */
+  #placeOnFree(demand: Demand, units: number, machines: readonly Machine[], isEligible: MachineTest): number {
+    const tightest = new Shortlist<Machine>(units);
+    for (const machine of machines) {
+      if (this.roomFor(demand, machine, units) === 0 || !isEligible(machine)) continue;
+      const slack = demand.each === null ? slackOn(this, machine, demand) : this.#roomOn(machine, demand);
+      tightest.offer(machine, slack);
+    }
+    let left = units;
+    for (const machine of tightest.items) {
+      const taken = this.roomFor(demand, machine, left);
+      if (taken > 0) this.put(this.#holdFor(demand, machine, taken));
+      left -= taken;
     }
     return units - left;
   }
 
-  #placeOnFree(demand: Demand, units: number, machines: readonly Machine[]): number {
-    const offers: Offer[] = [];
+  #placeByMoving(demand: Demand, units: number, machines: readonly Machine[], way: Way): number {
+    let [placed, failures] = [0, 0];
+    let possible: number | undefined;
     for (const machine of machines) {
-      const room = this.roomFor(demand, machine, units);
-      if (room > 0) offers.push({ machine, room, costs: this.#costsOf(demand, machine) });
-    }
-    let placed = 0;
-    for (const { machine, room } of offers.sort(byCosts)) {
-      if (placed === units) break;
-      const taken = Math.min(room, units - placed);
-      this.put(this.#holdFor(demand, machine, taken));
-      placed += taken;
+      if (placed >= (possible ?? units) || this.effort <= 0 || failures === MOST_FAILURES) break;
+      const gained = this.#clearFor(demand, machine, units - placed, way);
+      placed += gained;
+      failures = gained === 0 ? failures + 1 : 0;
+      // Counting takes a look at every machine, so it waits for the first sign that there may be too few.
+      if (gained === 0) possible ??= Math.min(units, placed + headroomFor(this, demand));
     }
     return placed;
+  }
+
+  /** Gives how many of the units it made room for on the machine. */
+  #clearFor(demand: Demand, machine: Machine, units: number, way: Way): number {
+    let left = units;
+    while (left > 0 && this.effort > 0) {
+      const step = this.#stepOn(demand, machine, left);
+      if (step === 0 || !way.call(this, machine, this.#holdFor(demand, machine, step))) break;
+      left -= step;
+    }
+    return units - left;
   }
 
   /** How many units to make room for at a time. */
@@ -182,23 +175,18 @@ export class Plan extends Draft {
     return affinity && demand.each !== null ? left : 1;
   }
 
-  /** Those on which moving something could help, with the least to move first. */
-  #leastCrowded({ start, end, each }: Demand, machines: readonly Machine[]): Machine[] {
-    const counted: { machine: Machine; count: number }[] = [];
-    for (const machine of machines) {
-      const blockers = this.timelineOf(machine.id).overlapping(start, end);
-      const count = blockers.filter((hold) => this.isMovable(hold)).length;
-      if (count > 0 && (each !== null || count === blockers.length)) counted.push({ machine, count });
-    }
-    this.effort -= machines.length;
-    return counted.sort((a, b) => a.count - b.count).map(({ machine }) => machine);
+  /** Only whole holds can be traded. */
+  #makeWay(machine: Machine, hold: Hold): boolean {
+    const involved = [hold, ...this.timelineOf(machine.id).overlapping(hold.start, hold.end)];
+    const areWhole = involved.every(({ each }) => each === null);
+    return areWhole ? this.#trade(machine, hold) : this.#displace(machine, hold);
   }
 
   #trade(machine: Machine, hold: Hold): boolean {
     if (hold.each !== null) return false;
     const from = this.timelineOf(machine.id).heldBy(hold.holderId)?.end ?? hold.start;
     return this.attempt(() => {
-      if (!tradeFree(this, machine, from, hold.end)) return false;
+      if (!this.#exchange.free(machine, from, hold.end)) return false;
       this.put(hold);
       return true;
     });
@@ -218,12 +206,12 @@ export class Plan extends Draft {
       }
       if (this.#roomOn(machine, hold) < hold.units) return false;
       // While the others look for a place, it must not be moved in its turn.
-      this.put({ ...hold, terms: null });
+      this.put(holdOn(machine.id, { ...hold, terms: null }));
       for (const [blocker, demand] of displaced) {
         this.effort -= this.suitedTo(demand.terms, demand.each).length;
         const isOnTime: MachineTest = (other) => other === machine || this.wouldBeOnTime(blocker, other);
-        if (this.effort <= 0 || this.#place(demand, blocker.units, isOnTime, false) < blocker.units)
-          return false;
+        if (this.effort <= 0) return false;
+        if (this.#place(demand, blocker.units, isOnTime, this.#trade) < blocker.units) return false;
       }
       this.put(hold);
       return true;
