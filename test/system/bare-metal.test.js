@@ -19,14 +19,18 @@ afterEach((context) => {
 });
 afterAll(() => site.close());
 
-test.concurrent("a BIOS machine is inspected, deployed, stopped, started and cleaned of its tenant's data", async () => {
-  const { properties } = await bios.enrol('--inspect');
+test.concurrent("a BIOS machine is inspected, booked by a member, stopped, started and erased at the lease's end", async () => {
+  const { properties } = await bios.enrol('--inspect', '--reservable');
   expect(properties).toMatchObject({ cpus: 1, cpu_arch: 'x86_64' });
   expect(properties.memory_mb).toBeGreaterThan(200);
 
-  await bios.create();
+  expect(await bios.book('alice')).toMatchObject({
+    error: null,
+    addresses: [expect.stringMatching(/^192\.0\.2\./)],
+    lease: { status: 'ACTIVE', degraded: false, servers: [{ status: 'ACTIVE', machine: 'bios' }] },
+  });
   const firstBoot = await bios.logIn();
-  expect(await bios.ssh('hostname -s; findfs LABEL=config-2')).toBe('bios\n/dev/vda3');
+  expect(await bios.ssh('hostname -s; findfs LABEL=config-2')).toBe('bios-1\n/dev/vda3');
   await bios.writeSecret();
 
   await bios.server('stop', 'SHUTOFF');
@@ -35,7 +39,7 @@ test.concurrent("a BIOS machine is inspected, deployed, stopped, started and cle
   expect(await bios.logIn()).not.toBe(firstBoot);
   expect(bios.disksWithSecret()).toEqual([true, true]);
 
-  await bios.deleteServer();
+  await bios.endLease();
   bios.expectBlankDisks();
   expect(bios.machine.boots()).toEqual(['pxe', 'pxe', 'pxe', 'disk', 'disk', 'pxe']);
 });

@@ -78,8 +78,8 @@ export class Namespace {
   }
 
   /** Runs a program to its end, and returns what it printed. */
-  async run(command, env = {}) {
-    const options = { env: { ...this.environment, ...env }, timeout: 120_000 };
+  async run(command, env = {}, timeout = 120_000) {
+    const options = { env: { ...this.environment, ...env }, timeout };
     const running = promisify(execFile)('ip', ['netns', 'exec', this.name, ...command], options);
     running.child.stdin.end();
     return (await running).stdout.trim();

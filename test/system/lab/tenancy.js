@@ -3,6 +3,9 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, vi } from 'vitest';
 import { BERTH } from './lab.js';
+import { runOut } from './leases.js';
+import { openrc } from './openrc.js';
+import { ORIGIN } from './site.js';
 
 const PATIENCE = { timeout: 1_800_000, interval: 500 };
 /** Four MiB in, which is away from the ends that a quick erase clears. */
@@ -35,12 +38,16 @@ export async function openRack(site, ramdiskDir, ...flags) {
   });
 }
 
-/** A machine with two disks, as its operator and its tenant use it. Its node, class and server have its name. */
+/** A machine with two disks, as its operator and its tenant use it. Its node and class have its name. */
 export class Tenancy {
   #site;
   #name;
   #rootIndex;
   #secret = randomUUID();
+  #serverName;
+  /** The admin, until a member books the machine. */
+  #tenant;
+  #login;
 
   /** The image goes to the second disk under UEFI. A BIOS boots only the first. */
   static async start(site, firmware, options = {}) {
@@ -54,11 +61,13 @@ export class Tenancy {
     this.#site = site;
     this.#name = firmware;
     this.#rootIndex = firmware === 'uefi' ? 1 : 0;
+    this.#serverName = firmware;
+    this.#tenant = site.admin;
+    this.#login = { OS_CLIENT_CONFIG_FILE: site.path('data/clouds.yaml'), OS_CLOUD: 'berth' };
   }
 
   openstack(command, ...args) {
-    const env = { OS_CLIENT_CONFIG_FILE: this.#site.path('data/clouds.yaml'), OS_CLOUD: 'berth' };
-    return this.#site.office.run(['openstack', ...command.split(' '), ...args], env);
+    return this.#site.office.run(['openstack', ...command.split(' '), ...args], this.#login);
   }
 
   /** By `berth node import`. Returns the node once it is available. */
@@ -94,9 +103,9 @@ export class Tenancy {
 
   /** Runs `openstack server VERB` on the server, and waits for the status. */
   async server(verb, status) {
-    await this.openstack(`server ${verb} ${this.#name}`);
+    await this.openstack(`server ${verb} ${this.#serverName}`);
     const server = await vi.waitUntil(async () => {
-      const { servers } = await this.#site.admin.compute.ok('GET', `/servers/detail?name=${this.#name}`);
+      const { servers } = await this.#tenant.compute.ok('GET', `/servers/detail?name=${this.#serverName}`);
       return servers[0]['OS-EXT-STS:task_state'] === null && servers[0];
     }, PATIENCE);
     expect(server.status, server.fault?.message).toBe(status);
@@ -109,6 +118,29 @@ export class Tenancy {
       `create --flavor ${this.#name} --image ${imageId} --network provisioning --key-name lab`,
       'ACTIVE',
     );
+  }
+
+  /** A new member books any one machine with a launch, by `berth lease`. Returns what the wait for it printed. */
+  async book(member) {
+    this.#tenant = await this.#site.admin.addTenant(member);
+    this.#login = openrc(ORIGIN, member, member);
+    const keypair = { name: 'laptop', public_key: this.#site.publicKey };
+    await this.#tenant.compute.ok('POST', '/os-keypairs', { keypair });
+
+    const launch = `--image ${this.#site.admin.usual.imageRef} --network provisioning --key laptop`;
+    await this.#lease(`create --name ${this.#name} --count 1 --for 2h ${launch}`);
+    const waited = await this.#lease(`wait ${this.#name} --timeout 8m`);
+    this.lease = waited.lease;
+    this.#serverName = waited.lease.servers[0].name;
+    [this.address] = waited.addresses;
+    expect(this.machine.isOn()).toBe(true);
+    return waited;
+  }
+
+  async #lease(command) {
+    const words = [...BERTH, 'lease', ...command.split(' '), '--json'];
+    // Under load a deploy can outlast the usual limit. The command has one of its own.
+    return JSON.parse(await this.#site.office.run(words, this.#login, PATIENCE.timeout));
   }
 
   /** Returns what tells this boot from any other. */
@@ -135,9 +167,20 @@ export class Tenancy {
   }
 
   async deleteServer() {
-    await this.openstack(`server delete ${this.#name}`);
+    await this.openstack(`server delete ${this.#serverName}`);
+    await this.#expectNodeFree();
+  }
+
+  async endLease() {
+    await runOut(this.#tenant, this.lease);
+    expect((await this.#tenant.compute.ok('GET', '/servers')).servers).toEqual([]);
+    await this.#expectNodeFree();
+  }
+
+  async #expectNodeFree() {
     expect(await this.nodeBecomes('available')).toMatchObject({
       instance_uuid: null,
+      lessee: null,
       power_state: 'power off',
     });
     expect(this.machine.isOn()).toBe(false);
