@@ -67,7 +67,7 @@ const floatingIpRoutes = (['GET', 'POST'] as const).map((method) =>
   route({
     method,
     path: '/v1/floatingips',
-    access: policy.reservableMachine.read,
+    access: policy.discovery.read,
     async handle() {
       throw unsupported('reserving floating IPs');
     },

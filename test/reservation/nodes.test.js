@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { eventually } from '../support/cloud.js';
-import { HOUR, machines, named, startSite } from './support.js';
+import { HOUR, iso, machines, named, startSite } from './support.js';
 
 async function deploy(who, { node_uuid: id }) {
   await who.rack.edit(id, { 'instance_info/image_source': 'http://192.0.2.1/image.raw' });
@@ -93,6 +93,21 @@ test('with no spare a lease waits ten minutes, runs on the rest, and gets the la
   await admin.rack.stage('n1', { stalling: [] });
   await eventually(async () => (await alice.show(lease)).degraded).toBe(false);
   expect(await site.placeOf(await alice.bootOn(lease))).toBe('n1');
+});
+
+test('a lease that started without its node takes one that comes free by the clock', async () => {
+  const { site, admin, alice } = await startSite({ nodes: 2 });
+  const window = { machines: ['n2'], start: 'now', end: iso(site.at(2)) };
+  await admin.berth.ok('POST', '/maintenance-windows', { maintenance_window: window });
+  const lease = await alice.book(1, 5);
+  await site.setBroken('n1', true);
+  await site.travelTo(1);
+  expect((await alice.until(lease, 'ACTIVE')).degraded).toBe(true);
+  await site.travelTo(2);
+  await eventually(() => alice.detail(lease)).toMatchObject({
+    degraded: false,
+    machines: [{ name: 'n2', ready: true }],
+  });
 });
 
 test('a node whose teardown fails takes no lease, and its lease still ends', async () => {

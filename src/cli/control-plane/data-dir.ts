@@ -55,7 +55,8 @@ export function writeLoginFiles(dataDir: string, origin: string, password: strin
   const yaml = (fields: object, indent: string): string[] =>
     Object.entries(fields).map(([key, value]) => `${indent}${key}: ${JSON.stringify(value)}\n`);
   const clouds = ['clouds:\n  berth:\n    auth:\n', ...yaml(auth, '      '), ...yaml(cloud, '    ')];
-  const openrc = Object.entries({ ...auth, ...cloud }).map(([key, value]) => {
+  // Blazar's client does not assume the type, as the others do.
+  const openrc = Object.entries({ auth_type: 'password', ...auth, ...cloud }).map(([key, value]) => {
     return `export OS_${key.toUpperCase()}=${shellQuote(value)}\n`;
   });
   // A first start on another database must not cost the only copy of the earlier one's password.

@@ -8,7 +8,7 @@ import type { NoticeKind } from '../notices/index.ts';
 import { beginEnd, finishEnd } from './ending.ts';
 import { grant } from './handover.ts';
 import { followBuilds, LaunchRefused, launchOn } from './launch.ts';
-import { awaitedBy, findSeats, fix, mend } from './seating.ts';
+import { awaitedBy, findSeats, fix, mend, nextChanceOfSpare } from './seating.ts';
 import { takeSnapshots } from './snapshots.ts';
 import { assess, PATIENCE_MS } from './troubles.ts';
 
@@ -99,14 +99,14 @@ async function end(rs: Reservations, tx: Transaction, lease: Lease): Promise<voi
   await finishEnd(rs, tx, lease);
 }
 
-function nextDue(lease: Lease, now: number): number | null {
+function nextDue(rs: Reservations, lease: Lease, now: number): number | null {
   switch (lease.status) {
     case 'PENDING':
       return lease.start_at;
     case 'STARTING':
-      return Math.min(lease.status_at + PATIENCE_MS, lease.end_at);
+      return Math.min(lease.status_at + PATIENCE_MS, lease.end_at, nextChanceOfSpare(rs, lease, now));
     case 'ACTIVE':
-      return lease.is_warned ? lease.end_at : warningAt(lease);
+      return Math.min(lease.is_warned ? lease.end_at : warningAt(lease), nextChanceOfSpare(rs, lease, now));
     case 'TERMINATING':
       // For a host that has failed to delete a server, and for a snapshot that takes too long.
       return now + REMOVAL_RETRY_MS;
@@ -137,7 +137,7 @@ export async function advance(
     if (isWorse) await notify(rs, tx, lease, 'degraded');
     await warnIfDue(rs, tx, lease);
   }
-  lease.wake_at = nextDue(lease, rs.clock.now());
+  lease.wake_at = nextDue(rs, lease, rs.clock.now());
   await saveLease(tx, lease, rs.clock.now());
   return {
     servers:

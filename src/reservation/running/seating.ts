@@ -47,10 +47,22 @@ export async function findSeats(rs: Reservations, tx: Transaction, lease: Lease)
     // One that looks idle and is not ready would be traded back and forth with another like it.
     if (hold.granted > 0 || ready.includes(hold) || !plan.has(hold) || isSpare(machine)) continue;
     const { terms } = lease.reservations.find(({ id }) => id === hold.holderId) as Reservation;
-    if (!plan.relocate(hold, terms, isSpare) && hold.each === null && plan.effort <= 0) break;
+    plan.relocate(hold, terms, isSpare);
   }
   const [removed, added] = plan.changes();
   if (removed.length === 0) return ready;
   await rs.placement.holds.replace(tx, removed, added);
   return readyAmong(rs, tx, awaitedBy(rs, lease));
+}
+
+/** A lease that has begun needs a spare only from now on, so one may come free by the clock alone. */
+export function nextChanceOfSpare(rs: Reservations, lease: Lease, now: number): number {
+  let soonest = Number.POSITIVE_INFINITY;
+  if (awaitedBy(rs, lease).length === 0) return soonest;
+  for (const { id } of rs.pool.all()) {
+    for (const hold of rs.placement.holds.timelineOf(id).overlapping(now, lease.end_at)) {
+      soonest = Math.min(soonest, hold.end);
+    }
+  }
+  return soonest;
 }
