@@ -31,7 +31,7 @@ export { isBusy, whyNotReady } from './nodes/standing.ts';
 export { allNodes, findNode, nodesById } from './nodes/store.ts';
 export { beginPowerChange, type PowerOrder, type PowerTarget } from './power/power.ts';
 export { beginDeploy, planDeploy } from './provision/deploy.ts';
-export { takeBack } from './provision/take-back.ts';
+export { hasFailedTeardown, retryTeardown, takeBack } from './provision/take-back.ts';
 export { beginTeardown, checkVerb } from './provision/verbs.ts';
 export * from './rack/wire.ts';
 export { GPU_VENDORS } from './ramdisk/inventory.ts';

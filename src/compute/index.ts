@@ -15,7 +15,6 @@ import { startScheduling } from './scheduling/index.ts';
 export * from './bookings/index.ts';
 export type { Compute, ComputeSettings } from './context.ts';
 export { type Flavor, findUsableFlavor } from './flavors/index.ts';
-export { isMetalFlavor } from './metal/demands.ts';
 export { computeMigrations } from './schema.ts';
 export { checkUserData, USER_DATA } from './servers/user-data.ts';
 

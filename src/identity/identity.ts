@@ -5,12 +5,15 @@ import { type BootstrapOptions, bootstrap } from './bootstrap.ts';
 import { Directory } from './directory.ts';
 import { findOfKind } from './projects/store.ts';
 import { identityRoutes } from './routes.ts';
+import { isMember } from './tokens/session.ts';
 import { users } from './users/store.ts';
 
 export interface Identity {
   readonly api: Api;
   readonly authenticate: Authenticator;
   projectExists(reader: Reader, id: string): Promise<boolean>;
+  /** Whether the user could log in to the project now, and make servers there. */
+  isMember(reader: Reader, userId: string, projectId: string): Promise<boolean>;
   emailOf(reader: Reader, userId: string): Promise<string | undefined>;
   /** Call on every start. The first creates the admin; each brings the catalog's built-in entries up to date. */
   bootstrap(options: BootstrapOptions): Promise<void>;
@@ -29,6 +32,7 @@ export function createIdentity({ db, clock }: Platform): Identity {
       return token ? directory.sessionFor(token) : undefined;
     },
     projectExists: async (reader, id) => (await findOfKind(reader, 'project', id)) !== undefined,
+    isMember,
     async emailOf(reader, userId) {
       const user = await users.find(reader, userId);
       const email = user && attributesOf(user).email;

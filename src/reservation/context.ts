@@ -3,7 +3,7 @@ import type { Baremetal } from '../baremetal/index.ts';
 import type { Compute } from '../compute/index.ts';
 import type { Fleet } from '../fleet/index.ts';
 import { lockCalendar, type Placement, StaleHolds } from '../placement/index.ts';
-import { HOUR_MS, type Platform, type Transaction } from '../platform/index.ts';
+import { HOUR_MS, type Platform, type Reader, type Transaction } from '../platform/index.ts';
 import type { Pool } from './machines/pool.ts';
 import type { NoticeSettings, Notices } from './notices/index.ts';
 
@@ -39,6 +39,13 @@ export interface ReservationEvents {
   roomFreed: [];
 }
 
+/** What leases need to know of users and projects. */
+export interface Directory {
+  projectExists(reader: Reader, id: string): Promise<boolean>;
+  isMember(reader: Reader, userId: string, projectId: string): Promise<boolean>;
+  emailOf(reader: Reader, userId: string): Promise<string | undefined>;
+}
+
 /** What every part of the module is given. */
 export interface Reservations extends Platform {
   readonly settings: ReservationSettings;
@@ -46,6 +53,7 @@ export interface Reservations extends Platform {
   readonly fleet: Fleet;
   readonly baremetal: Baremetal;
   readonly compute: Compute;
+  readonly directory: Directory;
   /** Without the compute API, nobody could see or delete a server that a lease launched. */
   readonly servesCompute: boolean;
   readonly pool: Pool;

@@ -1,11 +1,11 @@
 import { EventEmitter } from 'node:events';
 import { USUAL_BACKFILL_LEAD_MS } from '../placement/index.ts';
-import type { Api, Reader, Route } from '../platform/index.ts';
+import type { Api, Route } from '../platform/index.ts';
 import { calendarRoute } from './calendar/calendar.ts';
 import { maintenanceRoutes } from './calendar/maintenance.ts';
 import { slotRoute } from './calendar/slots.ts';
 import type { ReservationSettings, Reservations } from './context.ts';
-import { fairUseRoutes, type ProjectExists } from './fair-use/routes.ts';
+import { fairUseRoutes } from './fair-use/routes.ts';
 import { leaseDetailRoute, leaseRoutes } from './leases/routes.ts';
 import { Pool } from './machines/pool.ts';
 import { hostRoutes } from './machines/routes.ts';
@@ -28,11 +28,6 @@ export interface ReservationModule {
   stop(): Promise<void>;
 }
 
-interface Directory {
-  readonly projectExists: ProjectExists;
-  readonly emailOf: (reader: Reader, userId: string) => Promise<string | undefined>;
-}
-
 /** A preemptible server's machine has to be cleaned too. */
 export function backfillLeadOf({
   cleaningMs = 0,
@@ -43,9 +38,8 @@ export function backfillLeadOf({
 
 export async function openReservations(
   parts: Omit<Reservations, 'pool' | 'notices' | 'events'>,
-  { projectExists, emailOf }: Directory,
 ): Promise<ReservationModule> {
-  const notices = new Notices(parts, parts.settings.notices ?? {}, emailOf);
+  const notices = new Notices(parts, parts.settings.notices ?? {}, parts.directory.emailOf);
   const rs: Reservations = { ...parts, pool: new Pool(), notices, events: new EventEmitter() };
   await loadPool(rs);
   followMachines(rs);
@@ -59,7 +53,7 @@ export async function openReservations(
       slotRoute(rs),
       calendarRoute(rs),
       ...maintenanceRoutes(rs),
-      ...fairUseRoutes(rs, projectExists),
+      ...fairUseRoutes(rs),
     ],
     async start() {
       stopWatching = watchHosts(rs);

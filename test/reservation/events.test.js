@@ -7,7 +7,7 @@ import { startWebhook } from '../support/webhook.js';
 import { iso, launchOf, MINUTE, machines, named, Site, startSite } from './support.js';
 
 async function imagesOf({ tenant }) {
-  const { images } = await tenant.image.ok('GET', `/images?owner=${tenant.projectId}`);
+  const { images } = await tenant.image.ok('GET', '/images?image_type=snapshot');
   return images.map(({ instance_uuid: serverId, status }) => ({ serverId, status }));
 }
 
@@ -68,11 +68,17 @@ test('a server that comes after the warning gets its snapshot at the end, or the
   const server = await alice.bootOn(lease, site.vmBoot);
   const busy = await alice.bootOn(lease, { ...site.vmBoot, name: 'busy' });
   await alice.tenant.perform(busy.id, { rescue: {} });
+  const properties = Object.fromEntries(Array.from({ length: 126 }, (_, index) => [`key${index}`, 'value']));
+  await alice.bootOn(lease, {
+    ...site.vmBoot,
+    name: 'wordy',
+    imageRef: await alice.tenant.makeImage(properties),
+  });
 
   await site.travelTo(0);
   const ended = await alice.until(lease, 'TERMINATED');
   expect(await imagesOf(alice)).toEqual([{ serverId: server.id, status: 'active' }]);
-  expect(ended.degraded_reasons).toEqual([expect.stringMatching(/got no snapshot: busy\.$/)]);
+  expect(ended.degraded_reasons).toEqual([expect.stringMatching(/no snapshot: busy, wordy\.$/)]);
 });
 
 test('after downtime the events catch up in order: snapshot, end, and only then the next start', async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { eventually } from '../support/cloud.js';
-import { instances, iso, machines, startSite } from './support.js';
+import { HOUR, instances, iso, machines, startSite } from './support.js';
 
 const classOf = ({ id }) => `CUSTOM_RESERVATION_${id.toUpperCase().replaceAll('-', '_')}`;
 
@@ -113,32 +113,53 @@ test('a running reservation of instances can grow, and can do nothing else', asy
   expect((await alice.detail(lease)).servers.map(({ machine }) => machine)).toEqual(['h1', 'h1', 'h1', 'h1']);
 });
 
-test('devices are booked with a flavor, and a dirty one keeps the next lease waiting until it is cleaned', async () => {
-  const simulate = { hosts: 1, delayMs: 0, devices: { reusable: 0, oneTimeUse: 2 } };
-  const { site, admin, alice } = await startSite({ hosts: 1, simulate });
-  const flavorId = await admin.tenant.makeFlavor();
-  const specs = { extra_specs: { 'pci_passthrough:alias': 'simulated-one-time:2' } };
-  await admin.tenant.compute.ok('POST', `/flavors/${flavorId}/os-extra_specs`, specs);
-  const reservation = { resource_type: 'flavor:instance', flavor_id: flavorId, amount: 1, affinity: null };
-  expect((await alice.ask(0, 1, { ...reservation, affinity: true })).status).toBe(409);
-
-  const first = await alice.start(1, reservation);
-  expect((await alice.bootOn(first)).status).toBe('ACTIVE');
-  expect((await alice.ask(0, 2, reservation)).body.error_message).toMatch(/2 CUSTOM_PCI_BE27_0002/);
-  const second = await alice.book(1, 2, reservation);
+test('a reservation grows into the room of one that has ended, and its servers are bounded though no quota counts them', async () => {
+  const { site, alice } = await startSite({ hosts: 1, settings: { cleaningMs: HOUR } });
+  const lease = await alice.start(9, instances(2, { affinity: true }));
+  await alice.bootOn(lease);
+  await alice.start(1, instances(2));
   await site.travelTo(1);
-  await alice.until(first, 'TERMINATED');
-  expect((await alice.show(second)).status).toBe('STARTING');
+  await eventually(async () => (await alice.api.ok('GET', '/leases?status=TERMINATED')).leases).toHaveLength(
+    1,
+  );
+  await site.travelTo(3);
+  await eventually(async () => (await alice.resize(lease, { amount: 3 })).status).toBe(200);
 
-  const placement = admin.tenant.placement.with({ 'openstack-api-version': 'placement 1.39' });
-  for (const { uuid, name } of (await placement.ok('GET', '/resource_providers')).resource_providers) {
-    if (!name.includes('0000:')) continue;
-    const path = `/resource_providers/${uuid}/inventories/CUSTOM_PCI_BE27_0002`;
-    await placement.ok('PUT', path, { ...(await placement.ok('GET', path)), reserved: 0 });
-  }
-  await alice.until(second, 'ACTIVE');
-  expect((await alice.bootOn(second)).status).toBe('ACTIVE');
+  const flavorRef = lease.reservations[0].id;
+  await alice.boot({}, { flavorRef, max_count: 40 });
+  expect(await alice.serverIds()).toHaveLength(3);
+  expect((await alice.request({}, { flavorRef, min_count: 11 })).status).toBe(409);
 });
+
+test.each(['instances', 'a whole host'])(
+  'devices are booked with a flavor, and a dirty one keeps a lease of %s waiting',
+  async (next) => {
+    const simulate = { hosts: 1, delayMs: 0, devices: { reusable: 0, oneTimeUse: 2 } };
+    const { site, admin, alice } = await startSite({ hosts: 1, simulate });
+    const flavorId = await admin.tenant.makeFlavor();
+    const specs = { extra_specs: { 'pci_passthrough:alias': 'simulated-one-time:2' } };
+    await admin.tenant.compute.ok('POST', `/flavors/${flavorId}/os-extra_specs`, specs);
+    const reservation = { resource_type: 'flavor:instance', flavor_id: flavorId, amount: 1, affinity: null };
+    expect((await alice.ask(0, 1, { ...reservation, affinity: true })).status).toBe(409);
+
+    const first = await alice.start(1, reservation);
+    expect((await alice.bootOn(first)).status).toBe('ACTIVE');
+    expect((await alice.ask(0, 2, reservation)).body.error_message).toMatch(/2 CUSTOM_PCI_BE27_0002/);
+    const second = await alice.book(1, 2, next === 'instances' ? reservation : machines());
+    await site.travelTo(1);
+    await alice.until(first, 'TERMINATED');
+    expect((await alice.show(second)).status).toBe('STARTING');
+
+    const placement = admin.tenant.placement.with({ 'openstack-api-version': 'placement 1.39' });
+    for (const { uuid, name } of (await placement.ok('GET', '/resource_providers')).resource_providers) {
+      if (!name.includes('0000:')) continue;
+      const path = `/resource_providers/${uuid}/inventories/CUSTOM_PCI_BE27_0002`;
+      await placement.ok('PUT', path, { ...(await placement.ok('GET', path)), reserved: 0 });
+    }
+    await alice.until(second, 'ACTIVE');
+    expect((await alice.bootOn(second)).status).toBe('ACTIVE');
+  },
+);
 
 test('a bare-metal flavor books whole nodes of its class', async () => {
   const { alice } = await startSite({ hosts: 1, nodes: 2 });

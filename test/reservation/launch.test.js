@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { instances, launchOf, machines, startSite } from './support.js';
+import { instances, launchOf, machines, named, startSite } from './support.js';
 
 const places = ({ servers }) => servers.map(({ machine, status }) => `${machine} ${status}`).sort();
 
@@ -44,6 +44,38 @@ test('a launch fills whole hosts, makes each instance, and covers machines that 
   await alice.resize(lease, { min: 2, max: 2 });
   expect(places(await alice.launched(lease))).toContain('h3 ACTIVE');
   expect(await admin.tenant.usage()).toMatchObject({ h1: 64, h2: 32, h3: 64 });
+});
+
+test('a lease is booked and moved only where its launch can run', async () => {
+  const { site, admin, alice } = await startSite({ hosts: 1, nodes: 2 });
+  const overlay = launchOf(alice, { network_ids: [site.vmBoot.networks[0].uuid] });
+  expect(await alice.machinesOf(await alice.book(1, 2, machines(), overlay))).toEqual(['h1']);
+  expect((await alice.ask(1, 2, named('h1'))).status).toBe(409);
+
+  await admin.rack.edit('n1', { 'properties/capabilities': 'boot_mode:bios' });
+  const uefi = launchOf(alice, { image_id: await alice.tenant.makeImage({ hw_firmware_type: 'uefi' }) });
+  expect(await alice.machinesOf(await alice.book(3, 4, machines(1, { max: 3 }), uefi))).toEqual(['n2']);
+});
+
+test('a launch makes the servers that it can, and none for a user or a project that has gone', async () => {
+  const { site, admin, alice } = await startSite({ nodes: 5 });
+  const [bob, carol] = [await site.addMember('bob'), await site.addMember('carol')];
+  await admin.tenant.network.ok('PUT', `/quotas/${alice.tenant.projectId}`, { quota: { port: 2 } });
+  const hers = await alice.book(0, 1, machines(3), launchOf(alice));
+  const [his, orphan] = [await bob.book(0, 1, machines(), launchOf(bob)), await carol.book(0, 1)];
+  await admin.tenant.identity.ok('PATCH', `/users/${bob.tenant.userId}`, { user: { enabled: false } });
+  await admin.tenant.identity.ok('DELETE', `/projects/${carol.tenant.projectId}`);
+
+  site.clock.advance(site.at(0) - site.clock.now());
+  expect(await alice.launched(hers)).toMatchObject({
+    servers: [{ status: 'ACTIVE' }, { status: 'ACTIVE' }],
+    degraded_reasons: [expect.stringMatching(/after 2 of 3 servers. Maximum number of ports/)],
+  });
+  expect(await admin.launched(his)).toMatchObject({
+    servers: [],
+    degraded_reasons: [expect.stringMatching(/no longer a member/)],
+  });
+  await admin.until(orphan, 'TERMINATED');
 });
 
 test("a launch's flavor chooses the sort of machine", async () => {

@@ -226,6 +226,7 @@ test('a change to an unstarted lease is all or nothing', async () => {
     [{ reservations: [{ id: lease.id, min: 1 }] }, 400],
     [{ reservations: [{ id: hosts.id, resource_type: 'virtual:instance' }] }, 409],
     [{ end_date: site.date(0.5) }, 400],
+    [{ start_date: 'now', end_date: 'now' }, 400],
     [{ end_date: site.date(3), before_end_date: site.date(5) }, 403],
   ];
   for (const [change, status] of refusals) {

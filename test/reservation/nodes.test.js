@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { eventually } from '../support/cloud.js';
-import { HOUR, iso, machines, named, startSite } from './support.js';
+import { HOUR, iso, machines, named, startSite, where } from './support.js';
 
 async function deploy(who, { node_uuid: id }) {
   await who.rack.edit(id, { 'instance_info/image_source': 'http://192.0.2.1/image.raw' });
@@ -26,6 +26,7 @@ test('an allocation on a reservation makes the project the lessee of that node a
   expect((await deploy(alice, allocation)).provision_state).toBe('active');
   expect((await alice.rack.power(id, 'rebooting')).power_state).toBe('power on');
   expect((await alice.rack.edit(id, { protected: true })).status).toBe(200);
+  expect((await alice.rack.edit(id, { 'extra/secret': 'mine' })).status).toBe(403);
   const undeployed = await alice.allocate(lease);
   expect(await alice.allocate(lease)).toMatchObject({
     state: 'error',
@@ -49,7 +50,10 @@ test('an allocation on a reservation makes the project the lessee of that node a
 });
 
 test('a reservable node is not to be had in any other way', async () => {
-  const { admin, alice } = await startSite({ nodes: 2 });
+  const { admin, alice } = await startSite({ nodes: 3, onDemand: ['n3'] });
+  await admin.rack.edit('n3', { owner: alice.tenant.projectId, maintenance: true });
+  expect((await admin.api.post('/os-hosts', { name: 'n3' })).body.error_message).toMatch(/has an owner/);
+  expect((await admin.rack.edit('n1', { owner: alice.tenant.projectId })).status).toBe(409);
   await alice.start(1, named('n1'));
   const { uuid } = await admin.rack.api.ok('POST', '/allocations', { resource_class: 'baremetal' });
   await eventually(async () => (await admin.rack.api.ok('GET', `/allocations/${uuid}`)).state).toBe('error');
@@ -110,20 +114,45 @@ test('a lease that started without its node takes one that comes free by the clo
   });
 });
 
-test('a node whose teardown fails takes no lease, and its lease still ends', async () => {
+test('a node whose teardown fails takes no lease, and is tried again until its tenant is gone', async () => {
   const { site, admin, alice } = await startSite({ nodes: 1 });
   const lease = await alice.start(1);
   await alice.bootOn(lease);
   await admin.rack.stage('n1', { failing: ['off'] });
   await site.travelTo(1);
   await alice.until(lease, 'TERMINATED');
-  await eventually(async () => (await site.hostNamed('n1')).status).toBe('n1 is in the state error.');
+  await eventually(async () => (await site.hostNamed('n1')).status).toBe('n1 could not be torn down.');
   expect((await alice.ask(2, 3)).status).toBe(409);
 
   await admin.rack.stage('n1', { failing: [] });
-  await admin.rack.provision('n1', 'deleted');
+  await site.travelTo(1.1);
+  await eventually(() => admin.rack.machine('n1')).toMatchObject({ power: 'power off', disk: null });
   await alice.start(3);
 });
+
+test.each(['h', 'n'])(
+  'a running lease trades in a dead machine (%s1), which can then be deleted',
+  async (prefix) => {
+    const { site, admin, alice } = await startSite(prefix === 'h' ? { hosts: 2 } : { nodes: 2 });
+    const lease = await alice.start(1);
+    const server = await alice.bootOn(lease);
+    if (prefix === 'h') await site.setBroken('h1', true);
+    else await admin.rack.stage('n1', { failing: ['off'] });
+    await alice.tenant.destroy(server.id);
+
+    const others = { hypervisor_properties: where('hypervisor_hostname', `${prefix}1`, '!=') };
+    expect((await alice.resize(lease, others)).body.lease).toMatchObject({ degraded: false });
+    expect(await site.placeOf(await alice.bootOn(lease))).toBe(`${prefix}2`);
+    if (prefix === 'h') {
+      await admin.tenant.compute.ok('DELETE', `/os-services/${(await admin.tenant.serviceOf('h1')).id}`);
+    } else {
+      await admin.rack.settled('n1');
+      await site.setBroken('n1', true);
+      await admin.rack.api.ok('DELETE', '/nodes/n1');
+    }
+    expect((await admin.api.ok('GET', '/os-hosts')).hosts).toHaveLength(1);
+  },
+);
 
 test('cleaning time is held after a lease, and given back as soon as the node is clean', async () => {
   const { admin, alice } = await startSite({ nodes: 1, settings: { cleaningMs: 2 * HOUR } });

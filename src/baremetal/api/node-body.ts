@@ -70,7 +70,9 @@ const PATCH_RULES = new Map<string, Rule>([
   ['retired_reason', manage],
 ]);
 
-export function ruleToPatch(field: string): Rule {
+export function ruleToPatch(field: string, isReservable: boolean): Rule {
+  // Nothing clears it between leases, so one lessee's would be the next one's to read.
+  if (field === 'extra' && isReservable) return administer;
   return PATCH_RULES.get(field) ?? administer;
 }
 

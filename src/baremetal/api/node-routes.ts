@@ -67,7 +67,9 @@ export function nodeRoutes(bm: Baremetal): Route[] {
         if (resets !== undefined) requireVersion(version, '1.45', "'reset_interfaces'");
         const edited = await db.write(async (tx) => {
           const node = await lockNode(bm, tx, caller, policy.node.use, params.id);
-          for (const field of fieldsTouched(body)) authorizeOnNode(caller, ruleToPatch(field), node);
+          const isReservable = bm.placement.holds.isReservable(node.id);
+          for (const field of fieldsTouched(body))
+            authorizeOnNode(caller, ruleToPatch(field, isReservable), node);
           const fields = nodeFieldsOf(patched(NODE, patchedNode, request, node));
           if (node.chassis_id && fields.chassis_id === null) {
             requireVersion(version, '1.25', 'Taking a node out of its chassis');

@@ -79,8 +79,8 @@ async function checkTenancy(bm: Baremetal, tx: Transaction, node: Node, change: 
   if (change.resource_class !== undefined && node.resource_class !== null) {
     refuseUnlessIdle(node, 'resource class', false);
   }
-  if (change.lessee !== undefined && bm.placement.holds.isReservable(node.id)) {
-    throw conflict(`Node ${label} is reservable, so its lessee follows its leases.`);
+  if ((change.lessee !== undefined || change.owner) && bm.placement.holds.isReservable(node.id)) {
+    throw conflict(`Node ${label} is reservable, so it has no owner, and its lessee follows its leases.`);
   }
   if (change.lessee) refuseIfServers(node, 'it cannot be given a lessee');
   if (node.allocation_id === null) return;

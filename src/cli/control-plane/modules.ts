@@ -85,10 +85,11 @@ function authenticatorFor(auth: Auth, identity: Identity, { clock }: Platform): 
   return auth.kind === 'noauth' ? believeHeaders : identity.authenticate;
 }
 
-/** Another Keystone's projects are not in this database, so their ids are taken on trust. */
-async function assumeProjectExists(): Promise<boolean> {
-  return true;
-}
+/** Another Keystone's projects and users are not in this database, so their ids are taken on trust. */
+const ON_TRUST = {
+  projectExists: async (): Promise<boolean> => true,
+  isMember: async (): Promise<boolean> => true,
+};
 
 /** Brings the database up to date and builds the modules in their order. Nothing runs yet. */
 export async function openModules(platform: Platform, settings: ModuleSettings): Promise<Modules> {
@@ -103,7 +104,7 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
     { ...platform, settings: settings.baremetal ?? {}, placement, images: images.boot },
     network,
   );
-  const projectExists = auth.kind === 'builtin' ? identity.projectExists : assumeProjectExists;
+  const { projectExists, isMember } = auth.kind === 'builtin' ? identity : ON_TRUST;
   const compute = await createCompute(
     {
       ...platform,
@@ -116,18 +117,16 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
     },
     projectExists,
   );
-  const reservation = await openReservations(
-    {
-      ...platform,
-      settings: settings.reservation ?? {},
-      placement,
-      fleet,
-      baremetal: baremetal.bm,
-      compute: compute.context,
-      servesCompute: settings.services.includes('compute'),
-    },
-    { projectExists, emailOf: identity.emailOf },
-  );
+  const reservation = await openReservations({
+    ...platform,
+    settings: settings.reservation ?? {},
+    placement,
+    fleet,
+    baremetal: baremetal.bm,
+    compute: compute.context,
+    directory: { projectExists, isMember, emailOf: identity.emailOf },
+    servesCompute: settings.services.includes('compute'),
+  });
   const simulation = new Simulation(platform, fleet, baremetal.simulatedRack);
 
   return {

@@ -6,6 +6,9 @@ export interface ReservationUse {
   readonly caller: Caller;
   readonly reservationId: string;
   readonly flavor: Flavor;
+  readonly minCount: number;
+  /** A handler lowers it to what the reservation may still have room for. */
+  maxCount: number;
 }
 
 export interface FailedDeploy {

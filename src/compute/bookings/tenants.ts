@@ -1,5 +1,5 @@
 import type { Tenure } from '../../placement/index.ts';
-import { MINUTE_MS, type Reader, runForKeys, type Transaction } from '../../platform/index.ts';
+import { ApiError, MINUTE_MS, type Reader, runForKeys, type Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { beginSnapshot } from '../lifecycle/snapshot.ts';
 import { beginRemoval } from '../servers/actions.ts';
@@ -29,6 +29,12 @@ export interface Tenant {
 
 const SELECT_TENANTS = `select number, id, name, tenure, host_id, node_id, vm_state, task_state, fault, launched_at
   from servers where deleted_at is null and tenure is not null and tenure in`;
+
+export async function countTenants(reader: Reader, tenure: Tenure): Promise<number> {
+  const statement =
+    'select count(*) as "count" from servers where deleted_at is null and tenure is not null and tenure = ?';
+  return (await reader.run<{ count: number }>(statement, [tenure]))[0]?.count ?? 0;
+}
 
 /** Oldest first. */
 export async function tenantsOf(
@@ -74,7 +80,7 @@ export async function removeTenant(
   await beginRemoval(compute, tx, server);
 }
 
-/** Begins an image of a virtual machine. False if the server is busy, failed, on a node or on a host that is down. */
+/** Begins an image of a virtual machine. False if it cannot have one now. */
 export async function snapshotTenant(
   compute: Compute,
   tx: Transaction,
@@ -84,7 +90,13 @@ export async function snapshotTenant(
   const server = await lockServer(tx, id);
   const host = compute.fleet.directory.byId(server?.host_id ?? '');
   if (!server || !host || !isAtRest(server) || compute.fleet.agents.liveness(host) === 'down') return false;
+  try {
+    await beginSnapshot(compute, tx, server, { name, properties: {} });
+  } catch (error) {
+    // Such as too many properties. It refuses before it writes, and no tenant's image may keep a lease from ending.
+    if (error instanceof ApiError && error.status < 500) return false;
+    throw error;
+  }
   await openRequest(compute, tx, berthItself('reservation'), server, 'createImage');
-  await beginSnapshot(compute, tx, server, { name, properties: {} });
   return true;
 }

@@ -2,7 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { policy } from '../../identity/index.ts';
 import type { BootImage } from '../../image/index.ts';
 import type { NicRequest } from '../../network/index.ts';
-import { lockCalendar } from '../../placement/index.ts';
+import { lockCalendar, type Tenure } from '../../placement/index.ts';
 import {
   authorize,
   badRequest,
@@ -106,6 +106,24 @@ async function findParts(
   return { flavor, image, key };
 }
 
+/** Keeps the calendar as it is until the commit, and has a reservation refuse or bound what is asked of it. */
+async function mostForTenure(
+  compute: Compute,
+  tx: Transaction,
+  caller: Caller,
+  { minCount, maxCount, byLease }: ServerOrder,
+  flavor: Flavor,
+  tenure: Tenure | null,
+): Promise<number> {
+  if (tenure === null || byLease) return maxCount;
+  await lockCalendar(tx, 'shared');
+  const reservationId = reservationOf({ tenure });
+  if (reservationId === undefined) return maxCount;
+  const use = { caller, reservationId, flavor, minCount, maxCount };
+  await compute.bookings.using.run(tx, use);
+  return use.maxCount;
+}
+
 /** Charges for as many servers as the quotas allow, within what was ordered. */
 async function chargeForServers(
   tx: Transaction,
@@ -185,16 +203,18 @@ export async function acceptOrder(
   const parts = await findParts(compute, tx, caller, order);
   const isMetal = isMetalFlavor(parts.flavor);
   const tenure = tenureFor(parts.flavor, order.tenure);
-  if (tenure !== null) await lockCalendar(tx, 'shared');
-  const bookedId = reservationOf({ tenure });
-  if (bookedId !== undefined && !order.byLease) {
-    await compute.bookings.using.run(tx, { caller, reservationId: bookedId, flavor: parts.flavor });
-  }
+  const maxCount = await mostForTenure(compute, tx, caller, order, parts.flavor, tenure);
   const { target, zone } = isMetal
     ? await resolveNodeWishes(tx, order)
     : resolveDestination(compute, order.destination);
   await checkMetadataQuota(tx, projectId, Object.keys(order.metadata).length, caller.userId);
-  const count = await chargeForServers(tx, caller, order, parts.flavor, countsInQuota({ tenure }));
+  const count = await chargeForServers(
+    tx,
+    caller,
+    { ...order, maxCount },
+    parts.flavor,
+    countsInQuota({ tenure }),
+  );
 
   const reservationId = `r-${randomBytes(4).toString('hex')}`;
   const servers = newServers(caller, order, parts, count, {

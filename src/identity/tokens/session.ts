@@ -1,7 +1,8 @@
-import { type Caller, type Reader, unauthenticated } from '../../platform/index.ts';
+import { allows, type Caller, type Reader, unauthenticated } from '../../platform/index.ts';
 import { assignmentsHeldBy } from '../assignments/store.ts';
 import { credentials, roleIdsOf } from '../credentials/store.ts';
 import { nameKey } from '../entity-table.ts';
+import { policy } from '../policy.ts';
 import { projects } from '../projects/store.ts';
 import { loadRoleGraph } from '../roles/store.ts';
 import type { Role, Token } from '../schema.ts';
@@ -87,6 +88,18 @@ export async function sessionOf(reader: Reader, token: Token): Promise<Session |
     roles: roles.map(named),
     credential: credential && { ...named(credential), restricted: !credential.unrestricted },
   });
+}
+
+export async function isMember(reader: Reader, userId: string, projectId: string): Promise<boolean> {
+  if (!(await users.find(reader, userId)) || !(await projects.find(reader, projectId))) return false;
+  const asIfIssued = {
+    user_id: userId,
+    scope: 'project',
+    target_id: projectId,
+    credential_id: null,
+  } as Token;
+  const session = await sessionOf(reader, asIfIssued);
+  return session !== undefined && allows(session, policy.server.create, { projectId });
 }
 
 export async function loadSession(reader: Reader, hash: string): Promise<Session | undefined> {

@@ -84,7 +84,7 @@ export class Ledger {
     return held.map(({ providerId, resourceClass, amount }) => ({ providerId, resourceClass, amount }));
   }
 
-  /** For providers that have one consumer at most, as devices do. */
+  /** One for each allocation. */
   holdersOf(reader: Reader, providerIds: readonly string[]): Promise<store.Holder[]> {
     return store.loadHolders(reader, providerIds);
   }

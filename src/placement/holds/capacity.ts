@@ -1,5 +1,5 @@
 import { capacityOf, freeOf, type Provider, type Stock } from '../model.ts';
-import { isDevice, isOneTimeUse } from '../providers/devices.ts';
+import { deviceStateOf, isDevice, isOneTimeUse } from '../providers/devices.ts';
 import type { Amounts } from './hold.ts';
 
 /** Of the root and its devices. What others have hung below it cannot be held. */
@@ -12,6 +12,12 @@ function totalOf(tree: Iterable<Provider>, amountOf: (stock: Stock, provider: Pr
     }
   }
   return total;
+}
+
+export function isDirty(provider: Provider): boolean {
+  if (!isDevice(provider)) return false;
+  const { oneTimeUse, present, reserved, held } = deviceStateOf(provider);
+  return oneTimeUse && present && reserved && !held;
 }
 
 /** What can be held for later. A one-time-use device counts while it is dirty, as it will be cleaned. */

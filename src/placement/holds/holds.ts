@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import { ApiError, type Clock, groupBy, type Reader, type Transaction } from '../../platform/index.ts';
 import type { Tree } from '../search/forest.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
-import { bookableOf, usableOf } from './capacity.ts';
+import { bookableOf, isDirty, usableOf } from './capacity.ts';
 import type { Amounts, Hold } from './hold.ts';
 import { Occupancy } from './occupancy.ts';
 import * as store from './store.ts';
@@ -85,6 +85,11 @@ export class Holds {
     return capacity;
   }
 
+  /** Whether no one-time-use device of the tree waits to be cleaned. */
+  isClean(rootId: string): boolean {
+    return !this.#index.treeOf(rootId)?.members.some(isDirty);
+  }
+
   /** As the database has them, by root. Only under a tree's locks is that more than a proposal. */
   async occupancies(reader: Reader, rootIds: readonly string[]): Promise<Map<string, Occupancy>> {
     const now = this.#clock.now();
@@ -151,7 +156,9 @@ export class Holds {
     const addedOn = groupBy(added, (hold) => hold.rootId);
     // Holds over one interval are read together. Those that a plan has moved may lie months apart.
     for (const alike of groupBy(added, ({ start, end }) => `${start} ${end}`).values()) {
-      const { start, end } = alike[0] as Hold;
+      const { end } = alike[0] as Hold;
+      // A hold that has begun can grow, and what was beside it earlier is not in its way.
+      const start = Math.min(Math.max((alike[0] as Hold).start, this.#clock.now()), end - 1);
       const stored = groupBy(await store.loadHolds(tx, rootIdsOf(alike), start, end), (hold) => hold.rootId);
       for (const hold of alike) {
         const { rootId, each, units } = hold;

@@ -15,7 +15,8 @@ import { checkLength, readStanding, type Standing } from '../fair-use/limits.ts'
 import { readAsked, readCount } from '../leases/bodies.ts';
 import { isBookableEnd, readLength } from '../leases/dates.ts';
 import type { Asked } from '../leases/lease.ts';
-import { earliestFor, needOf, type Period, resolve } from '../leases/needs.ts';
+import { earliestFor, needOf, type Period } from '../leases/needs.ts';
+import { resolve } from '../leases/resolve.ts';
 import { describeShortfall, type Need, placeMinimums } from '../planning/admission.ts';
 import { type Ground, NO_HOLDS } from '../planning/ground.ts';
 import { Plan } from '../planning/plan.ts';

@@ -32,15 +32,13 @@ const COUNT = Type.Union([Type.Integer({ minimum: 0, maximum: 1e9 }), Type.Liter
 const LIMITS = strict({ max_length: LENGTH, max_lead: LENGTH, max_machines: optional(nullable(COUNT)) });
 const COLUMNS = ['project_id', 'user_id', 'lease_id', 'lease_name', 'start', 'end', 'machine_hours'] as const;
 
-export type ProjectExists = (reader: Reader, id: string) => Promise<boolean>;
-
 function storedLength(field: string, text: string | null): number | null {
   if (text === null) return null;
   if (text === NO_LIMIT) return UNLIMITED;
   return text === '0' ? 0 : readLength(field, text);
 }
 
-function limitRoutes(rs: Reservations, projectExists: ProjectExists): Route[] {
+function limitRoutes(rs: Reservations): Route[] {
   const viewOf = async (reader: Reader, projectId: string): Promise<object> => {
     const own = await findLimitRow(reader, projectId);
     const { maxLengthMs, maxLeadMs, maxMachines } = limitsInForce(rs.settings.limits, own);
@@ -79,7 +77,7 @@ function limitRoutes(rs: Reservations, projectExists: ProjectExists): Route[] {
       body: strict({ lease_limits: LIMITS }),
       handle: ({ params: { projectId }, body: { lease_limits: asked } }) =>
         writeCalendar(rs, async (tx) => {
-          if (!(await projectExists(tx, projectId)))
+          if (!(await rs.directory.projectExists(tx, projectId)))
             throw notFound(`Project ${projectId} could not be found.`);
           const { max_length: length, max_lead: lead, max_machines: machines } = asked;
           const limits = {
@@ -169,6 +167,6 @@ function usageRoute(rs: Reservations): Route {
   });
 }
 
-export function fairUseRoutes(rs: Reservations, projectExists: ProjectExists): Route[] {
-  return [...limitRoutes(rs, projectExists), usageRoute(rs)];
+export function fairUseRoutes(rs: Reservations): Route[] {
+  return [...limitRoutes(rs), usageRoute(rs)];
 }

@@ -22,10 +22,11 @@ import { placeExtras, placeMinimums } from '../planning/admission.ts';
 import type { Ground } from '../planning/ground.ts';
 import { Plan } from '../planning/plan.ts';
 import { groundOf } from '../planning/site.ts';
-import { prepareLaunch, rehearse } from '../running/launch.ts';
 import { checkEnd, checkStart, readDate, readLength, readWarning } from './dates.ts';
-import type { Asked, Launch, Lease, Reservation, Resolved } from './lease.ts';
-import { earliestFor, needOf, noRoom, type Period, resolve, weightIn } from './needs.ts';
+import { prepareLaunch, refusalsByKind, rehearse } from './launch-checks.ts';
+import type { Asked, Launch, Lease, Reservation, Resolved, StoredLaunch } from './lease.ts';
+import { earliestFor, needOf, noRoom, type Period, weightIn } from './needs.ts';
+import { resolve } from './resolve.ts';
 import { findByRequestKey, insertLease } from './store.ts';
 
 export const EARLIEST = 'earliest';
@@ -141,7 +142,13 @@ async function furnish(
   };
 }
 
-async function book(rs: Reservations, tx: Transaction, caller: Caller, order: LeaseOrder): Promise<Lease> {
+async function book(
+  rs: Reservations,
+  tx: Transaction,
+  caller: Caller,
+  order: LeaseOrder,
+  refusals: StoredLaunch['refusals'],
+): Promise<Lease> {
   const projectId = projectOf(caller);
   const earlier = await bookedAlready(tx, projectId, order);
   if (earlier) return earlier;
@@ -149,10 +156,10 @@ async function book(rs: Reservations, tx: Transaction, caller: Caller, order: Le
   const standing = await readStanding(rs, tx, projectId);
   const { now } = standing;
   const asked = periodOf(order, now);
-  const launch = order.launch ? await prepareLaunch(rs, tx, caller, order.launch) : null;
+  const launch = order.launch ? await prepareLaunch(rs, tx, caller, order.launch, refusals) : null;
   const wanted: Wanted[] = [];
   for (const each of order.reservations) {
-    wanted.push({ id: randomUUID(), ...(await resolve(rs, tx, caller, each, launch?.flavor)) });
+    wanted.push({ id: randomUUID(), ...(await resolve(rs, tx, caller, each, launch)) });
   }
   checkLength(standing, asked.end - asked.start);
   checkLead(standing, asked.start);
@@ -200,7 +207,8 @@ async function book(rs: Reservations, tx: Transaction, caller: Caller, order: Le
 }
 
 /** One transaction admits the lease, moves what must make way, and stores it with its holds. */
-export function bookLease(rs: Reservations, caller: Caller, order: LeaseOrder): Promise<Lease> {
+export async function bookLease(rs: Reservations, caller: Caller, order: LeaseOrder): Promise<Lease> {
   authorize(caller, policy.lease.write, { projectId: projectOf(caller) });
-  return writeCalendar(rs, (tx) => book(rs, tx, caller, order));
+  const refusals = await refusalsByKind(rs, caller, order.launch);
+  return writeCalendar(rs, (tx) => book(rs, tx, caller, order, refusals));
 }

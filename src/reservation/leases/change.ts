@@ -2,12 +2,13 @@ import { policy } from '../../identity/index.ts';
 import { badRequest, type Caller, conflict, type Transaction } from '../../platform/index.ts';
 import { type Reservations, writeCalendar } from '../context.ts';
 import { checkLead, checkLength, checkMachines, readStanding } from '../fair-use/limits.ts';
-import { rehearse } from '../running/launch.ts';
 import { requireLease } from './access.ts';
 import { checkEnd, checkStart, floorToMinute, readDate, readLength, readWarning } from './dates.ts';
+import { rehearse } from './launch-checks.ts';
 import { type Asked, isOver, type Lease, type Reservation, warningAt } from './lease.ts';
-import { noSnapshotOfNodes, type Period, resolve } from './needs.ts';
+import type { Period } from './needs.ts';
 import { type Revision, replan } from './replan.ts';
+import { noSnapshotOfNodes, resolve } from './resolve.ts';
 import { saveLease } from './store.ts';
 
 export interface LeaseChange {
@@ -34,8 +35,9 @@ function periodAfter(lease: Lease, change: LeaseChange, now: number): Period {
   }
   const extension = change.extendBy === undefined ? 0 : readLength('extend_by', change.extendBy);
   const end = change.end === undefined ? lease.end_at + extension : readDate('end_date', change.end, now);
-  const endsAtOnce = start <= now && end <= now && end >= floorToMinute(now);
-  if (endsAtOnce) return { start, end: now };
+  const isRunning = start === lease.start_at && start < now;
+  if (isRunning && end <= now && end >= floorToMinute(now) && change.reservations.size === 0)
+    return { start, end: now };
   checkEnd({ start, end }, now);
   return { start, end };
 }
@@ -74,7 +76,7 @@ async function revise(
     const isSameSort = JSON.stringify({ ...before.asked, min, max }) === JSON.stringify(asked);
     // A running reservation of instances keeps the flavor that it was booked with.
     const isSettled = isSameSort || (before.flavor !== undefined && lease.status !== 'PENDING');
-    const resolved = isSettled ? { asked } : await resolve(rs, tx, caller, asked, lease.launch?.flavor);
+    const resolved = isSettled ? { asked } : await resolve(rs, tx, caller, asked, lease.launch);
     const after = { ...before, ...resolved, launchFailures: edit ? [] : before.launchFailures };
     revisions.push({ before, after, isEdited: edit !== undefined });
   }

@@ -1,6 +1,7 @@
 import type { Selectable } from 'kysely';
 import type { Fixtures, Flavor } from '../../compute/index.ts';
 import type { Amounts } from '../../placement/index.ts';
+import type { Condition } from '../machines/filter.ts';
 import type { LeaseStatus, LeaseTable } from '../schema.ts';
 
 export const RESERVATION_TYPES = ['physical:host', 'virtual:instance', 'flavor:instance'] as const;
@@ -66,6 +67,10 @@ export interface StoredLaunch {
   readonly asked: Launch;
   /** A copy of the one that `flavor_id` named at booking. */
   readonly flavor: Flavor | undefined;
+  /** Why it can run on no machine of a kind. */
+  readonly refusals: { host?: string; node?: string };
+  /** What its image needs of a machine. */
+  readonly conditions: readonly Condition[];
   /** How many servers it has made, which numbers the next. */
   count: number;
 }

@@ -66,6 +66,14 @@ function replanPending(
   throw noRoom(plan, shortfall, earliestFor(without.asGround(), whole, standing, search));
 }
 
+/** What a failed machine has yet to tear down is nothing that its tenant could delete. */
+function isTenants(
+  { pool }: Reservations,
+  { providerId, type }: { providerId: string; type: string | null },
+): boolean {
+  return type === 'NODE' ? pool.byId(providerId)?.fault === undefined : type !== 'TEARDOWN';
+}
+
 /** The holds that a running reservation gives up: those that it no longer matches, and then those beyond its `max`. */
 async function surplusOf(
   rs: Reservations,
@@ -76,9 +84,11 @@ async function surplusOf(
   const holds = rs.placement.holds.heldBy(after.id);
   const rootIds = holds.map((hold) => hold.rootId);
   await tx.lock('provider', rootIds);
-  const roots = await rs.placement.providers.find(tx, rootIds);
-  const isInUse = ({ rootId, granted }: Hold): boolean =>
-    granted > 0 && [...(roots.get(rootId)?.stock.values() ?? [])].some((stock) => stock.used > 0);
+  const holders = await rs.placement.ledger.holdersOf(tx, rootIds);
+  const usedIds = new Set(
+    holders.filter((holder) => isTenants(rs, holder)).map(({ providerId }) => providerId),
+  );
+  const isInUse = ({ rootId, granted }: Hold): boolean => granted > 0 && usedIds.has(rootId);
   const isUnwanted = ({ rootId }: Hold): boolean => {
     const machine = rs.pool.byId(rootId);
     return (

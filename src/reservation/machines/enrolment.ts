@@ -78,7 +78,11 @@ export async function enrolNode(
   refuseIfEnrolled(rs, node.id);
   if (node.resource_class === null)
     throw conflict(`Node ${labelOf(node)} needs a resource class to be reservable.`);
-  if (node.lessee !== null) throw conflict(`Node ${labelOf(node)} has a lessee. Remove that first.`);
+  if ((node.owner ?? node.lessee) !== null) {
+    throw conflict(
+      `Node ${labelOf(node)} has an owner or a lessee, who could use it during others' leases. Remove that first.`,
+    );
+  }
   return enrol(rs, tx, { id: node.id, kind: 'node', slots_id: null }, factsOfNode(node), properties);
 }
 
@@ -139,20 +143,28 @@ export async function setProperties(
   return machine;
 }
 
-/** Makes a machine one that is used on demand again. It takes the calendar itself, if the machine is reservable. */
-export async function withdraw(rs: Reservations, tx: Transaction, id: string): Promise<void> {
+function refuseIfLeased({ placement }: Reservations, id: string, name: string): void {
+  const lease = placement.holds.timelineOf(id).holds.find((hold) => hold.kind === 'lease');
+  if (lease) throw conflict(`The host is reserved: reservation ${lease.holderId} holds ${name}.`);
+}
+
+/** For a machine that is being deleted. It takes the calendar itself, if the machine is reservable. */
+export async function forget(rs: Reservations, tx: Transaction, id: string): Promise<void> {
   if (!rs.pool.byId(id)) return;
   await takeCalendar(rs, tx);
   const machine = rs.pool.byId(id);
   if (!machine) return;
   const { holds, providers } = rs.placement;
-  const own = holds.timelineOf(id).holds;
-  const lease = own.find((hold) => hold.kind === 'lease');
-  if (lease) throw conflict(`The host is reserved: reservation ${lease.holderId} holds ${machine.name}.`);
-
-  await holds.replace(tx, own, []);
-  await providers.setReservable(tx, id, false, machine.name);
+  refuseIfLeased(rs, id, machine.name);
+  await holds.replace(tx, holds.timelineOf(id).holds, []);
   await sql(tx).deleteFrom('reservable_machines').where('id', '=', id).execute();
   if (machine.row.slots_id !== null) await providers.delete(tx, 'berth', machine.row.slots_id);
   rs.pool.stageRemoval(tx, id);
+}
+
+/** Makes a machine one that is used on demand again. */
+export async function withdraw(rs: Reservations, tx: Transaction, { id, name }: Machine): Promise<void> {
+  refuseIfLeased(rs, id, name);
+  await rs.placement.providers.setReservable(tx, id, false, name);
+  await forget(rs, tx, id);
 }

@@ -7,7 +7,8 @@ const MOST_CONDITIONS = 200;
 const DEEPEST_NESTING = 8;
 const FORM = 'A filter is "" or JSON such as [">=", "$vcpus", "4"] or ["and", FILTER, FILTER].';
 
-type Operator = (typeof OPERATORS)[number];
+/** No filter can have `unset or`. It is for what Berth adds itself. */
+type Operator = (typeof OPERATORS)[number] | 'unset or';
 export type Condition = readonly [operator: Operator, property: string, value: string];
 
 /** Says what is wrong with a part of a filter. */
@@ -67,8 +68,9 @@ function isEqual(has: string | number, wanted: string): boolean {
 /** A machine that lacks the property meets no condition on it, `!=` included. */
 export function meets(properties: Properties, [operator, name, wanted]: Condition): boolean {
   const has = properties.get(name);
-  if (has === undefined) return false;
+  if (has === undefined) return operator === 'unset or';
   switch (operator) {
+    case 'unset or':
     case '==':
       return isEqual(has, wanted);
     case '!=':

@@ -1,5 +1,13 @@
 import type { Selectable } from 'kysely';
-import { bootModeOf, GPU_VENDORS, isBusy, labelOf, type Node, whyNotReady } from '../../baremetal/index.ts';
+import {
+  bootModeOf,
+  GPU_VENDORS,
+  hasFailedTeardown,
+  isBusy,
+  labelOf,
+  type Node,
+  whyNotReady,
+} from '../../baremetal/index.ts';
 import type { Host, Liveness } from '../../fleet/index.ts';
 import type { MachineTable } from '../schema.ts';
 
@@ -53,6 +61,8 @@ const IN_SERVICE: ReadonlySet<Node['provision_state']> = new Set([
   'unrescuing',
 ]);
 
+export const FAILED_TEARDOWN = 'could not be torn down';
+
 function scalarsOf(fields: Readonly<Record<string, unknown>>): Properties {
   const properties = new Map<string, string | number>();
   for (const [name, value] of Object.entries(fields)) {
@@ -66,6 +76,7 @@ function scalarsOf(fields: Readonly<Record<string, unknown>>): Properties {
 function nodeFault(node: Node): string | undefined {
   const state = node.provision_state;
   if (node.maintenance) return node.fault === null ? 'is in maintenance' : `has had a ${node.fault}`;
+  if (hasFailedTeardown(node)) return FAILED_TEARDOWN;
   if (node.retired) return 'is retired';
   if (node.resource_class === null) return 'has no resource class';
   if (node.power_state === null) return 'has an unknown power state';

@@ -178,7 +178,7 @@ export function hostRoutes(rs: Reservations): Route[] {
       method: 'DELETE',
       path: ONE,
       access: write,
-      handle: ({ params }) => writeCalendar(rs, (tx) => withdraw(rs, tx, requireMachine(rs, params.id).id)),
+      handle: ({ params }) => writeCalendar(rs, (tx) => withdraw(rs, tx, requireMachine(rs, params.id))),
     }),
     ...allocationRoutes(rs),
     ...propertyRoutes(rs),

@@ -3,7 +3,7 @@ import { type Host, RECONNECT_GRACE_MS } from '../../fleet/index.ts';
 import { conflict } from '../../platform/index.ts';
 import { type Reservations, takeCalendar } from '../context.ts';
 import { sql } from '../schema.ts';
-import { enrolNode, withdraw } from './enrolment.ts';
+import { enrolNode, forget } from './enrolment.ts';
 import { factsOfHost, factsOfNode } from './machine.ts';
 
 export async function loadPool({ db, fleet, pool }: Reservations): Promise<void> {
@@ -29,8 +29,8 @@ export function followMachines(rs: Reservations): void {
     await takeCalendar(rs, tx);
     await enrolNode(rs, tx, node, {});
   });
-  baremetal.nodes.removing.register((tx, node) => withdraw(rs, tx, node.id));
-  fleet.hosts.deleting.register((tx, host) => withdraw(rs, tx, host.providerId));
+  baremetal.nodes.removing.register((tx, node) => forget(rs, tx, node.id));
+  fleet.hosts.deleting.register((tx, host) => forget(rs, tx, host.providerId));
   placement.providers.apiWriting.register(async (_tx, id) => {
     const rootId = placement.holds.treeOf(id)?.root.id ?? '';
     if (pool.byId(rootId)?.row.slots_id !== id) return;

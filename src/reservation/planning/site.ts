@@ -5,7 +5,7 @@ import type { Ground } from './ground.ts';
 
 export function isIdle({ placement: { holds } }: Reservations, { id, isReady }: Machine): boolean {
   const stocks = holds.treeOf(id)?.members.flatMap((provider) => [...provider.stock.values()]) ?? [];
-  return isReady && stocks.every((stock) => stock.used === 0);
+  return isReady && holds.isClean(id) && stocks.every((stock) => stock.used === 0);
 }
 
 /** The real machines and their holds, as memory has them now. */

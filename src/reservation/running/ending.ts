@@ -7,7 +7,7 @@ import { groundOf } from '../planning/site.ts';
 import { giveBack, release } from './handover.ts';
 import { holdsOf } from './seating.ts';
 
-/** How long after the end a server is spared for a snapshot that is under way. */
+/** How long after the end a server is spared for its `before_end` snapshot. */
 const SNAPSHOT_GRACE_MS = 10 * MINUTE_MS;
 
 /** A server that is shelved and on no host holds nothing, and its image may be all that its owner has. */
@@ -29,20 +29,20 @@ export async function beginEnd(rs: Reservations, tx: Transaction, lease: Lease):
   tx.afterCommit(() => rs.events.emit('roomFreed'));
 }
 
-/** Deletes the lease's servers. True once none is left, and it is TERMINATED. */
-export async function finishEnd(rs: Reservations, tx: Transaction, lease: Lease): Promise<boolean> {
+/** Deletes the lease's servers. Once none is left, it is TERMINATED. */
+export async function finishEnd(rs: Reservations, tx: Transaction, lease: Lease): Promise<void> {
   const now = rs.clock.now();
   const sparesSnapshots = lease.deleted_at === null && now < lease.status_at + SNAPSHOT_GRACE_MS;
+  const sparedIds = sparesSnapshots ? lease.reservations.flatMap(({ snapshotIds }) => snapshotIds) : [];
   for (const { id, task } of await remainingOf(rs, tx, lease)) {
-    if (task === 'deleting' || (sparesSnapshots && task === 'image_snapshot')) continue;
+    if (task === 'deleting' || (task === 'image_snapshot' && sparedIds.includes(id))) continue;
     await removeTenant(rs.compute, tx, id, 'reservation');
   }
-  if ((await remainingOf(rs, tx, lease)).length > 0) return false;
+  if ((await remainingOf(rs, tx, lease)).length > 0) return;
 
   for (const reservation of lease.reservations)
     await removeFixtures(rs.compute, tx, reservation, reservation.fixtures);
   if (lease.launch)
     lease.launch = { ...lease.launch, asked: { ...lease.launch.asked, user_data: undefined } };
   setStatus(lease, 'TERMINATED', now);
-  return true;
 }

@@ -11,9 +11,13 @@ import { syncSlots } from './slots.ts';
 
 // A machine goes to a lease and comes back only through these.
 
+export function workingAmong({ pool }: Reservations, holds: readonly Hold[]): Hold[] {
+  return holds.filter(({ rootId }) => pool.byId(rootId)?.fault === undefined);
+}
+
 /** Those of the holds whose machines work and have nothing in the way, as the database has it. */
 export async function readyAmong(rs: Reservations, reader: Reader, holds: readonly Hold[]): Promise<Hold[]> {
-  const working = holds.filter(({ rootId }) => rs.pool.byId(rootId)?.fault === undefined);
+  const working = workingAmong(rs, holds);
   const rootIds = [...new Set(working.map((hold) => hold.rootId))];
   const occupancies = await rs.placement.holds.occupancies(reader, rootIds);
   const nodes = await nodesById(reader, rootIds);
@@ -21,7 +25,8 @@ export async function readyAmong(rs: Reservations, reader: Reader, holds: readon
     const node = nodes.get(hold.rootId);
     // The lease before may be over without having been ended yet.
     const isReturned = rs.placement.holds.granteeOf(hold.rootId) === undefined;
-    return isReturned && (!node || isNodeReady(node)) && occupancies.get(hold.rootId)?.canGrant(hold);
+    const isClean = node ? isNodeReady(node) : hold.each !== null || rs.placement.holds.isClean(hold.rootId);
+    return isReturned && isClean && occupancies.get(hold.rootId)?.canGrant(hold);
   });
 }
 

@@ -3,18 +3,12 @@ import { HOUR_MS, withDeadline } from '../../platform/index.ts';
 import type { Reservations } from '../context.ts';
 import { degradedIds, readAgenda, startedIds } from '../leases/store.ts';
 import { clearBackfill } from './backfill.ts';
+import { Caretaker } from './caretaker.ts';
 import { type Awaiting, reviewLease } from './review.ts';
-import { holdsAtRisk, leasesOf, tidyMachines } from './tidy.ts';
 
 const RETRY_MS = 2000;
 /** A timer does not notice when the system's clock is set. */
 const LONGEST_SLEEP_MS = HOUR_MS;
-
-function drained(set: Set<string>): string[] {
-  const ids = [...set];
-  set.clear();
-  return ids;
-}
 
 /**
  * Starts, mends and ends leases, and evicts preemptible servers. It sleeps until the next of those is due or something
@@ -22,10 +16,8 @@ function drained(set: Set<string>): string[] {
  */
 export class Keeper {
   readonly #rs: Reservations;
-  readonly #machineIds = new Set<string>();
+  readonly #caretaker: Caretaker;
   readonly #leaseIds = new Set<string>();
-  /** The machines whose next change may be the end of a lease's trouble. */
-  readonly #unsoundIds = new Set<string>();
   readonly #awaitingServers = new Set<string>();
   readonly #awaitingMachines = new Set<string>();
   /** By lease, when a review that failed may be tried again. */
@@ -41,8 +33,9 @@ export class Keeper {
 
   constructor(rs: Reservations) {
     this.#rs = rs;
+    this.#caretaker = new Caretaker(rs);
     const machineChanged = (id: string): void => {
-      this.#machineIds.add(id);
+      this.#caretaker.noteChange(id);
       this.#nudge();
     };
     const roomFreed = (): void => {
@@ -62,7 +55,7 @@ export class Keeper {
 
   /** It first catches up, in order, with what fell due while Berth was not running. */
   async start(): Promise<void> {
-    for (const { id } of this.#rs.pool.all()) this.#machineIds.add(id);
+    for (const { id } of this.#rs.pool.all()) this.#caretaker.noteChange(id);
     for (const id of await this.#rs.db.read(startedIds)) this.#leaseIds.add(id);
     this.#hasFreedRoom = true;
     this.#isStarted = true;
@@ -127,12 +120,19 @@ export class Keeper {
     const agenda = await rs.db.read((reader) => readAgenda(reader, rs.clock.now()));
     await this.#reviewAll(agenda.dueIds);
     await this.#takeUpChanges();
-    await this.#reviewAll(drained(this.#leaseIds));
+    const leaseIds = [...this.#leaseIds];
+    this.#leaseIds.clear();
+    await this.#reviewAll(leaseIds);
     const nextEviction = await clearBackfill(rs);
 
     const { dueIds, nextAt } = await rs.db.read((reader) => readAgenda(reader, rs.clock.now()));
     if (dueIds.some((id) => !this.#resting.has(id))) return rs.clock.now();
-    return Math.min(nextAt ?? Number.POSITIVE_INFINITY, nextEviction, ...this.#resting.values());
+    return Math.min(
+      nextAt ?? Number.POSITIVE_INFINITY,
+      nextEviction,
+      this.#caretaker.nextAt,
+      ...this.#resting.values(),
+    );
   }
 
   /** Turns what has happened into the leases to look at. */
@@ -145,20 +145,14 @@ export class Keeper {
     if (this.#hasActionEnded) add(this.#awaitingServers);
     this.#hasActionEnded = false;
 
-    const machineIds = drained(this.#machineIds);
-    const wereUnsound = machineIds.filter((id) => this.#unsoundIds.delete(id));
-    const hasFreedRoom = this.#hasFreedRoom || wereUnsound.length > 0;
+    const atRisk = await this.#caretaker.look();
+    if (atRisk) add([...this.#awaitingMachines, ...atRisk]);
+    if (!this.#hasFreedRoom) return;
     this.#hasFreedRoom = false;
     try {
-      await tidyMachines(rs, machineIds);
-      if (machineIds.length > 0) add(this.#awaitingMachines);
-      const atRisk = holdsAtRisk(rs, machineIds);
-      for (const { rootId } of atRisk) this.#unsoundIds.add(rootId);
-      add(await leasesOf(rs, atRisk));
-      if (hasFreedRoom) add(await rs.db.read(degradedIds));
+      add(await rs.db.read(degradedIds));
     } catch (error) {
-      for (const id of machineIds) this.#machineIds.add(id);
-      this.#hasFreedRoom ||= hasFreedRoom;
+      this.#hasFreedRoom = true;
       throw error;
     }
   }

@@ -1,14 +1,13 @@
 import { REMOVAL_RETRY_MS, reservationFlavor, shareFlavor } from '../../compute/index.ts';
-import type { Hold } from '../../placement/index.ts';
 import type { Transaction } from '../../platform/index.ts';
 import { type Reservations, writeCalendar } from '../context.ts';
 import { isOver, type Lease, setStatus, warningAt } from '../leases/lease.ts';
 import { findLease, saveLease } from '../leases/store.ts';
 import type { NoticeKind } from '../notices/index.ts';
 import { beginEnd, finishEnd } from './ending.ts';
-import { grant } from './handover.ts';
+import { grant, workingAmong } from './handover.ts';
 import { followBuilds, LaunchRefused, launchOn } from './launch.ts';
-import { awaitedBy, findSeats, fix, mend, nextChanceOfSpare } from './seating.ts';
+import { awaitedBy, findSeats, fix, mend } from './seating.ts';
 import { takeSnapshots } from './snapshots.ts';
 import { assess, PATIENCE_MS } from './troubles.ts';
 
@@ -33,11 +32,6 @@ function notify(rs: Reservations, tx: Transaction, lease: Lease, kind: NoticeKin
   return rs.notices.send(tx, { kind, lease: { id, name, projectId, userId, start, end, reasons } });
 }
 
-/** The holds whose machines work, but still have something on them. */
-function busyAmong(rs: Reservations, holds: readonly Hold[]): Hold[] {
-  return holds.filter(({ rootId }) => rs.pool.byId(rootId)?.fault === undefined);
-}
-
 async function activate(rs: Reservations, tx: Transaction, lease: Lease): Promise<void> {
   setStatus(lease, 'ACTIVE', rs.clock.now());
   for (const { id, flavor, fixtures } of lease.reservations) {
@@ -51,7 +45,7 @@ async function run(
   rs: Reservations,
   tx: Transaction,
   lease: Lease,
-  launchRefusal: string | undefined,
+  launchRefusal: LaunchRefused | undefined,
 ): Promise<void> {
   const now = rs.clock.now();
   if (lease.status === 'PENDING') {
@@ -61,13 +55,12 @@ async function run(
   await mend(rs, tx, lease);
   const ready = await findSeats(rs, tx, lease);
   if (lease.status === 'STARTING') {
-    const isWaiting = busyAmong(rs, awaitedBy(rs, lease)).length > ready.length;
+    const isWaiting = workingAmong(rs, awaitedBy(rs, lease)).length > ready.length;
     if (isWaiting && now < lease.status_at + PATIENCE_MS) return;
     await activate(rs, tx, lease);
   }
   await grant(rs, tx, lease, ready);
-  if (launchRefusal === undefined) await launchOn(rs, tx, lease, ready);
-  else lease.reservations[0]?.launchFailures.push(`The launch was refused. ${launchRefusal}`);
+  await launchOn(rs, tx, lease, ready, launchRefusal);
   for (const reservation of lease.reservations) await followBuilds(rs, tx, reservation);
 }
 
@@ -84,9 +77,7 @@ async function expire(rs: Reservations, tx: Transaction, lease: Lease): Promise<
   if (lease.status !== 'ACTIVE') lease.troubles = ['It ended before it could start.'];
   const missed = await takeSnapshots(rs, tx, lease);
   if (missed.length === 0) return;
-  lease.troubles.push(
-    `These servers were busy, failed or out of reach, and got no snapshot: ${missed.join(', ')}.`,
-  );
+  lease.troubles.push(`These servers could have no snapshot: ${missed.join(', ')}.`);
 }
 
 async function end(rs: Reservations, tx: Transaction, lease: Lease): Promise<void> {
@@ -99,14 +90,20 @@ async function end(rs: Reservations, tx: Transaction, lease: Lease): Promise<voi
   await finishEnd(rs, tx, lease);
 }
 
-function nextDue(rs: Reservations, lease: Lease, now: number): number | null {
+/** Nobody could use or delete such a lease but an admin, so it does not start. */
+async function isOrphaned(rs: Reservations, tx: Transaction, lease: Lease): Promise<boolean> {
+  const isDue = lease.status === 'PENDING' && rs.clock.now() >= lease.start_at;
+  return isDue && !(await rs.directory.projectExists(tx, lease.project_id));
+}
+
+function nextDue(lease: Lease, now: number): number | null {
   switch (lease.status) {
     case 'PENDING':
       return lease.start_at;
     case 'STARTING':
-      return Math.min(lease.status_at + PATIENCE_MS, lease.end_at, nextChanceOfSpare(rs, lease, now));
+      return Math.min(lease.status_at + PATIENCE_MS, lease.end_at);
     case 'ACTIVE':
-      return Math.min(lease.is_warned ? lease.end_at : warningAt(lease), nextChanceOfSpare(rs, lease, now));
+      return lease.is_warned ? lease.end_at : warningAt(lease);
     case 'TERMINATING':
       // For a host that has failed to delete a server, and for a snapshot that takes too long.
       return now + REMOVAL_RETRY_MS;
@@ -120,12 +117,13 @@ export async function advance(
   rs: Reservations,
   tx: Transaction,
   lease: Lease,
-  launchRefusal?: string,
+  launchRefusal?: LaunchRefused,
 ): Promise<Awaiting> {
   if (lease.status === 'TERMINATED') {
     await saveLease(tx, lease, rs.clock.now());
     return NOTHING;
   }
+  if (await isOrphaned(rs, tx, lease)) lease.end_at = lease.start_at;
   if (isOver(lease, rs.clock.now())) {
     await end(rs, tx, lease);
   } else {
@@ -133,22 +131,21 @@ export async function advance(
     if (lease.status === 'PENDING' && rs.clock.now() < lease.start_at) await mend(rs, tx, lease);
     else await run(rs, tx, lease, launchRefusal);
     assess(rs, lease);
-    const isWorse = lease.troubles.length > known.length;
-    if (isWorse) await notify(rs, tx, lease, 'degraded');
+    if (lease.troubles.some((trouble) => !known.includes(trouble))) await notify(rs, tx, lease, 'degraded');
     await warnIfDue(rs, tx, lease);
   }
-  lease.wake_at = nextDue(rs, lease, rs.clock.now());
+  lease.wake_at = nextDue(lease, rs.clock.now());
   await saveLease(tx, lease, rs.clock.now());
   return {
     servers:
       lease.status === 'TERMINATING' || lease.reservations.some(({ buildingIds }) => buildingIds.length > 0),
-    machines: lease.status !== 'PENDING' && busyAmong(rs, awaitedBy(rs, lease)).length > 0,
+    machines: lease.status !== 'PENDING' && workingAmong(rs, awaitedBy(rs, lease)).length > 0,
   };
 }
 
 /** The same after a request, a timer or a restart, so a nudge that is lost costs only time. */
 export async function reviewLease(rs: Reservations, id: string): Promise<Awaiting> {
-  const review = (launchRefusal?: string): Promise<Awaiting> =>
+  const review = (launchRefusal?: LaunchRefused): Promise<Awaiting> =>
     writeCalendar(rs, async (tx) => {
       const lease = await findLease(tx, id);
       return lease ? advance(rs, tx, lease, launchRefusal) : NOTHING;
@@ -156,7 +153,7 @@ export async function reviewLease(rs: Reservations, id: string): Promise<Awaitin
   try {
     return await review();
   } catch (error) {
-    if (error instanceof LaunchRefused) return review(error.message);
+    if (error instanceof LaunchRefused) return review(error);
     throw error;
   }
 }

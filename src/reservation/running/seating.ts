@@ -54,15 +54,3 @@ export async function findSeats(rs: Reservations, tx: Transaction, lease: Lease)
   await rs.placement.holds.replace(tx, removed, added);
   return readyAmong(rs, tx, awaitedBy(rs, lease));
 }
-
-/** A lease that has begun needs a spare only from now on, so one may come free by the clock alone. */
-export function nextChanceOfSpare(rs: Reservations, lease: Lease, now: number): number {
-  let soonest = Number.POSITIVE_INFINITY;
-  if (awaitedBy(rs, lease).length === 0) return soonest;
-  for (const { id } of rs.pool.all()) {
-    for (const hold of rs.placement.holds.timelineOf(id).overlapping(now, lease.end_at)) {
-      soonest = Math.min(soonest, hold.end);
-    }
-  }
-  return soonest;
-}

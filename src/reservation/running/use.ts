@@ -1,7 +1,7 @@
 import type { ReservationNamed } from '../../baremetal/index.ts';
-import { isReservationFlavor, type ReservationUse } from '../../compute/index.ts';
+import { countTenants, isReservationFlavor, type ReservationUse } from '../../compute/index.ts';
 import { policy } from '../../identity/index.ts';
-import { lockCalendar } from '../../placement/index.ts';
+import { type Hold, lockCalendar } from '../../placement/index.ts';
 import {
   allows,
   badRequest,
@@ -14,7 +14,10 @@ import type { Reservations } from '../context.ts';
 import { isOver, type Lease, type Reservation } from '../leases/lease.ts';
 import { findLease, findLeaseOf } from '../leases/store.ts';
 import { FREEPOOL } from '../machines/enrolment.ts';
-import { replaceFailedNode } from './launch.ts';
+import { replaceFailedNode } from './spares.ts';
+
+/** No quota counts a reservation's servers, so this bounds those that have failed or are shelved. */
+const SERVERS_WITHOUT_PLACE = 10;
 
 /** To whoever may not use it, a reservation does not exist. */
 async function requireRunning(
@@ -42,6 +45,13 @@ async function requireRunning(
   return { lease, reservation };
 }
 
+/** On a whole host, each server takes at least one vCPU. */
+function placesIn({ placement: { holds } }: Reservations, reservationId: string): number {
+  const placesOf = ({ rootId, each, units }: Hold): number =>
+    each ? units : (holds.capacityOf(rootId).VCPU ?? 1);
+  return holds.heldBy(reservationId).reduce((sum, hold) => sum + placesOf(hold), 0);
+}
+
 /** Not even an admin puts a server of one project on another's lease, whose end would delete it. */
 async function checkServers(rs: Reservations, tx: Transaction, use: ReservationUse): Promise<void> {
   const { caller, reservationId, flavor } = use;
@@ -53,6 +63,13 @@ async function checkServers(rs: Reservations, tx: Transaction, use: ReservationU
       `Reservation ${reservationId} is of instances. Launch them with the flavor ${reservationId}.`,
     );
   }
+  const [places, count] = [placesIn(rs, reservationId), await countTenants(tx, reservationId)];
+  if (count + use.minCount > places + SERVERS_WITHOUT_PLACE) {
+    throw conflict(
+      `Reservation ${reservationId} has room for at most ${places} servers, and has ${count}, failed and shelved ones included.`,
+    );
+  }
+  use.maxCount = Math.min(use.maxCount, places - count);
 }
 
 async function checkAllocation(rs: Reservations, tx: Transaction, named: ReservationNamed): Promise<void> {
