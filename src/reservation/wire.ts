@@ -67,7 +67,7 @@ const floatingIpRoutes = (['GET', 'POST'] as const).map((method) =>
   route({
     method,
     path: '/v1/floatingips',
-    access: policy.discovery.read,
+    access: policy.lease.write,
     async handle() {
       throw unsupported('reserving floating IPs');
     },

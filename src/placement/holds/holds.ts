@@ -153,17 +153,17 @@ export class Holds {
 
   async #fit(tx: Transaction, removed: readonly Hold[], added: readonly Hold[]): Promise<boolean> {
     const removedOn = groupBy(removed, (hold) => hold.rootId);
-    const addedOn = groupBy(added, (hold) => hold.rootId);
-    // Holds over one interval are read together. Those that a plan has moved may lie months apart.
-    for (const alike of groupBy(added, ({ start, end }) => `${start} ${end}`).values()) {
-      const { end } = alike[0] as Hold;
-      // A hold that has begun can grow, and what was beside it earlier is not in its way.
-      const start = Math.min(Math.max((alike[0] as Hold).start, this.#clock.now()), end - 1);
-      const stored = groupBy(await store.loadHolds(tx, rootIdsOf(alike), start, end), (hold) => hold.rootId);
-      for (const hold of alike) {
-        const { rootId, each, units } = hold;
-        const siblings = (addedOn.get(rootId) ?? []).filter((other) => other !== hold);
-        const others = new Timeline([...(stored.get(rootId) ?? []), ...siblings]);
+    // One read for all, as a plan that moves hundreds of holds keeps them near the same time.
+    const from = added.reduce((least, { start }) => Math.min(least, start), END_OF_TIME);
+    const to = added.reduce((most, { end }) => Math.max(most, end), 0);
+    const storedOn = groupBy(await store.loadHolds(tx, rootIdsOf(added), from, to), (hold) => hold.rootId);
+    for (const [rootId, fresh] of groupBy(added, (hold) => hold.rootId)) {
+      const all = new Timeline([...(storedOn.get(rootId) ?? []), ...fresh]);
+      for (const hold of fresh) {
+        const { end, each, units } = hold;
+        // A hold that has begun can grow, and what was beside it earlier is not in its way.
+        const start = Math.min(Math.max(hold.start, this.#clock.now()), end - 1);
+        const others = new Timeline(all.overlapping(start, end).filter((other) => other !== hold));
         if (others.roomFor(each, this.capacityOf(rootId), start, end) >= units) continue;
         if (each === null || !removedOn.get(rootId)?.some((earlier) => isWithin(hold, earlier))) return false;
       }
