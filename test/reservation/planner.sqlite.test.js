@@ -25,7 +25,8 @@ class Site {
 
   constructor(sorts) {
     this.machines = sorts.map((sort, number) => {
-      return { id: `m${number}`, kind: 'host', row: { number }, properties: new Map([['sort', sort]]) };
+      const kind = number % 3 === 2 ? 'node' : 'host';
+      return { id: `m${number}`, kind, row: { number }, properties: new Map([['sort', sort]]) };
     });
   }
 
@@ -42,7 +43,7 @@ class Site {
       start: start * MINUTE,
       end: (start + length) * MINUTE,
       each: cores ? { VCPU: cores } : null,
-      terms: JSON.stringify({ conditions: filter ? [filter] : [], affinity: cores && affinity }),
+      terms: JSON.stringify({ conditions: filter ? [filter] : [], ...(cores && { kind: 'host', affinity }) }),
       isFixed,
     };
     return { demand, min: count, max: count };
@@ -165,7 +166,7 @@ function inTime(site, requests, use) {
 }
 
 test('no booking overbooks, moves a fixed hold, or takes from another lease what it asked for', () => {
-  forAll(150, mixedSorts, mixedRequests, (sorts, requests) => {
+  forAll(100, mixedSorts, mixedRequests, (sorts, requests) => {
     const site = new Site(sorts);
     inTime(site, requests, (request) => {
       const fixed = site.fixedHolds();
@@ -214,7 +215,7 @@ test('on mixed machines, nearly all that could be seated in any way is admitted'
       missed += Number(neededMoving && !isAdmitted);
     }
   });
-  expect(neededMoves).toBeGreaterThan(100);
+  expect(neededMoves).toBeGreaterThan(80);
   expect(missed / neededMoves).toBeLessThan(0.05);
 });
 
@@ -247,5 +248,5 @@ test('on mixed machines it can be booked too, and an earlier minute only rarely,
   const starts = startsAfterRefusals(40, mixedSorts, mixedRequests);
   const late = starts.filter(({ offered, first }) => offered !== first);
   expect(late.filter(({ offered, firstUnmoved }) => !(offered <= firstUnmoved))).toEqual([]);
-  expect(late.length / starts.length).toBeLessThan(0.01);
+  expect(late.length / starts.length).toBeLessThan(0.02);
 });

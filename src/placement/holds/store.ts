@@ -1,6 +1,6 @@
 import {
   BoundedCache,
-  groupBy,
+  batchesOf,
   insertRows,
   type Reader,
   runForKeys,
@@ -79,11 +79,11 @@ export async function loadHolds(
 /** Gives how many of them there were. */
 export async function deleteHolds(tx: Transaction, holds: readonly Hold[]): Promise<number> {
   let count = 0;
-  for (const [holderId, own] of groupBy(holds, (hold) => hold.holderId)) {
-    const rootIds = own.map((hold) => hold.rootId);
-    const where = 'from holds where holder_id = ? and root_id in';
-    count += (await runForKeys(tx, `select 1 ${where}`, rootIds, [holderId])).length;
-    await runForKeys(tx, `delete ${where}`, rootIds, [holderId]);
+  for (const batch of batchesOf(holds)) {
+    const keys = batch.map(() => '(?, ?)').join();
+    const statement = `delete from holds where (holder_id, root_id) in (values ${keys}) returning 1`;
+    const parameters = batch.flatMap(({ holderId, rootId }) => [holderId, rootId]);
+    count += (await tx.run(statement, parameters)).length;
   }
   return count;
 }

@@ -19,7 +19,7 @@ export interface Shortfall {
 export function placeMinimums(plan: Plan, needs: readonly Need[]): Shortfall | undefined {
   const choiceOf = ({ demand }: Need): number => plan.suitedTo(demand.terms, demand.each).length;
   for (const need of needs.toSorted((a, b) => choiceOf(a) - choiceOf(b))) {
-    const found = need.min > 0 ? plan.place(need.demand, need.min) : 0;
+    const found = need.min > 0 ? plan.placeAll(need.demand, need.min) : 0;
     if (found < need.min) return { need, found };
   }
   return undefined;

@@ -6,6 +6,8 @@ import { findSuited } from './suited.ts';
 /** How many times one request may look at a machine in order to move other leases. */
 export const USUAL_EFFORT = 100_000;
 
+export type Movable = Hold & { readonly terms: string };
+
 /** Changes to the calendar that are only thought of, and can be taken back. */
 export class Draft {
   readonly ground: Ground;
@@ -77,7 +79,7 @@ export class Draft {
     return suited;
   }
 
-  isMovable(hold: Hold): hold is Hold & { readonly terms: string } {
+  isMovable(hold: Hold): hold is Movable {
     return hold.terms !== null && hold.start >= this.ground.now;
   }
 

@@ -3,7 +3,7 @@ import type { Machine } from '../machines/machine.ts';
 import { type Need, placeMinimums } from './admission.ts';
 import { USUAL_EFFORT } from './draft.ts';
 import type { Ground } from './ground.ts';
-import { crowdsFor } from './headroom.ts';
+import { crowdsFor, type Outlook } from './headroom.ts';
 import { Plan } from './plan.ts';
 import { TimeQueue } from './queue.ts';
 
@@ -97,10 +97,9 @@ function nextEndOnAny(plan: Plan, needs: readonly Need[], start: number): number
 /** Tries the start just as admission would. Gives it back if it can be booked, and otherwise the next worth trying. */
 function tryStart(plan: Plan, { needs, allowedFrom }: Search, start: number): number {
   let next: number | undefined;
-  plan.attempt(() => {
+  plan.trial(() => {
     const shifted = needs.map((need) => startingAt(need, start));
     if (!placeMinimums(plan, shifted)) next = ceilToMinute(allowedFrom(plan, start));
-    return false;
   });
   return next ?? nextEndOnAny(plan, needs, start);
 }
@@ -125,25 +124,39 @@ function firstWithoutMoving(search: Search, from: number): number {
   return tryStart(plan, search, afterAll) === afterAll ? afterAll : NEVER;
 }
 
-/**
- * The earliest start, in whole minutes from `after` on, that admission takes. It tries those at which enough machines
- * are left by count, with moves, for as long as one admission's effort lasts. Then it takes the first that needs none.
- */
-export function earliestStart(search: Search, after: number): number | undefined {
+interface Outcome {
+  readonly start: number;
+  /** If not, the effort ran out at that start. */
+  readonly isSettled: boolean;
+}
+
+/** Tries the starts before `limit` at which enough machines are left by count, with one admission's effort in all. */
+function firstWithMoving(search: Search, outlook: Outlook, from: number, limit: number): Outcome {
   const plan = new Plan(search.ground, USUAL_EFFORT);
-  const finders = crowdsFor(plan, search.needs).map((crowd) => (from: number) => crowd.firstLull(from));
-  let start = ceilToMinute(after);
-  while (start < NEVER) {
-    start = firstForAll(finders, start);
-    if (start === NEVER) break;
+  const crowds = crowdsFor(plan, search.needs, outlook);
+  const finders = crowds.map((crowd) => (start: number) => crowd.firstLull(start));
+  for (let start = firstForAll(finders, from); start < limit; ) {
     const next = tryStart(plan, search, start);
     // A try that was cut short proves nothing, as admission would have gone on in another way.
-    if (plan.effort <= 0) {
-      start = firstWithoutMoving(search, start);
-      break;
-    }
-    if (next === start) break;
-    start = next;
+    if (plan.effort <= 0) return { start, isSettled: false };
+    if (next === start) return { start, isSettled: true };
+    start = firstForAll(finders, next);
   }
+  return { start: limit, isSettled: true };
+}
+
+/** The best that can still be had quickly: the first start that needs no moves, or an easy one before it. */
+function firstSure(search: Search, from: number): number {
+  const certain = firstWithoutMoving(search, from);
+  // Instances are not counted, so no start looks easier for them than another.
+  if (search.needs.every(({ demand }) => demand.each !== null)) return certain;
+  const easy = firstWithMoving(search, 'easy', from, certain);
+  return easy.isSettled ? easy.start : certain;
+}
+
+/** A start, in whole minutes from `after` on, that admission takes. It is the earliest, unless the effort runs out. */
+export function earliestStart(search: Search, after: number): number | undefined {
+  const tried = firstWithMoving(search, 'possible', ceilToMinute(after), NEVER);
+  const start = tried.isSettled ? tried.start : firstSure(search, tried.start);
   return start < NEVER ? start : undefined;
 }

@@ -1,6 +1,6 @@
 import type { Hold } from '../../placement/index.ts';
 import type { Machine } from '../machines/machine.ts';
-import { type Draft, holdOn } from './draft.ts';
+import { type Draft, holdOn, type Movable } from './draft.ts';
 import { Gaps } from './gaps.ts';
 import { ANY_TERMS } from './suited.ts';
 import { canGo, type MachineTest, tradeAway } from './trade.ts';
@@ -17,7 +17,7 @@ const GUESTS_TRIED = 4;
 export class Exchange {
   readonly #draft: Draft;
   readonly #gaps: Gaps[] = [];
-  readonly #guests = new Map<string, readonly Hold[]>();
+  readonly #guests = new Map<string, readonly Movable[]>();
   /** Those for which no other place was found, and none is sought again. */
   readonly #staying = new Set<Hold>();
 
@@ -44,7 +44,7 @@ export class Exchange {
   }
 
   /** So that a machine that suits the blocker is free where the trades are stuck. */
-  #sendGuestAway(blocker: Hold & { readonly terms: string }, start: number, end: number): boolean {
+  #sendGuestAway(blocker: Movable, start: number, end: number): boolean {
     const draft = this.#draft;
     const instant = Math.max(start, blocker.start);
     const isOtherSort: MachineTest = (machine) => !canGo(draft, blocker, machine);
@@ -59,7 +59,7 @@ export class Exchange {
   }
 
   /** The shortest first, as those are the easiest to place. */
-  #guestsAmong(terms: string, start: number, end: number): readonly Hold[] {
+  #guestsAmong(terms: string, start: number, end: number): readonly Movable[] {
     const draft = this.#draft;
     const machines = draft.suitedTo(terms, null);
     if (machines.length === draft.suitedTo(ANY_TERMS, null).length) return [];
@@ -69,7 +69,8 @@ export class Exchange {
 
     const guests = machines
       .flatMap(({ id }) => draft.timelineOf(id).overlapping(start, end))
-      .filter((hold) => hold.each === null && draft.isMovable(hold) && hold.terms !== terms)
+      .filter((hold) => draft.isMovable(hold))
+      .filter((hold) => hold.each === null && hold.terms !== terms)
       .sort((a, b) => a.end - a.start - (b.end - b.start));
     draft.effort -= machines.length;
     this.#guests.set(key, guests);
@@ -77,15 +78,15 @@ export class Exchange {
   }
 
   /** Moves the hold alone, to a machine that trades among the partners have freed for it. */
-  #sendAway(hold: Hold, isPartner: MachineTest): boolean {
+  #sendAway(hold: Movable, isPartner: MachineTest): boolean {
     const draft = this.#draft;
     if (this.#staying.has(hold) || draft.effort <= 0) return false;
     const { start, end } = hold;
     // With a margin, as the next hold to be sent away is likely to lie about here too.
     const gaps = this.#gapsOver(start, end, (end - start) / 2);
     const targets: Machine[] = [];
-    gaps.visitAt(start, ({ machine }) => {
-      if (isPartner(machine) && canGo(draft, hold, machine)) targets.push(machine);
+    gaps.visitAt(hold.terms, start, ({ machine }) => {
+      if (isPartner(machine) && draft.wouldBeOnTime(hold, machine)) targets.push(machine);
       return targets.length < TARGETS_TRIED;
     });
     for (const machine of targets) {

@@ -1,9 +1,9 @@
 import type { Timeline } from '../../placement/index.ts';
 import type { Machine } from '../machines/machine.ts';
 import type { Draft } from './draft.ts';
-import { ANY_TERMS } from './suited.ts';
+import { matches, wishesOf } from './ground.ts';
 
-/** Passing over a gap in the list is this much cheaper than a look at a machine. */
+/** Passing over an item of a list is this much cheaper than a look at a machine's holds. */
 const PASSES_FOR_A_LOOK = 64;
 
 interface Gap {
@@ -15,32 +15,33 @@ interface Gap {
   isGone: boolean;
 }
 
-/** The free time of all working machines within one interval. It follows the draft's changes. */
-export class Gaps {
+/** False ends the visit. */
+type Visitor = (gap: Gap) => boolean;
+
+/** The gaps of the machines that meet some terms. It follows the draft's changes. */
+class GapList {
   readonly #draft: Draft;
+  readonly #terms: string;
   readonly #start: number;
   readonly #end: number;
   /** Those that last until the latest come first. */
   readonly #gaps: Gap[] = [];
   #changesSeen: number;
 
-  constructor(draft: Draft, start: number, end: number) {
+  constructor(draft: Draft, terms: string, start: number, end: number) {
     this.#draft = draft;
+    this.#terms = terms;
     this.#start = start;
     this.#end = end;
     this.#changesSeen = draft.touched.length;
-    const machines = draft.suitedTo(ANY_TERMS, null);
+    const machines = draft.suitedTo(terms, null);
     for (const machine of machines) this.#collect(machine, this.#gaps);
     this.#gaps.sort((a, b) => b.until - a.until);
-    draft.effort -= machines.length + this.#gaps.length;
+    draft.effort -=
+      machines.length + this.#gaps.length / 2 + draft.ground.machines.length / PASSES_FOR_A_LOOK;
   }
 
-  covers(start: number, end: number): boolean {
-    return this.#start <= start && end <= this.#end;
-  }
-
-  /** Visits those that cover the instant, in their order, until the visitor says false or the effort is spent. */
-  visitAt(instant: number, visit: (gap: Gap) => boolean): void {
+  visitAt(instant: number, visit: Visitor): void {
     const draft = this.#draft;
     this.#catchUp();
     let passed = 0;
@@ -52,7 +53,7 @@ export class Gaps {
       gap.isGone = draft.timelineOf(gap.machine.id) !== gap.timeline;
       if (!gap.isGone && !visit(gap)) break;
     }
-    draft.effort -= Math.ceil(passed / PASSES_FOR_A_LOOK);
+    draft.effort -= passed / PASSES_FOR_A_LOOK;
   }
 
   #collect(machine: Machine, gaps: Gap[]): void {
@@ -67,7 +68,8 @@ export class Gaps {
     const fresh: Gap[] = [];
     for (const id of new Set(touched.slice(this.#changesSeen))) {
       const machine = ground.machineOf(id);
-      if (machine && !machine.fault) this.#collect(machine, fresh);
+      if (!machine || machine.fault) continue;
+      if (matches(ground, machine, wishesOf(this.#terms), null)) this.#collect(machine, fresh);
     }
     this.#changesSeen = touched.length;
     for (const gap of fresh) this.#gaps.splice(this.#positionFor(gap), 0, gap);
@@ -82,5 +84,30 @@ export class Gaps {
       else low = middle + 1;
     }
     return low;
+  }
+}
+
+/** The free time of the working machines within one interval. */
+export class Gaps {
+  readonly #draft: Draft;
+  readonly #start: number;
+  readonly #end: number;
+  readonly #byTerms = new Map<string, GapList>();
+
+  constructor(draft: Draft, start: number, end: number) {
+    this.#draft = draft;
+    this.#start = start;
+    this.#end = end;
+  }
+
+  covers(start: number, end: number): boolean {
+    return this.#start <= start && end <= this.#end;
+  }
+
+  /** Visits those at the instant on machines that meet the terms, the longest ahead first, while the effort lasts. */
+  visitAt(terms: string, instant: number, visit: Visitor): void {
+    const list = this.#byTerms.get(terms) ?? new GapList(this.#draft, terms, this.#start, this.#end);
+    this.#byTerms.set(terms, list);
+    list.visitAt(instant, visit);
   }
 }

@@ -11,6 +11,14 @@ import { ANY_TERMS } from './suited.ts';
 // However holds are moved, some must stay among the machines that a demand can use. Counting those shows cheaply what
 // cannot fit. What passes the count may still not fit, so it only ever spares a search.
 
+/** A site with this many times the machines left that are wanted rarely takes long to rearrange. */
+const EASY_ROOM = 4;
+
+/** A lease may fit at a `possible` start. At an `easy` one it has room to spare, and sends no hold to another sort. */
+export type Outlook = 'possible' | 'easy';
+
+type GapVisitor = (from: number, until: number) => void;
+
 interface Interval {
   readonly start: number;
   readonly end: number;
@@ -31,10 +39,13 @@ class Circle {
   readonly isWholeSite: boolean;
   readonly #draft: Draft;
   readonly #wishes: Wishes;
+  readonly #isClosed: boolean;
   readonly #isBoundBy = new Map<string, boolean>();
 
-  constructor(draft: Draft, terms: string) {
+  /** In a closed one, the holds that could go to other machines count as staying too. */
+  constructor(draft: Draft, terms: string, isClosed = false) {
     this.#draft = draft;
+    this.#isClosed = isClosed;
     this.#wishes = wishesOf(terms);
     this.machines = draft.suitedTo(terms, null);
     this.isWholeSite = this.machines.length === draft.suitedTo(ANY_TERMS, null).length;
@@ -42,35 +53,45 @@ class Circle {
 
   /** Goes through the interval in stretches, with how many machines are left in each at best. */
   count({ start, end }: Interval, visit: (from: number, until: number, left: number) => void): void {
-    const changes = new Map([
-      [start, 0],
-      [end, 0],
-    ]);
-    for (const { id } of this.machines) {
-      // Instances share a host, which counts once.
-      let counted = start;
-      for (const hold of this.#draft.timelineOf(id).overlapping(start, end)) {
-        const from = Math.max(counted, hold.start);
-        const until = Math.min(end, hold.end);
-        if (until <= from || !this.#mustStay(hold)) continue;
-        changes.set(from, (changes.get(from) ?? 0) - 1);
-        changes.set(until, (changes.get(until) ?? 0) + 1);
-        counted = until;
-      }
+    const [opened, closed]: [number[], number[]] = [[], []];
+    const note: GapVisitor = (from, until) => {
+      opened.push(from);
+      closed.push(until);
+    };
+    for (const machine of this.machines) this.#forEachOpening(machine, start, end, note);
+
+    const [opens, closes] = [Float64Array.from(opened).sort(), Float64Array.from(closed).sort()];
+    for (let from = start, opensPassed = 0, closesPassed = 0; from < end; ) {
+      while (opens[opensPassed] === from) opensPassed++;
+      while (closes[closesPassed] === from) closesPassed++;
+      const until = Math.min(opens[opensPassed] ?? end, closes[closesPassed] ?? end);
+      visit(from, until, opensPassed - closesPassed);
+      from = until;
     }
-    let [from, left] = [start, this.machines.length];
-    for (const instant of Float64Array.from(changes.keys()).sort()) {
-      if (instant > from) visit(from, instant, left);
-      left += changes.get(instant) as number;
-      from = instant;
+  }
+
+  /** The times in which the machine has no hold that must stay. */
+  #forEachOpening({ id, kind }: Machine, start: number, end: number, visit: GapVisitor): void {
+    const timeline = this.#draft.timelineOf(id);
+    // A node has only whole holds, so here all of them stay and none need be read.
+    if (kind === 'node' && (this.isWholeSite || this.#isClosed)) {
+      timeline.forEachGap(start, end, visit);
+      return;
     }
+    let from = start;
+    for (const hold of timeline.overlapping(start, end)) {
+      if (!this.#mustStay(hold)) continue;
+      if (hold.start > from) visit(from, hold.start);
+      from = Math.max(from, hold.end);
+    }
+    if (from < end) visit(from, end);
   }
 
   #mustStay(hold: Hold): boolean {
     if (!this.#draft.isMovable(hold)) return true;
     // Instances might all be packed onto one host.
     if (hold.each !== null) return false;
-    if (this.isWholeSite) return true;
+    if (this.isWholeSite || this.#isClosed) return true;
     const isBound = this.#isBoundBy.get(hold.terms) ?? implies(wishesOf(hold.terms), this.#wishes);
     this.#isBoundBy.set(hold.terms, isBound);
     return isBound;
@@ -135,7 +156,7 @@ export class Crowd {
 }
 
 /** The counts that one lease's needs must pass: those with the same terms together, and all on the whole site. */
-export function crowdsFor(draft: Draft, needs: readonly Need[]): Crowd[] {
+export function crowdsFor(draft: Draft, needs: readonly Need[], outlook: Outlook): Crowd[] {
   const wanted = new Map<string, number>();
   let [total, length] = [0, Number.POSITIVE_INFINITY];
   for (const { demand, min } of needs) {
@@ -145,7 +166,9 @@ export function crowdsFor(draft: Draft, needs: readonly Need[]): Crowd[] {
     length = Math.min(length, demand.end - demand.start);
   }
   if (total === 0) return [];
-  return [...wanted.set(ANY_TERMS, total)].map(([terms, count]) => {
-    return new Crowd(new Circle(draft, terms), count, length);
+  const isEasy = outlook === 'easy';
+  wanted.set(ANY_TERMS, isEasy ? total * EASY_ROOM : total);
+  return [...wanted].map(([terms, count]) => {
+    return new Crowd(new Circle(draft, terms, isEasy), count, length);
   });
 }

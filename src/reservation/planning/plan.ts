@@ -24,6 +24,14 @@ export interface Demand {
 /** Puts the hold on the machine by moving others, or changes nothing. */
 type Way = (machine: Machine, hold: Hold) => boolean;
 
+interface Manner {
+  readonly isEligible: MachineTest;
+  /** Each is tried on all machines before the next. */
+  readonly ways: readonly Way[];
+  /** Fewer units than were asked for would be of no use. */
+  readonly needsAll: boolean;
+}
+
 const anyMachine: MachineTest = () => true;
 
 function demandOf(hold: Hold, terms: string): Demand {
@@ -36,7 +44,7 @@ function demandOf(hold: Hold, terms: string): Demand {
  * effort is bounded: it may refuse what would just fit, and never overbooks. It changes only its own draft.
  */
 export class Plan extends Draft {
-  readonly #exchange = new Exchange(this);
+  #exchange = new Exchange(this);
 
   constructor(ground: Ground, effort = USUAL_EFFORT) {
     super(ground, effort);
@@ -63,7 +71,12 @@ export class Plan extends Draft {
 
   /** Places up to `units`, and gives how many it did. */
   place(demand: Demand, units: number, isEligible = anyMachine): number {
-    return this.#place(demand, units, isEligible, this.#makeWay);
+    return this.#place(demand, units, { isEligible, ways: [this.#trade, this.#displace], needsAll: false });
+  }
+
+  /** The same, but it stops as soon as it is clear that not all will fit. */
+  placeAll(demand: Demand, units: number, isEligible = anyMachine): number {
+    return this.#place(demand, units, { isEligible, ways: [this.#trade, this.#displace], needsAll: true });
   }
 
   /** Moves all of a hold to other machines, or leaves it as it is. */
@@ -74,14 +87,23 @@ export class Plan extends Draft {
     const isElsewhere: MachineTest = (machine) => machine.id !== hold.rootId && isEligible(machine);
     return this.attempt(() => {
       this.remove(hold);
-      return this.place(demand, hold.units, isElsewhere) === hold.units;
+      return this.placeAll(demand, hold.units, isElsewhere) === hold.units;
     });
   }
 
   /** Puts the hold on its very machine, in place of its holder's earlier one there, by moving what is in the way. */
   seize(hold: Hold): boolean {
     const machine = this.ground.machineOf(hold.rootId);
-    return machine !== undefined && this.#makeWay(machine, hold);
+    return machine !== undefined && (this.#trade(machine, hold) || this.#displace(machine, hold));
+  }
+
+  /** Takes back all that the work does. It learns nothing from earlier trials, so it goes as it would on a new plan. */
+  trial(work: () => void): void {
+    this.#exchange = new Exchange(this);
+    this.attempt(() => {
+      work();
+      return false;
+    });
   }
 
   #roomOn({ id }: Machine, { each, start, end }: Pick<Demand, 'each' | 'start' | 'end'>): number {
@@ -114,7 +136,8 @@ export class Plan extends Draft {
     });
   }
 
-  #place(demand: Demand, units: number, isEligible: MachineTest, way: Way): number {
+  #place(demand: Demand, units: number, manner: Manner): number {
+    const { isEligible } = manner;
     const suited = this.suitedTo(demand.terms, demand.each);
     let placed = 0;
     for (const rank of ranksOf(this.ground, suited, demand.start)) {
@@ -122,7 +145,7 @@ export class Plan extends Draft {
     }
     if (placed === units || this.effort <= 0) return placed;
     const machines = easiestToClear(this, suited.filter(isEligible), demand);
-    return placed + this.#placeByMoving(demand, units - placed, machines, way);
+    return placed + this.#placeByMoving(demand, units - placed, machines, manner);
   }
 
   /** The tightest fits first, which leaves the longest gaps and the emptiest hosts to others. */
@@ -142,16 +165,21 @@ export class Plan extends Draft {
     return units - left;
   }
 
-  #placeByMoving(demand: Demand, units: number, machines: readonly Machine[], way: Way): number {
-    let [placed, failures] = [0, 0];
+  #placeByMoving(demand: Demand, units: number, machines: readonly Machine[], manner: Manner): number {
+    let placed = 0;
     let possible: number | undefined;
-    for (const machine of machines) {
-      if (placed >= (possible ?? units) || this.effort <= 0 || failures === MOST_FAILURES) break;
-      const gained = this.#clearFor(demand, machine, units - placed, way);
-      placed += gained;
-      failures = gained === 0 ? failures + 1 : 0;
-      // Counting takes a look at every machine, so it waits for the first sign that there may be too few.
-      if (gained === 0) possible ??= Math.min(units, placed + headroomFor(this, demand));
+    for (const way of manner.ways) {
+      let failures = 0;
+      for (const machine of machines) {
+        if (placed >= (possible ?? units) || this.effort <= 0 || failures === MOST_FAILURES) break;
+        const gained = this.#clearFor(demand, machine, units - placed, way);
+        placed += gained;
+        failures = gained === 0 ? failures + 1 : 0;
+        if (gained > 0 || possible !== undefined) continue;
+        // Counting takes a look at every machine, so it waits for the first sign that there may be too few.
+        possible = Math.min(units, placed + headroomFor(this, demand));
+        if (manner.needsAll && possible < units) return placed;
+      }
     }
     return placed;
   }
@@ -173,13 +201,6 @@ export class Plan extends Draft {
     const { affinity } = wishesOf(demand.terms);
     if (hasOwn && (demand.each === null || affinity === false)) return 0;
     return affinity && demand.each !== null ? left : 1;
-  }
-
-  /** Only whole holds can be traded. */
-  #makeWay(machine: Machine, hold: Hold): boolean {
-    const involved = [hold, ...this.timelineOf(machine.id).overlapping(hold.start, hold.end)];
-    const areWhole = involved.every(({ each }) => each === null);
-    return areWhole ? this.#trade(machine, hold) : this.#displace(machine, hold);
   }
 
   #trade(machine: Machine, hold: Hold): boolean {
@@ -210,8 +231,8 @@ export class Plan extends Draft {
       for (const [blocker, demand] of displaced) {
         this.effort -= this.suitedTo(demand.terms, demand.each).length;
         const isOnTime: MachineTest = (other) => other === machine || this.wouldBeOnTime(blocker, other);
-        if (this.effort <= 0) return false;
-        if (this.#place(demand, blocker.units, isOnTime, this.#trade) < blocker.units) return false;
+        const manner = { isEligible: isOnTime, ways: [this.#trade], needsAll: true };
+        if (this.effort <= 0 || this.#place(demand, blocker.units, manner) < blocker.units) return false;
       }
       this.put(hold);
       return true;

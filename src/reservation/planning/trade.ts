@@ -1,6 +1,6 @@
 import type { Hold } from '../../placement/index.ts';
 import type { Machine } from '../machines/machine.ts';
-import { type Draft, holdOn } from './draft.ts';
+import { type Draft, holdOn, type Movable } from './draft.ts';
 import type { Gaps } from './gaps.ts';
 import { matches, wishesOf } from './ground.ts';
 
@@ -62,17 +62,17 @@ function tradeOf(
 }
 
 /** Every hold that moves is written anew, so the best is the one that frees the most time for each. */
-function bestTrade(draft: Draft, clearing: Clearing, blocker: Hold): Trade | undefined {
+function bestTrade(draft: Draft, clearing: Clearing, blocker: Movable): Trade | undefined {
   const { machine, start, end, gaps, isPartner } = clearing;
   const instant = Math.max(start, blocker.start);
   let best: Trade | undefined;
   let bestGain = 0;
   let compared = 0;
-  gaps.visitAt(instant, ({ machine: partner, until }) => {
+  gaps.visitAt(blocker.terms, instant, ({ machine: partner, until }) => {
     const freed = Math.min(end, until) - instant;
     const most = Math.min(LONGEST_CHAIN, Math.ceil(freed / bestGain) - 1);
     if (most < 1) return false;
-    if (!isPartner(partner) || !canGo(draft, blocker, partner)) return true;
+    if (!isPartner(partner)) return true;
     const trade = tradeOf(draft, machine, partner, blocker, most);
     if (trade) {
       best = trade;
@@ -93,7 +93,7 @@ export function tradeAway(draft: Draft, clearing: Clearing): Hold | undefined {
   while (true) {
     const blocker = draft.timelineOf(machine.id).firstAfter(start);
     if (!blocker || blocker.start >= end) return undefined;
-    const trade = bestTrade(draft, clearing, blocker);
+    const trade = draft.isMovable(blocker) && bestTrade(draft, clearing, blocker);
     if (!trade) return blocker;
 
     const { partner, given, taken } = trade;
