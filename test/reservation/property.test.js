@@ -1,0 +1,33 @@
+import { expect, test } from 'vitest';
+import { play } from './model/play.js';
+
+// For a longer run: RESERVATION_SEEDS=100-300 RESERVATION_STEPS=200.
+const { RESERVATION_SEEDS, RESERVATION_STEPS } = process.env;
+const [FIRST_SEED, LAST_SEED = FIRST_SEED] = (RESERVATION_SEEDS ?? '1-3').split('-').map(Number);
+const SEEDS = Array.from({ length: LAST_SEED - FIRST_SEED + 1 }, (_, index) => FIRST_SEED + index);
+const STEPS = Number(RESERVATION_STEPS ?? 80);
+const TIMEOUT_MS = 120_000 + STEPS * 1000;
+
+/** The usual seeds must reach all of these between them, or they would pass for want of trying. */
+const CASES = [
+  ...['physical:host', 'virtual:instance', 'flavor:instance', 'slot', 'refusal', 'move'],
+  ...['launch', 'failed launch', 'full use', 'allocation', 'eviction', 'teardown'],
+  ...['degradation', 'healing', 'restart', 'downtime'],
+];
+
+const reached = new Map();
+
+test.each(SEEDS)(
+  'seed %i: nothing is overbooked, and every lease gets its machines unless hardware failed',
+  async (seed) => {
+    reached.set(seed, await play(seed, STEPS));
+  },
+  TIMEOUT_MS,
+);
+
+if (!RESERVATION_SEEDS && !RESERVATION_STEPS) {
+  test('the seeds reach moves, refusals, evictions, degradation and the other hard cases', () => {
+    const all = [...reached.values()].flatMap((cases) => [...cases]);
+    expect(CASES.filter((name) => !all.includes(name))).toEqual([]);
+  });
+}
