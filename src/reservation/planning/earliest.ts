@@ -8,6 +8,8 @@ import { Plan } from './plan.ts';
 import { TimeQueue } from './queue.ts';
 
 const NEVER = Number.POSITIVE_INFINITY;
+/** Less than a booking has: the first start that passes the count is the tightest, and often cannot be had at all. */
+const SEARCH_EFFORT = USUAL_EFFORT * 0.4;
 /** Of starts at which each reservation would fit by itself, but not all together or not within the project's limit. */
 const MOST_NEAR_MISSES = 100;
 
@@ -130,9 +132,9 @@ interface Outcome {
   readonly isSettled: boolean;
 }
 
-/** Tries the starts before `limit` at which enough machines are left by count, with one admission's effort in all. */
+/** Tries the starts before `limit` at which enough machines are left by count, while the effort lasts. */
 function firstWithMoving(search: Search, outlook: Outlook, from: number, limit: number): Outcome {
-  const plan = new Plan(search.ground, USUAL_EFFORT);
+  const plan = new Plan(search.ground, SEARCH_EFFORT);
   const crowds = crowdsFor(plan, search.needs, outlook);
   const finders = crowds.map((crowd) => (start: number) => crowd.firstLull(start));
   for (let start = firstForAll(finders, from); start < limit; ) {

@@ -85,7 +85,7 @@ export class Exchange {
     // With a margin, as the next hold to be sent away is likely to lie about here too.
     const gaps = this.#gapsOver(start, end, (end - start) / 2);
     const targets: Machine[] = [];
-    gaps.visitAt(hold.terms, start, ({ machine }) => {
+    gaps.visitAt(hold.terms, start, (machine) => {
       if (isPartner(machine) && draft.wouldBeOnTime(hold, machine)) targets.push(machine);
       return targets.length < TARGETS_TRIED;
     });

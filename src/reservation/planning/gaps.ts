@@ -5,18 +5,11 @@ import { matches, wishesOf } from './ground.ts';
 
 /** Passing over an item of a list is this much cheaper than a look at a machine's holds. */
 const PASSES_FOR_A_LOOK = 64;
+/** How finely the ends of gaps are told apart when they are first put in order. */
+const GRADES = 2 ** 30;
 
-interface Gap {
-  readonly machine: Machine;
-  /** The gap is there for as long as this is the machine's. */
-  readonly timeline: Timeline;
-  readonly from: number;
-  readonly until: number;
-  isGone: boolean;
-}
-
-/** False ends the visit. */
-type Visitor = (gap: Gap) => boolean;
+/** It is told how long the machine stays free, up to the end of the interval. False ends the visit. */
+type Visitor = (machine: Machine, until: number) => boolean;
 
 /** The gaps of the machines that meet some terms. It follows the draft's changes. */
 class GapList {
@@ -24,8 +17,14 @@ class GapList {
   readonly #terms: string;
   readonly #start: number;
   readonly #end: number;
+  // A gap is a position in these four. As objects, tens of thousands would take far longer to make and to pass.
+  readonly #machines: Machine[] = [];
+  /** A gap is there for as long as its machine has this one. */
+  readonly #timelines: Timeline[] = [];
+  readonly #froms: number[] = [];
+  readonly #untils: number[] = [];
   /** Those that last until the latest come first. */
-  readonly #gaps: Gap[] = [];
+  readonly #order: number[];
   #changesSeen: number;
 
   constructor(draft: Draft, terms: string, start: number, end: number) {
@@ -35,52 +34,72 @@ class GapList {
     this.#end = end;
     this.#changesSeen = draft.touched.length;
     const machines = draft.suitedTo(terms, null);
-    for (const machine of machines) this.#collect(machine, this.#gaps);
-    this.#gaps.sort((a, b) => b.until - a.until);
-    draft.effort -=
-      machines.length + this.#gaps.length / 2 + draft.ground.machines.length / PASSES_FOR_A_LOOK;
+    for (const machine of machines) this.#collect(machine);
+    this.#order = this.#sorted();
+    draft.effort -= machines.length + this.#order.length / 2;
+    draft.effort -= draft.ground.machines.length / PASSES_FOR_A_LOOK;
   }
 
   visitAt(instant: number, visit: Visitor): void {
     const draft = this.#draft;
     this.#catchUp();
-    let passed = 0;
-    for (const gap of this.#gaps) {
-      passed++;
-      if (gap.until <= instant) break;
-      if (gap.from > instant || gap.isGone) continue;
+    const [order, froms, untils] = [this.#order, this.#froms, this.#untils];
+    let position = 0;
+    for (; position < order.length; position++) {
+      const gap = order[position] as number;
+      const until = untils[gap] as number;
+      if (until <= instant) break;
+      if ((froms[gap] as number) > instant) continue;
       if (draft.effort-- <= 0) break;
-      gap.isGone = draft.timelineOf(gap.machine.id) !== gap.timeline;
-      if (!gap.isGone && !visit(gap)) break;
+      const machine = this.#machines[gap] as Machine;
+      if (draft.timelineOf(machine.id) !== this.#timelines[gap]) froms[gap] = Number.POSITIVE_INFINITY;
+      else if (!visit(machine, until)) break;
     }
-    draft.effort -= passed / PASSES_FOR_A_LOOK;
+    draft.effort -= position / PASSES_FOR_A_LOOK;
   }
 
-  #collect(machine: Machine, gaps: Gap[]): void {
+  #collect(machine: Machine): void {
     const timeline = this.#draft.timelineOf(machine.id);
     timeline.forEachGap(this.#start, this.#end, (from, until) => {
-      gaps.push({ machine, timeline, from, until, isGone: false });
+      this.#machines.push(machine);
+      this.#timelines.push(timeline);
+      this.#froms.push(from);
+      this.#untils.push(until);
     });
+  }
+
+  /** Each gap's grade and position make one number, because plain numbers are sorted several times faster. */
+  #sorted(): number[] {
+    const count = this.#untils.length;
+    const scale = GRADES / (this.#end - this.#start);
+    const keys = new Float64Array(this.#untils).map((until, gap) => {
+      return Math.floor((this.#end - until) * scale) * count + gap;
+    });
+    const order: number[] = [];
+    for (const key of keys.sort()) order.push((key % count) | 0);
+    return order;
   }
 
   #catchUp(): void {
     const { touched, ground } = this.#draft;
-    const fresh: Gap[] = [];
+    if (this.#changesSeen === touched.length) return;
     for (const id of new Set(touched.slice(this.#changesSeen))) {
       const machine = ground.machineOf(id);
       if (!machine || machine.fault) continue;
-      if (matches(ground, machine, wishesOf(this.#terms), null)) this.#collect(machine, fresh);
+      if (matches(ground, machine, wishesOf(this.#terms), null)) this.#collect(machine);
     }
     this.#changesSeen = touched.length;
-    for (const gap of fresh) this.#gaps.splice(this.#positionFor(gap), 0, gap);
+    for (let gap = this.#order.length; gap < this.#untils.length; gap++) {
+      this.#order.splice(this.#positionFor(this.#untils[gap] as number), 0, gap);
+    }
   }
 
-  #positionFor({ until }: Gap): number {
+  #positionFor(until: number): number {
     let low = 0;
-    let high = this.#gaps.length;
+    let high = this.#order.length;
     while (low < high) {
       const middle = (low + high) >> 1;
-      if ((this.#gaps[middle] as Gap).until < until) high = middle;
+      if ((this.#untils[this.#order[middle] as number] as number) < until) high = middle;
       else low = middle + 1;
     }
     return low;

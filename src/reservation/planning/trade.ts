@@ -68,7 +68,7 @@ function bestTrade(draft: Draft, clearing: Clearing, blocker: Movable): Trade | 
   let best: Trade | undefined;
   let bestGain = 0;
   let compared = 0;
-  gaps.visitAt(blocker.terms, instant, ({ machine: partner, until }) => {
+  gaps.visitAt(blocker.terms, instant, (partner, until) => {
     const freed = Math.min(end, until) - instant;
     const most = Math.min(LONGEST_CHAIN, Math.ceil(freed / bestGain) - 1);
     if (most < 1) return false;
