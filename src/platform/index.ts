@@ -27,6 +27,7 @@ export * from './limiter.ts';
 export * from './operations/operations.ts';
 export { platformMigrations } from './operations/store.ts';
 export * from './operations/workflow.ts';
+export * from './peak.ts';
 export * from './platform.ts';
 export * from './programs.ts';
 export * from './time-slices.ts';

@@ -55,6 +55,8 @@ test('a lease is booked and moved only where its launch can run', async () => {
   await admin.rack.edit('n1', { 'properties/capabilities': 'boot_mode:bios' });
   const uefi = launchOf(alice, { image_id: await alice.tenant.makeImage({ hw_firmware_type: 'uefi' }) });
   expect(await alice.machinesOf(await alice.book(3, 4, machines(1, { max: 3 }), uefi))).toEqual(['n2']);
+  const refusal = await alice.ask(5, 6, machines(2), uefi);
+  expect(refusal.body.error_message).toContain('2 machines with boot_mode uefi for the image');
 });
 
 test('a launch makes the servers that it can, and none for a user or a project that has gone', async () => {

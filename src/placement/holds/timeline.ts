@@ -1,3 +1,4 @@
+import { peakLoad } from '../../platform/index.ts';
 import type { Amounts, Hold } from './hold.ts';
 
 function takenBy({ each, units }: Hold, resourceClass: string): number {
@@ -6,20 +7,7 @@ function takenBy({ each, units }: Hold, resourceClass: string): number {
 
 /** The most of a class that the holds take at any one instant. They all overlap the time in question. */
 export function peakOf(holds: readonly Hold[], resourceClass: string): number {
-  const changes: [instant: number, amount: number][] = [];
-  for (const hold of holds) {
-    const amount = takenBy(hold, resourceClass);
-    if (amount > 0) changes.push([hold.start, amount], [hold.end, -amount]);
-  }
-  // At one instant the ends come first, as a hold does not cover its own end.
-  changes.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
-  let taken = 0;
-  let peak = 0;
-  for (const [, amount] of changes) {
-    taken += amount;
-    peak = Math.max(peak, taken);
-  }
-  return peak;
+  return peakLoad(holds, (hold) => takenBy(hold, resourceClass));
 }
 
 /** The holds of one tree, by their start. A change makes a new one. */

@@ -1,4 +1,4 @@
-import { forbidden, formatDuration, type Reader } from '../../platform/index.ts';
+import { forbidden, formatDuration, peakLoad, type Reader } from '../../platform/index.ts';
 import type { Limits, Reservations } from '../context.ts';
 import type { Period } from '../leases/needs.ts';
 import { type LimitRow, sql } from '../schema.ts';
@@ -64,17 +64,7 @@ function overlapping({ others }: Standing, { start, end }: Period): Held[] {
 
 /** The most that the project's other leases hold at one instant of the period. */
 function peakIn(standing: Standing, period: Period): number {
-  const changes = overlapping(standing, period).flatMap(({ start, end, machines }) => [
-    { at: start, machines },
-    { at: end, machines: -machines },
-  ]);
-  changes.sort((a, b) => a.at - b.at || a.machines - b.machines);
-  let [held, peak] = [0, 0];
-  for (const { machines } of changes) {
-    held += machines;
-    peak = Math.max(peak, held);
-  }
-  return peak;
+  return peakLoad(overlapping(standing, period), ({ machines }) => machines);
 }
 
 /** How many machines one more lease may hold over the period. */

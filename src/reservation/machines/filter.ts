@@ -86,6 +86,10 @@ export function meets(properties: Properties, [operator, name, wanted]: Conditio
   }
 }
 
+function describeCondition([operator, name, value]: Condition): string {
+  return operator === 'unset or' ? `${name} ${value} for the image` : `${name} ${operator} ${value}`;
+}
+
 export function describeConditions(conditions: readonly Condition[]): string {
-  return conditions.map(([operator, name, value]) => `${name} ${operator} ${value}`).join(' and ');
+  return conditions.map(describeCondition).join(' and ');
 }
