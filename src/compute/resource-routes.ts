@@ -28,7 +28,7 @@ export function resourceRoutes(compute: Compute, projectExists: ProjectExists): 
     externalEventRoute(compute),
     ...historyRoutes(compute),
     ...securityGroupRoutes(compute),
-    ...flavorRoutes(compute, projectExists),
+    ...flavorRoutes(compute, projectExists, (flavor) => compute.bookings.keepsFlavor(flavor)),
     ...keyPairRoutes(compute),
     ...quotaRoutes(compute, projectExists),
     ...usageRoutes(compute),

@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import { BoundedCache, type Clock, type Database, type Reader, type Transaction } from '../platform/index.ts';
 import { hashToken } from './secrets.ts';
 import { loadSession, type Session } from './tokens/session.ts';
@@ -5,12 +6,19 @@ import { loadSession, type Session } from './tokens/session.ts';
 const CACHED_SESSIONS = 10_000;
 const LOCK_KEY = 'directory';
 
+/** Told after the commit. */
+export interface IdentityEvents {
+  /** Or a domain, with all of its projects. */
+  projectDeleted: [];
+}
+
 /**
  * Identity's only way to the database. Changes are rare, so they share one lock, and each of them drops
  * every cached session. That is enough because one process serves a database at a time.
  */
 export class Directory {
   readonly clock: Clock;
+  readonly events = new EventEmitter<IdentityEvents>();
   readonly #db: Database;
   #sessions = new BoundedCache<Session>(CACHED_SESSIONS);
 

@@ -11,6 +11,7 @@ import { users } from './users/store.ts';
 export interface Identity {
   readonly api: Api;
   readonly authenticate: Authenticator;
+  readonly events: Directory['events'];
   projectExists(reader: Reader, id: string): Promise<boolean>;
   /** Whether the user could log in to the project now, and make servers there. */
   isMember(reader: Reader, userId: string, projectId: string): Promise<boolean>;
@@ -31,6 +32,7 @@ export function createIdentity({ db, clock }: Platform): Identity {
       const token = headers['x-auth-token']?.toString();
       return token ? directory.sessionFor(token) : undefined;
     },
+    events: directory.events,
     projectExists: async (reader, id) => (await findOfKind(reader, 'project', id)) !== undefined,
     isMember,
     async emailOf(reader, userId) {

@@ -2,8 +2,9 @@ import type { EventEmitter } from 'node:events';
 import type { Baremetal } from '../baremetal/index.ts';
 import type { Compute } from '../compute/index.ts';
 import type { Fleet } from '../fleet/index.ts';
+import type { Identity } from '../identity/index.ts';
 import { lockCalendar, type Placement, StaleHolds } from '../placement/index.ts';
-import { HOUR_MS, type Platform, type Reader, type Transaction } from '../platform/index.ts';
+import { HOUR_MS, type Platform, type Transaction } from '../platform/index.ts';
 import type { Pool } from './machines/pool.ts';
 import type { NoticeSettings, Notices } from './notices/index.ts';
 
@@ -40,11 +41,7 @@ export interface ReservationEvents {
 }
 
 /** What leases need to know of users and projects. */
-export interface Directory {
-  projectExists(reader: Reader, id: string): Promise<boolean>;
-  isMember(reader: Reader, userId: string, projectId: string): Promise<boolean>;
-  emailOf(reader: Reader, userId: string): Promise<string | undefined>;
-}
+export type Directory = Pick<Identity, 'projectExists' | 'isMember' | 'emailOf' | 'events'>;
 
 /** What every part of the module is given. */
 export interface Reservations extends Platform {

@@ -31,6 +31,8 @@ test("the site's limits bind leases, changes and slots, and a project can be giv
   const own = { max_length: 'unlimited', max_machines: 5 };
   expect((await alice.berth.put(path, { lease_limits: own })).status).toBe(403);
   expect((await admin.berth.put(path, { lease_limits: { max_lead: 'soon' } })).status).toBe(400);
+  const fraction = await admin.berth.put(path, { lease_limits: { max_machines: 1.5 } });
+  expect(JSON.stringify(fraction.body)).toMatch(/max_machines.*a whole number/);
   await admin.berth.ok('PUT', path, { lease_limits: own });
   expect((await alice.berth.ok('GET', path)).lease_limits).toMatchObject({ ...own, max_lead: '1d' });
   const long = await alice.book(1, 48, machines(3));
@@ -68,6 +70,7 @@ test('usage is in machine-hours of what was really held, as JSON or as CSV with 
   });
   expect(await hours(alice)).toEqual({ [hers]: 4 });
   expect((await alice.berth.get(`/lease-usage?project_id=${his}`)).status).toBe(403);
+  expect((await admin.berth.get('/lease-usage?project_id=bob')).status).toBe(404);
 
   const { headers, body } = await admin.berth.get('/lease-usage?format=csv');
   expect(headers.get('content-type')).toBe('text/csv; charset=utf-8');

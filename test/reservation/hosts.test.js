@@ -120,3 +120,24 @@ test('a host that stays away fails its leases, and one booked by name waits for 
   await eventually(async () => (await alice.show(lease)).degraded).toBe(false);
   expect(await site.placeOf(await alice.bootOn(lease))).toBe('h1');
 });
+
+test('quantities are ordered as numbers, and only within one unit', async () => {
+  const properties = {
+    n1: { vram: '40GB', gpu_count: 4, firmware: '2029-12-01' },
+    n2: { vram: '141 GB', gpu_count: 16, firmware: '2030-02-01' },
+    n3: { vram: '1TB' },
+  };
+  const { alice } = await startSite({ nodes: 3, properties });
+  const matching = (...condition) => {
+    return alice.berth.get(`/calendar?${new URLSearchParams({ resource_properties: where(...condition) })}`);
+  };
+  const namesOf = async (...condition) => {
+    return (await matching(...condition)).body.calendar.resources.map(({ name }) => name);
+  };
+  expect(await namesOf('vram', '100GB', '>=')).toEqual(['n2']);
+  expect(await namesOf('vram', '100GB', '<')).toEqual(['n1']);
+  expect(await namesOf('vram', '100', '<')).toEqual([]);
+  expect(await namesOf('firmware', '2030-01-01', '>')).toEqual(['n2']);
+  expect((await matching('gpu_count', 'two', '<')).status).toBe(400);
+  expect((await alice.ask(1, 2, named('n9'))).body.error_message).toMatch(/No reservable machine matches/);
+});

@@ -23,6 +23,9 @@ test("instances are launched with their reservation's flavor, as many as were bo
     vcpus: 16,
     extra_specs: { [`resources:${classOf(reservation)}`]: '1', affinity_id: reservation.server_group_id },
   });
+  const specs = { extra_specs: { colour: 'red' } };
+  expect((await admin.tenant.compute.post(`${flavorPath}/os-extra_specs`, specs)).status).toBe(409);
+  expect((await admin.tenant.compute.delete(flavorPath)).status).toBe(409);
   expect(await site.reservationClasses()).toEqual([classOf(reservation)]);
   expect(await site.aggregates()).toEqual({ freepool: ['h1', 'h2'], [reservation.id]: ['h1', 'h2'] });
 

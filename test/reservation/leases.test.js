@@ -299,7 +299,7 @@ test('a create that is repeated with one idempotency key books once, also in par
   const [{ id }] = (await alice.api.ok('GET', '/leases')).leases;
   expect(replies.map(({ status, body }) => [status, body.lease.id])).toEqual(replies.map(() => [201, id]));
 
-  expect((await ask(alice, { duration: '4d' })).body.error_message).toMatch(/in other words/);
+  expect((await ask(alice, { duration: '4d' })).body.error_message).toMatch(/had other values/);
   expect((await ask(bob)).body.lease.id).not.toBe(id);
   await alice.api.ok('DELETE', `/leases/${id}`);
   expect((await ask(alice)).body.error_message).toMatch(/was deleted/);

@@ -124,7 +124,7 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
     fleet,
     baremetal: baremetal.bm,
     compute: compute.context,
-    directory: { projectExists, isMember, emailOf: identity.emailOf },
+    directory: { projectExists, isMember, emailOf: identity.emailOf, events: identity.events },
     servesCompute: settings.services.includes('compute'),
   });
   const simulation = new Simulation(platform, fleet, baremetal.simulatedRack);

@@ -76,13 +76,10 @@ export async function addFixtures(compute: Compute, tx: Transaction, booking: Bo
   return { aggregateNumber: await addAggregate(compute, tx, id, metadata), groupId };
 }
 
-/** At the start. It also puts the flavor back, if an admin has changed or deleted it since. */
-export async function shareFlavor(tx: Transaction, flavor: Flavor, projectId: string): Promise<void> {
+/** At the start, for a reservation of instances. */
+export async function shareFlavor(tx: Transaction, reservationId: string, projectId: string): Promise<void> {
   await tx.lock('flavor', 'all');
-  await flavors.removeFlavor(tx, flavor.id);
-  if (await flavors.isTaken(tx, 'name', flavor.name)) return;
-  await flavors.insertFlavor(tx, flavor);
-  await flavors.insertAccess(tx, flavor.id, projectId);
+  await flavors.insertAccess(tx, reservationId, projectId);
 }
 
 /** The class stays for as long as a host that is down keeps a slot of it in use. */

@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { type Caller, Hook } from '../../platform/index.ts';
 import type { Flavor } from '../flavors/index.ts';
+import { isReservationFlavor } from './tenure.ts';
 
 export interface ReservationUse {
   readonly caller: Caller;
@@ -27,4 +28,9 @@ export class BookingHooks {
   readonly events = new EventEmitter<{ actionEnded: [] }>();
   /** The names of the machines that leases put in the aggregate of this name. Nothing if it is the operator's. */
   keptHosts: (aggregateName: string) => string[] | undefined = () => undefined;
+
+  /** Whether it is the flavor of a lease that has not ended. */
+  keepsFlavor(flavor: Flavor): boolean {
+    return isReservationFlavor(flavor) && this.keptHosts(flavor.id) !== undefined;
+  }
 }

@@ -18,6 +18,8 @@ import * as store from './store.ts';
 
 type NewFlavor = Omit<Flavor, 'id' | 'extraSpecs'> & { readonly id: string | undefined };
 
+export type FlavorTest = (flavor: Flavor) => boolean;
+
 function viewerOf(caller: Caller): store.Viewer {
   return { projectId: caller.projectId, seesAll: allows(caller, policy.flavor.readAll) };
 }
@@ -42,10 +44,12 @@ function requireExtraSpec({ id, extraSpecs }: Flavor, key: string): string {
 export class Flavors {
   readonly #platform: Platform;
   readonly #projectExists: ProjectExists;
+  readonly #isReserved: FlavorTest;
 
-  constructor(platform: Platform, projectExists: ProjectExists) {
+  constructor(platform: Platform, projectExists: ProjectExists, isReserved: FlavorTest) {
     this.#platform = platform;
     this.#projectExists = projectExists;
+    this.#isReserved = isReserved;
   }
 
   list(caller: Caller, filter: FlavorFilter, page: PageRequest): Promise<Page<Flavor>> {
@@ -78,7 +82,7 @@ export class Flavors {
 
   delete(caller: Caller, id: string): Promise<void> {
     return this.#write(caller, async (tx) => {
-      await requireFlavor(tx, caller, id);
+      await this.#requireOwn(tx, caller, id);
       await store.removeFlavor(tx, id);
     });
   }
@@ -118,7 +122,7 @@ export class Flavors {
   ): Promise<string[]> {
     return this.#write(caller, async (tx) => {
       await checkProject(tx, this.#projectExists, projectId);
-      const flavor = await requireFlavor(tx, caller, id);
+      const flavor = await this.#requireOwn(tx, caller, id);
       if (flavor.isPublic && options.privateOnly) throw conflict('Can not add access to a public flavor.');
       if (!(await store.insertAccess(tx, id, projectId))) {
         throw conflict(`Flavor access already exists for flavor ${id} and project ${projectId} combination.`);
@@ -130,7 +134,7 @@ export class Flavors {
   /** The project need not exist any more. */
   revokeAccess(caller: Caller, id: string, projectId: string): Promise<string[]> {
     return this.#write(caller, async (tx) => {
-      await requireFlavor(tx, caller, id);
+      await this.#requireOwn(tx, caller, id);
       if (!(await store.removeAccess(tx, id, projectId))) {
         throw notFound(`Flavor access not found for ${id} / ${projectId} combination.`);
       }
@@ -138,9 +142,16 @@ export class Flavors {
     });
   }
 
+  /** A flavor that is the operator's to change. */
+  async #requireOwn(reader: Reader, caller: Caller, id: string): Promise<Flavor> {
+    const flavor = await requireFlavor(reader, caller, id);
+    if (!this.#isReserved(flavor)) return flavor;
+    throw conflict(`Flavor ${id} belongs to the reservation service, and follows its lease.`);
+  }
+
   #edit(caller: Caller, id: string, change: (flavor: Flavor) => Flavor): Promise<Flavor> {
     return this.#write(caller, async (tx) => {
-      const changed = change(await requireFlavor(tx, caller, id));
+      const changed = change(await this.#requireOwn(tx, caller, id));
       await store.updateFlavor(tx, changed, this.#platform.clock.now());
       return changed;
     });

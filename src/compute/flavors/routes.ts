@@ -14,7 +14,7 @@ import type { ProjectExists } from '../quotas/index.ts';
 import { booleanLike, NAME, nonNegativeInteger, positiveInteger, printableText } from '../wire.ts';
 import { accessRoutes } from './access-routes.ts';
 import { extraSpecRoutes } from './extra-spec-routes.ts';
-import { Flavors } from './flavors.ts';
+import { Flavors, type FlavorTest } from './flavors.ts';
 import { listRoutes } from './list-routes.ts';
 import { flavorDetail } from './views.ts';
 
@@ -61,8 +61,12 @@ function parseRxtxFactor(value: string | number): number {
   throw invalidField('rxtx_factor', `It must be above 0 and at most ${MAX_RXTX_FACTOR}.`);
 }
 
-export function flavorRoutes(platform: Platform, projectExists: ProjectExists): Route[] {
-  const flavors = new Flavors(platform, projectExists);
+export function flavorRoutes(
+  platform: Platform,
+  projectExists: ProjectExists,
+  isReserved: FlavorTest,
+): Route[] {
+  const flavors = new Flavors(platform, projectExists, isReserved);
   return [
     ...listRoutes(flavors),
     route({

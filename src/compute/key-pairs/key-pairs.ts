@@ -1,6 +1,7 @@
 import { policy } from '../../identity/index.ts';
 import {
   authorize,
+  badRequest,
   type Caller,
   conflict,
   limiter,
@@ -23,13 +24,10 @@ interface GeneratedKeyPair {
   readonly privateKey: string;
 }
 
-export async function findPublicKey(
-  reader: Reader,
-  userId: string,
-  name: string,
-): Promise<PublicKey | undefined> {
+export async function requirePublicKey(reader: Reader, userId: string, name: string): Promise<PublicKey> {
   const keyPair = await store.findKeyPair(reader, userId, name);
-  return keyPair && { name, type: keyPair.type, data: keyPair.public_key };
+  if (!keyPair) throw badRequest(`Invalid key_name provided. The user has no key pair named '${name}'.`);
+  return { name, type: keyPair.type, data: keyPair.public_key };
 }
 
 async function requireKeyPair(reader: Reader, userId: string, name: string): Promise<store.KeyPair> {

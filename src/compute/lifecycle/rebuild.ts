@@ -7,7 +7,7 @@ import {
   type Workflow,
 } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
-import { findPublicKey } from '../key-pairs/index.ts';
+import { requirePublicKey } from '../key-pairs/index.ts';
 import { checkDeployable } from '../metal/demands.ts';
 import { rebuildOnNode } from '../metal/requests.ts';
 import { holdExactly, reclaimInPlace } from '../moves/ownership.ts';
@@ -56,8 +56,7 @@ async function keyColumns(
 ): Promise<ServerChange> {
   if (name === undefined) return {};
   if (name === null) return { key_name: null, public_key: null };
-  const key = await findPublicKey(tx, userId, name);
-  if (!key) throw badRequest('Invalid key_name provided.');
+  const key = await requirePublicKey(tx, userId, name);
   return { key_name: key.name, public_key: JSON.stringify(key) };
 }
 

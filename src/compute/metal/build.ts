@@ -27,14 +27,19 @@ function planOf(server: Server): Plan {
 function giveUp(
   compute: Compute,
   tx: Transaction,
-  id: string,
+  server: Placeable,
   plan: Plan,
   failure: Failure,
 ): Promise<Outcome<null>> {
   // The nodes that failed are named first, each with its own words.
   const others = (failure.details?.split('\n') ?? []).filter((line) => !line.endsWith(FAILED_HERE));
-  const lines = [...plan.failures.map(({ reason }) => reason), ...others];
-  return abandonBuild(compute, tx, id, { message: failure.message, details: lines.join('\n') || undefined });
+  const reasons = plan.failures.map(({ reason }) => reason);
+  // Details are for admins, but a lease's nodes are its project's to know about.
+  const message = [...(reservationOf(server) ? reasons : []), failure.message].join(' ');
+  return abandonBuild(compute, tx, server.id, {
+    message,
+    details: [...reasons, ...others].join('\n') || undefined,
+  });
 }
 
 async function place(
@@ -60,7 +65,7 @@ async function place(
       await compute.baremetal.networks.attachServer(tx, node, server.id, DEFAULT_ZONE);
       await deployServer(compute, tx, server, node, plan);
     } else if (refusal) {
-      await giveUp(compute, tx, server.id, plan, refusal);
+      await giveUp(compute, tx, server, plan, refusal);
     }
   }
 }
@@ -103,7 +108,7 @@ async function moveOn(compute: Compute, tx: Transaction, server: Server): Promis
     await beginTeardown(compute.baremetal, tx, node, { last_error: node.last_error });
   } else if (plan.failures.length >= MOST_HOSTS_TRIED) {
     const message = `Exceeded maximum number of retries. The build failed on ${MOST_HOSTS_TRIED} nodes.`;
-    return giveUp(compute, tx, server.id, plan, { message });
+    return giveUp(compute, tx, server, plan, { message });
   } else {
     const [reservationId, nodeId] = [reservationOf(server), plan.failures.at(-1)?.nodeId];
     if (reservationId && nodeId) {
@@ -131,7 +136,7 @@ export function changeNodeWorkflow(compute: Compute): Workflow<null> {
     },
     refused: ({ subject }, details) => {
       const failure = { message: 'The build could not go on to another node.', details };
-      return whileBuilding(subject, (tx, server) => giveUp(compute, tx, subject, planOf(server), failure));
+      return whileBuilding(subject, (tx, server) => giveUp(compute, tx, server, planOf(server), failure));
     },
   };
 }

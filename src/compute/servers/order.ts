@@ -5,7 +5,6 @@ import type { NicRequest } from '../../network/index.ts';
 import { lockCalendar, type Tenure } from '../../placement/index.ts';
 import {
   authorize,
-  badRequest,
   type Caller,
   flag,
   invalidField,
@@ -16,7 +15,7 @@ import type { PublicKey } from '../../protocol/index.ts';
 import { countsInQuota, reservationOf, type TenureWish, tenureFor } from '../bookings/tenure.ts';
 import { type Compute, DEFAULT_ZONE } from '../context.ts';
 import { type Flavor, findUsableFlavor } from '../flavors/index.ts';
-import { findPublicKey } from '../key-pairs/index.ts';
+import { requirePublicKey } from '../key-pairs/index.ts';
 import { checkDeployable, isMetalFlavor } from '../metal/demands.ts';
 import { resolveNodeWishes } from '../metal/wishes.ts';
 import { chargeQuota, checkMetadataQuota, serversThatFit } from '../quotas/index.ts';
@@ -101,9 +100,7 @@ async function findParts(
   else checkBootable(compute, flavor, image);
 
   if (order.keyName === undefined) return { flavor, image, key: undefined };
-  const key = await findPublicKey(tx, caller.userId, order.keyName);
-  if (!key) throw badRequest('Invalid key_name provided.');
-  return { flavor, image, key };
+  return { flavor, image, key: await requirePublicKey(tx, caller.userId, order.keyName) };
 }
 
 /** Keeps the calendar as it is until the commit, and has a reservation refuse or bound what is asked of it. */

@@ -146,6 +146,7 @@ export class Projects {
       await checkMayDelete(tx, project);
       await projects.delete(tx, project);
       if (kindOf(project) === 'domain') await deleteLostAccess(tx);
+      tx.afterCommit(() => this.#directory.events.emit('projectDeleted'));
     });
   }
 

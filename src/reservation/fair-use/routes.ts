@@ -19,6 +19,7 @@ import {
 } from '../../platform/index.ts';
 import { PERIOD_FIELDS, readPeriod } from '../calendar/period.ts';
 import { type Reservations, writeCalendar } from '../context.ts';
+import { readCount } from '../leases/bodies.ts';
 import { readLength } from '../leases/dates.ts';
 import { sql } from '../schema.ts';
 import { csvOf } from './csv.ts';
@@ -28,14 +29,22 @@ import { type LeaseUsage, readUsage } from './usage.ts';
 const LIMITS_PATH = '/berth/v1/lease-limits/:projectId';
 const NO_LIMIT = 'unlimited';
 const LENGTH = optional(nullable(Type.String({ maxLength: 64 })));
-const COUNT = Type.Union([Type.Integer({ minimum: 0, maximum: 1e9 }), Type.Literal(NO_LIMIT)]);
-const LIMITS = strict({ max_length: LENGTH, max_lead: LENGTH, max_machines: optional(nullable(COUNT)) });
+const LIMITS = strict({ max_length: LENGTH, max_lead: LENGTH, max_machines: optional(Type.Unknown()) });
 const COLUMNS = ['project_id', 'user_id', 'lease_id', 'lease_name', 'start', 'end', 'machine_hours'] as const;
+
+async function requireProject({ directory }: Reservations, reader: Reader, id: string): Promise<void> {
+  if (!(await directory.projectExists(reader, id))) throw notFound(`Project ${id} could not be found.`);
+}
 
 function storedLength(field: string, text: string | null): number | null {
   if (text === null) return null;
   if (text === NO_LIMIT) return UNLIMITED;
   return text === '0' ? 0 : readLength(field, text);
+}
+
+function storedCount(field: string, value: unknown): number | null {
+  if (value === null) return null;
+  return value === NO_LIMIT ? UNLIMITED : readCount(field, value, 0);
 }
 
 function limitRoutes(rs: Reservations): Route[] {
@@ -77,8 +86,7 @@ function limitRoutes(rs: Reservations): Route[] {
       body: strict({ lease_limits: LIMITS }),
       handle: ({ params: { projectId }, body: { lease_limits: asked } }) =>
         writeCalendar(rs, async (tx) => {
-          if (!(await rs.directory.projectExists(tx, projectId)))
-            throw notFound(`Project ${projectId} could not be found.`);
+          await requireProject(rs, tx, projectId);
           const { max_length: length, max_lead: lead, max_machines: machines } = asked;
           const limits = {
             max_length_ms: null,
@@ -87,7 +95,7 @@ function limitRoutes(rs: Reservations): Route[] {
             ...(await findLimitRow(tx, projectId)),
             ...(length !== undefined && { max_length_ms: storedLength('max_length', length) }),
             ...(lead !== undefined && { max_lead_ms: storedLength('max_lead', lead) }),
-            ...(machines !== undefined && { max_machines: machines === NO_LIMIT ? UNLIMITED : machines }),
+            ...(machines !== undefined && { max_machines: storedCount('max_machines', machines) }),
             project_id: projectId,
           };
           await sql(tx).deleteFrom('lease_limits').where('project_id', '=', projectId).execute();
@@ -150,6 +158,10 @@ function usageRoute(rs: Reservations): Route {
       const now = rs.clock.now();
       const period = readPeriod(query, { start: () => 0, end: () => now + 1 });
       const usage = await rs.db.read((reader) => readUsage(reader, period, now, projectId));
+      // A deleted project still has its past.
+      if (query.project_id !== undefined && usage.length === 0) {
+        await rs.db.read((reader) => requireProject(rs, reader, query.project_id as string));
+      }
       if (query.format === 'csv') {
         const rows = usage.map(usageView).map((view) => COLUMNS.map((column) => view[column]));
         const headers = {

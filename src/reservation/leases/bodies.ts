@@ -45,6 +45,7 @@ const SHARED = {
   before_end_date: optional(nullable(Type.String())),
   // Which fields a reservation has depends on its type, and Blazar takes numbers as text too, so they are read below.
   reservations: optional(Type.Array(dictionary(Type.Unknown()), { maxItems: MOST_RESERVATIONS })),
+  launch: optional(nullable(LAUNCH)),
   events: unsupportedField('events of your own', [[]]),
 };
 
@@ -54,7 +55,6 @@ export const NEW_LEASE = strict({
   start_date: Type.String(),
   end_date: text,
   duration: text,
-  launch: optional(nullable(LAUNCH)),
 });
 
 export const LEASE_CHANGE = strict({
@@ -203,12 +203,14 @@ export function readChange(body: Type.Static<typeof LEASE_CHANGE>): LeaseChange 
       return readAsked({ ...fieldsOf(asked), ...fields });
     });
   }
+  checkUserData(body.launch?.user_data);
   const { name: leaseName, start_date: start, end_date: end, extend_by: extendBy } = body;
   return {
     name: leaseName,
     start,
     end,
     extendBy,
+    launch: body.launch,
     beforeEnd: body.before_end_date ?? undefined,
     reservations,
   };

@@ -54,7 +54,7 @@ async function bookedAlready(
   const lease = request && (await findByRequestKey(tx, projectId, request.key));
   if (!lease) return undefined;
   if (lease.request_hash !== request?.hash) {
-    throw conflict(`This idempotency key has booked lease ${lease.id}, which was asked for in other words.`);
+    throw conflict(`This idempotency key has booked lease ${lease.id}, whose request had other values.`);
   }
   if (lease.deleted_at !== null)
     throw conflict(`This idempotency key has booked lease ${lease.id}, which was deleted.`);

@@ -2,13 +2,23 @@ import { policy } from '../../identity/index.ts';
 import { badRequest, type Caller, conflict, type Transaction } from '../../platform/index.ts';
 import { type Reservations, writeCalendar } from '../context.ts';
 import { checkLead, checkLength, checkMachines, readStanding } from '../fair-use/limits.ts';
+import type { Plan } from '../planning/plan.ts';
 import { requireLease } from './access.ts';
 import { checkEnd, checkStart, floorToMinute, readDate, readLength, readWarning } from './dates.ts';
-import { rehearse } from './launch-checks.ts';
-import { type Asked, isOver, type Lease, type Reservation, warningAt } from './lease.ts';
+import { launchAfter, refusalsByKind, rehearse } from './launch-checks.ts';
+import {
+  type Asked,
+  isOver,
+  type Launch,
+  type Lease,
+  type Reservation,
+  type StoredLaunch,
+  warningAt,
+} from './lease.ts';
 import type { Period } from './needs.ts';
-import { type Revision, replan } from './replan.ts';
+import { replan } from './replan.ts';
 import { noSnapshotOfNodes, resolve } from './resolve.ts';
+import { isSameSort, type Revision, unitsOf } from './revision.ts';
 import { saveLease } from './store.ts';
 
 export interface LeaseChange {
@@ -17,6 +27,8 @@ export interface LeaseChange {
   readonly end: string | undefined;
   readonly extendBy: string | undefined;
   readonly beforeEnd: string | undefined;
+  /** Null drops the lease's launch. */
+  readonly launch: Launch | null | undefined;
   /** By the reservation's id: what it asks for afterwards, given what it asks for now. */
   readonly reservations: ReadonlyMap<string, (asked: Asked) => Asked>;
 }
@@ -57,7 +69,7 @@ async function revise(
   tx: Transaction,
   caller: Caller,
   lease: Lease,
-  { reservations: edits }: LeaseChange,
+  { reservations: edits, launch }: LeaseChange,
 ): Promise<Revision[]> {
   const unknown = [...edits.keys()].filter((id) => !lease.reservations.some((each) => each.id === id));
   if (unknown.length > 0) {
@@ -73,14 +85,25 @@ async function revise(
     const { min, max } = asked;
     if (asked.beforeEnd === 'snapshot' && hasNode(rs, before) && lease.status !== 'PENDING')
       throw noSnapshotOfNodes();
-    const isSameSort = JSON.stringify({ ...before.asked, min, max }) === JSON.stringify(asked);
+    const isAskedAlike = JSON.stringify({ ...before.asked, min, max }) === JSON.stringify(asked);
     // A running reservation of instances keeps the flavor that it was booked with.
-    const isSettled = isSameSort || (before.flavor !== undefined && lease.status !== 'PENDING');
+    const isSettled =
+      lease.status === 'PENDING'
+        ? isAskedAlike && launch === undefined
+        : isAskedAlike || before.flavor !== undefined;
     const resolved = isSettled ? { asked } : await resolve(rs, tx, caller, asked, lease.launch);
-    const after = { ...before, ...resolved, launchFailures: edit ? [] : before.launchFailures };
+    const after = { ...before, ...resolved, launchFailures: launch === null ? [] : before.launchFailures };
     revisions.push({ before, after, isEdited: edit !== undefined });
   }
   return revisions;
+}
+
+/** Whether the plan gives the reservation something on which its launch has not been tried. */
+function gains(rs: Reservations, plan: Plan, { before, after }: Revision): boolean {
+  const { holds } = rs.placement;
+  const isMore = unitsOf(plan.heldBy(after.id)) > unitsOf(holds.heldBy(before.id));
+  const isUnstarted = plan.heldBy(after.id).some(({ granted }) => granted === 0);
+  return isMore || (isUnstarted && !isSameSort(before, after));
 }
 
 /** A limit that was lowered since the booking refuses only what would take the lease further beyond it. */
@@ -90,6 +113,7 @@ async function reschedule(
   lease: Lease,
   period: Period,
   revisions: readonly Revision[],
+  hasNewLaunch: boolean,
 ): Promise<void> {
   const standing = await readStanding(rs, tx, lease.project_id, lease.id);
   const { start, end } = period;
@@ -102,7 +126,8 @@ async function reschedule(
   }
   Object.assign(lease, { start_at: start, end_at: end, machines });
   lease.reservations = revisions.map(({ after }) => after);
-  if (revisions.some(({ isEdited }) => isEdited)) await rehearse(rs, tx, lease, plan);
+  if (hasNewLaunch || revisions.some((revision) => gains(rs, plan, revision)))
+    await rehearse(rs, tx, lease, plan);
   await commit();
 }
 
@@ -112,15 +137,17 @@ async function apply(
   caller: Caller,
   lease: Lease,
   change: LeaseChange,
+  refusals: StoredLaunch['refusals'],
 ): Promise<void> {
   const now = rs.clock.now();
   if (isOver(lease, now)) throw badRequest('Terminated leases can only be renamed.');
   const period = periodAfter(lease, change, now);
+  lease.launch = await launchAfter(rs, tx, caller, lease, change.launch, refusals);
   const revisions = await revise(rs, tx, caller, lease, change);
   if (change.beforeEnd !== undefined) lease.warning_ms = readWarning(change.beforeEnd, period, now);
   const isLonger = period.end > lease.end_at;
   if (period.end <= now) lease.end_at = period.end;
-  else await reschedule(rs, tx, lease, period, revisions);
+  else await reschedule(rs, tx, lease, period, revisions, Boolean(change.launch));
   if (warningAt(lease) > now) lease.is_warned = 0;
   // What is done in the time gained is worth a snapshot too.
   if (isLonger || !lease.is_warned) {
@@ -130,18 +157,19 @@ async function apply(
 }
 
 /** All or nothing. The keeper then does what follows from it, such as handing over a machine that was added. */
-export function changeLease(
+export async function changeLease(
   rs: Reservations,
   caller: Caller,
   id: string,
   change: LeaseChange,
 ): Promise<Lease> {
+  const refusals = await refusalsByKind(rs, caller, change.launch ?? undefined);
   return writeCalendar(rs, async (tx) => {
     const lease = await requireLease(tx, caller, policy.lease.write, id);
-    const { name = lease.name, reservations, ...dates } = change;
+    const { name = lease.name, reservations, ...others } = change;
     lease.name = name;
-    if (reservations.size > 0 || Object.values(dates).some((date) => date !== undefined)) {
-      await apply(rs, tx, caller, lease, change);
+    if (reservations.size > 0 || Object.values(others).some((value) => value !== undefined)) {
+      await apply(rs, tx, caller, lease, change, refusals);
       tx.afterCommit(() => rs.events.emit('roomFreed'));
     }
     await saveLease(tx, lease, rs.clock.now());

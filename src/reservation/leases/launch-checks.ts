@@ -4,6 +4,8 @@ import {
   ApiError,
   badRequest,
   type Caller,
+  conflict,
+  forbidden,
   invalidField,
   projectOf,
   type Reader,
@@ -67,6 +69,29 @@ export async function prepareLaunch(
     throw invalidField('flavor_id', `Flavor ${flavorId} could not be found.`);
   const image = await rs.compute.images.resolve(reader, caller, asked.image_id);
   return { asked, flavor, refusals, conditions: conditionsOf(image.properties), count: 0 };
+}
+
+/** The lease's launch once a change has left it alone, dropped it with null, or replaced it. */
+export async function launchAfter(
+  rs: Reservations,
+  tx: Transaction,
+  caller: Caller,
+  lease: Lease,
+  launch: Launch | null | undefined,
+  refusals: StoredLaunch['refusals'],
+): Promise<StoredLaunch | null> {
+  if (launch === undefined) return lease.launch;
+  if (launch === null) return null;
+  if (lease.status !== 'PENDING') {
+    throw conflict(
+      'A lease that has started can only drop its launch. Make servers on its reservations yourself.',
+    );
+  }
+  // Its servers are that user's, with that user's key pair.
+  if (caller.userId !== lease.user_id || caller.projectId !== lease.project_id) {
+    throw forbidden('Only the user who booked a lease can give it a launch.');
+  }
+  return prepareLaunch(rs, tx, caller, launch, refusals);
 }
 
 /** Refuses at booking what would be refused at the start: a missing image, network or key, or one that cannot suit. */

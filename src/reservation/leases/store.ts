@@ -1,5 +1,6 @@
 import type { Insertable, Selectable } from 'kysely';
 import { groupBy, type Reader, runForKeys, type Transaction } from '../../platform/index.ts';
+import type { Directory } from '../context.ts';
 import { type LeaseStatus, type LeaseTable, sql } from '../schema.ts';
 import type { Lease } from './lease.ts';
 
@@ -154,4 +155,16 @@ export async function startedIds(reader: Reader): Promise<string[]> {
   const statement =
     "select id from leases where wake_at is not null and status <> 'PENDING' order by start_at";
   return (await reader.run<{ id: string }>(statement, [])).map(({ id }) => id);
+}
+
+/** The unstarted leases of the projects that no longer exist. */
+export async function orphanedIds(reader: Reader, directory: Directory): Promise<string[]> {
+  const pending = sql(reader).selectFrom('leases').where('status', '=', 'PENDING');
+  const ids: string[] = [];
+  for (const { project_id: projectId } of await pending.select('project_id').distinct().execute()) {
+    if (await directory.projectExists(reader, projectId)) continue;
+    const leases = await pending.select('id').where('project_id', '=', projectId).execute();
+    for (const { id } of leases) ids.push(id);
+  }
+  return ids;
 }

@@ -2,8 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { findNode, labelOf, type Node } from '../../baremetal/index.ts';
 import { ensureAggregate } from '../../compute/index.ts';
 import type { Host } from '../../fleet/index.ts';
-import { conflict, invalidField, notFound, type Transaction } from '../../platform/index.ts';
+import type { Hold } from '../../placement/index.ts';
+import { conflict, invalidField, notFound, type Reader, type Transaction } from '../../platform/index.ts';
 import { type Reservations, takeCalendar } from '../context.ts';
+import { findLeaseOf } from '../leases/store.ts';
 import { Plan } from '../planning/plan.ts';
 import { groundOf } from '../planning/site.ts';
 import { sql } from '../schema.ts';
@@ -118,6 +120,10 @@ export async function enrolByName(
   return enrolNode(rs, tx, node, properties);
 }
 
+async function leaseIdOf(reader: Reader, { holderId }: Hold): Promise<string | undefined> {
+  return (await findLeaseOf(reader, holderId))?.id;
+}
+
 /** A lease that has not started and wanted what the machine no longer has is moved, or the change is refused. */
 export async function setProperties(
   rs: Reservations,
@@ -136,16 +142,26 @@ export async function setProperties(
   for (const hold of sound) {
     if (!plan.has(hold) || plan.isSound(hold) || plan.relocate(hold)) continue;
     throw conflict(
-      `Reservation ${hold.holderId} needs ${machine.name} as it is, and no other machine can take its place.`,
+      `Lease ${await leaseIdOf(tx, hold)} needs ${machine.name} as it is, and no other machine can take its place.`,
     );
   }
   await holds.replace(tx, ...plan.changes());
   return machine;
 }
 
-function refuseIfLeased({ placement }: Reservations, id: string, name: string): void {
-  const lease = placement.holds.timelineOf(id).holds.find((hold) => hold.kind === 'lease');
-  if (lease) throw conflict(`The host is reserved: reservation ${lease.holderId} holds ${name}.`);
+async function refuseIfLeased(
+  { placement }: Reservations,
+  reader: Reader,
+  id: string,
+  name: string,
+): Promise<void> {
+  const hold = placement.holds.timelineOf(id).holds.find(({ kind }) => kind === 'lease');
+  if (!hold) return;
+  const remedy =
+    hold.terms === null
+      ? ''
+      : ' Unstarted leases move off a host that is disabled, or a node in maintenance.';
+  throw conflict(`The host is reserved: lease ${await leaseIdOf(reader, hold)} holds ${name}.${remedy}`);
 }
 
 /** For a machine that is being deleted. It takes the calendar itself, if the machine is reservable. */
@@ -155,7 +171,7 @@ export async function forget(rs: Reservations, tx: Transaction, id: string): Pro
   const machine = rs.pool.byId(id);
   if (!machine) return;
   const { holds, providers } = rs.placement;
-  refuseIfLeased(rs, id, machine.name);
+  await refuseIfLeased(rs, tx, id, machine.name);
   await holds.replace(tx, holds.timelineOf(id).holds, []);
   await sql(tx).deleteFrom('reservable_machines').where('id', '=', id).execute();
   if (machine.row.slots_id !== null) await providers.delete(tx, 'berth', machine.row.slots_id);
@@ -164,7 +180,7 @@ export async function forget(rs: Reservations, tx: Transaction, id: string): Pro
 
 /** Makes a machine one that is used on demand again. */
 export async function withdraw(rs: Reservations, tx: Transaction, { id, name }: Machine): Promise<void> {
-  refuseIfLeased(rs, id, name);
+  await refuseIfLeased(rs, tx, id, name);
   await rs.placement.providers.setReservable(tx, id, false, name);
   await forget(rs, tx, id);
 }

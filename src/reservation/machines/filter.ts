@@ -3,6 +3,8 @@ import type { Properties } from './machine.ts';
 
 const OPERATORS = ['==', '!=', '<', '<=', '>', '>='] as const;
 const NUMBER = /^-?\d+(\.\d+)?$/;
+/** A number, perhaps with a unit, such as `40GB`. */
+const QUANTITY = /^(-?\d+(?:\.\d+)?) ?([a-z]*)$/i;
 const MOST_CONDITIONS = 200;
 const DEEPEST_NESTING = 8;
 const FORM = 'A filter is "" or JSON such as [">=", "$vcpus", "4"] or ["and", FILTER, FILTER].';
@@ -54,9 +56,14 @@ export function isNumber(value: string | number): boolean {
   return typeof value === 'number' || NUMBER.test(value);
 }
 
-/** Below, at or above zero. Two numbers are ordered as numbers, where text would put 16 before 4. */
+/**
+ * Below, at or above zero. Quantities are ordered as numbers, where text would put 16 before 4. One has no order with
+ * another unit or with text, and the NaN for that fails every comparison.
+ */
 function compare(has: string | number, wanted: string): number {
   if (isNumber(has) && isNumber(wanted)) return Number(has) - Number(wanted);
+  const [own, other] = [QUANTITY.exec(String(has)), QUANTITY.exec(wanted)];
+  if (own || other) return own?.[2] === other?.[2] ? Number(own?.[1]) - Number(other?.[1]) : Number.NaN;
   if (String(has) === wanted) return 0;
   return String(has) < wanted ? -1 : 1;
 }

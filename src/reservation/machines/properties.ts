@@ -46,6 +46,11 @@ function exists({ pool }: Reservations, name: string): boolean {
   return isBuiltIn || pool.all().some(({ properties }) => properties.has(name));
 }
 
+function isNumeric({ pool }: Reservations, name: string): boolean {
+  const values = pool.all().flatMap(({ properties }) => properties.get(name) ?? []);
+  return COUNTS.includes(name) || (values.length > 0 && values.every(isNumber));
+}
+
 /** A filter on a property that no machine has is far more likely a slip than a wish for nothing. */
 export function readFilter(
   rs: Reservations,
@@ -54,7 +59,7 @@ export function readFilter(
   text: string,
 ): Condition[] {
   const conditions = parseFilter(field, text);
-  for (const [, name, value] of conditions) {
+  for (const [operator, name, value] of conditions) {
     if (hidden.has(name) || !exists(rs, name)) {
       const known = [...new Set([...BUILT_IN_PROPERTIES, ...valuesByName(rs).keys()])];
       const told = known
@@ -63,7 +68,8 @@ export function readFilter(
         .slice(0, MOST_NAMES_TOLD);
       throw invalidField(field, `No machine has the property ${name}. There are ${told.join(', ')}.`);
     }
-    if (COUNTS.includes(name) && !isNumber(value)) {
+    const needsNumber = COUNTS.includes(name) || (operator !== '==' && operator !== '!=');
+    if (needsNumber && !isNumber(value) && isNumeric(rs, name)) {
       throw invalidField(field, `${name} is a number, and '${value}' is not.`);
     }
   }

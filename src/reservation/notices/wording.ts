@@ -37,7 +37,7 @@ function newsOf({ kind, lease }: Notice): { readonly news: string; readonly advi
     case 'degraded':
       return {
         news: 'is degraded',
-        advice: ['Some of what it reserved is not available. An operator can tell you more.'],
+        advice: ['It lacks something that it was promised. It keeps its dates, and all the rest.'],
       };
   }
 }

@@ -39,11 +39,14 @@ function counted(count: number, noun: string): string {
 }
 
 function describeWant({ demand: { each, terms }, min }: Need): string {
-  const { conditions, nodeClass, affinity } = wishesOf(terms);
-  const sizes = Object.entries(each ?? {}).map(([resourceClass, amount]) => `${amount} ${resourceClass}`);
+  const { conditions, nodeClass, affinity, roomFor } = wishesOf(terms);
+  const sizes = Object.entries(each ?? roomFor ?? {}).map(
+    ([resourceClass, amount]) => `${amount} ${resourceClass}`,
+  );
   const parts = [
     each === null ? counted(min, nodeClass ? `${nodeClass} node` : 'machine') : counted(min, 'instance'),
     each !== null && `of ${sizes.join(', ')}`,
+    each === null && roomFor && `for VMs of ${sizes.join(', ')}`,
     affinity === true && 'on one host',
     affinity === false && each !== null && 'on a host each',
     conditions.length > 0 && `with ${describeConditions(conditions)}`,
@@ -55,11 +58,15 @@ function describeWant({ demand: { each, terms }, min }: Need): string {
 export function describeShortfall({ ground }: Plan, { need, found }: Shortfall): string {
   const { terms, each } = need.demand;
   const matching = ground.machines.filter((machine) => matches(ground, machine, wishesOf(terms), each));
+  const wanted = `Wanted: ${describeWant(need)}.`;
+  if (ground.machines.length === 0) return `${wanted} An operator has yet to make a machine reservable.`;
+  if (matching.length === 0) return `${wanted} No reservable machine matches that, at any time.`;
   const failed = matching.filter((machine) => machine.fault).length;
   const pool = `${matching.length} of ${counted(ground.machines.length, 'reservable machine')}`;
   const outOfService = failed > 0 ? `, of which ${failed} ${failed === 1 ? 'is' : 'are'} out of service` : '';
-  return (
-    `Wanted: ${describeWant(need)}. Free for the whole time: ${found}, so ${need.min - found} short. ` +
-    `Matching: ${pool}${outOfService}.`
-  );
+  const free =
+    each !== null && wishesOf(terms).affinity
+      ? 'No one host has room for all of them for the whole time.'
+      : `Free for the whole time: ${found}, so ${need.min - found} short.`;
+  return `${wanted} ${free} Matching: ${pool}${outOfService}.`;
 }

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
-import { HOUR_MS, withDeadline } from '../../platform/index.ts';
+import { HOUR_MS, type Reader, withDeadline } from '../../platform/index.ts';
 import type { Reservations } from '../context.ts';
-import { degradedIds, readAgenda, startedIds } from '../leases/store.ts';
+import { degradedIds, orphanedIds, readAgenda, startedIds } from '../leases/store.ts';
 import { clearBackfill } from './backfill.ts';
 import { Caretaker } from './caretaker.ts';
 import { type Awaiting, reviewLease } from './review.ts';
@@ -9,6 +9,8 @@ import { type Awaiting, reviewLease } from './review.ts';
 const RETRY_MS = 2000;
 /** A timer does not notice when the system's clock is set. */
 const LONGEST_SLEEP_MS = HOUR_MS;
+
+type Search = (reader: Reader) => Promise<string[]>;
 
 /**
  * Starts, mends and ends leases, and evicts preemptible servers. It sleeps until the next of those is due or something
@@ -25,7 +27,9 @@ export class Keeper {
   readonly #settled = new EventEmitter().setMaxListeners(0);
   readonly #stopping = new AbortController();
   #isStarted = false;
-  #hasFreedRoom = false;
+  /** The searches for leases that what has happened calls for. */
+  readonly #searches = new Set<Search>();
+  readonly #orphanedIds: Search = (reader) => orphanedIds(reader, this.#rs.directory);
   #hasActionEnded = false;
   #isNudged = false;
   #working: Promise<void> | undefined;
@@ -38,10 +42,8 @@ export class Keeper {
       this.#caretaker.noteChange(id);
       this.#nudge();
     };
-    const roomFreed = (): void => {
-      this.#hasFreedRoom = true;
-      this.#nudge();
-    };
+    const roomFreed = (): void => this.#search(degradedIds);
+    rs.directory.events.on('projectDeleted', () => this.#search(this.#orphanedIds));
     rs.placement.holds.events.on('changed', machineChanged);
     rs.pool.events.on('readiness', machineChanged).on('changed', machineChanged).on('changed', roomFreed);
     rs.events.on('booked', () => this.#nudge()).on('roomFreed', roomFreed);
@@ -57,7 +59,7 @@ export class Keeper {
   async start(): Promise<void> {
     for (const { id } of this.#rs.pool.all()) this.#caretaker.noteChange(id);
     for (const id of await this.#rs.db.read(startedIds)) this.#leaseIds.add(id);
-    this.#hasFreedRoom = true;
+    this.#searches.add(this.#orphanedIds).add(degradedIds);
     this.#isStarted = true;
     this.#nudge();
   }
@@ -87,6 +89,11 @@ export class Keeper {
     else this.#awaitingMachines.delete(id);
     if (servers) this.#awaitingServers.add(id);
     else if (this.#awaitingServers.delete(id)) this.#settled.emit(id);
+  }
+
+  #search(search: Search): void {
+    this.#searches.add(search);
+    this.#nudge();
   }
 
   #nudge(): void {
@@ -147,13 +154,14 @@ export class Keeper {
 
     const atRisk = await this.#caretaker.look();
     if (atRisk) add([...this.#awaitingMachines, ...atRisk]);
-    if (!this.#hasFreedRoom) return;
-    this.#hasFreedRoom = false;
-    try {
-      add(await rs.db.read(degradedIds));
-    } catch (error) {
-      this.#hasFreedRoom = true;
-      throw error;
+    for (const search of [...this.#searches]) {
+      this.#searches.delete(search);
+      try {
+        add(await rs.db.read(search));
+      } catch (error) {
+        this.#searches.add(search);
+        throw error;
+      }
     }
   }
 

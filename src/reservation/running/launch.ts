@@ -11,6 +11,7 @@ import { ApiError, type Caller, type Reader, type Transaction } from '../../plat
 import type { Reservations } from '../context.ts';
 import type { Launch, Lease, Reservation, StoredLaunch } from '../leases/lease.ts';
 import { type Machine, nodeClassOf } from '../machines/machine.ts';
+import { isFilled } from './occupancy.ts';
 
 const LONGEST_NAME = 240;
 
@@ -76,7 +77,7 @@ export function orderFor(rs: Reservations, lease: Lease, launch: StoredLaunch, h
 }
 
 const NO_LONGER_A_MEMBER = new LaunchRefused(
-  'The user who booked it is no longer a member of its project.',
+  'The user who booked it is no longer a member of its project, or one of them is disabled.',
   0,
 );
 
@@ -110,11 +111,7 @@ export async function launchOn(
 }
 
 /** Notes which of the launched servers have been built, and why the others have failed. */
-export async function followBuilds(
-  rs: Reservations,
-  reader: Reader,
-  reservation: Reservation,
-): Promise<void> {
+async function followBuilds(rs: Reservations, reader: Reader, reservation: Reservation): Promise<void> {
   if (reservation.buildingIds.length === 0) return;
   const ids = new Set(reservation.buildingIds);
   const launched = (await tenantsOf(rs.compute, reader, [reservation.id])).filter(({ id }) => ids.has(id));
@@ -125,4 +122,15 @@ export async function followBuilds(
     );
   }
   reservation.buildingIds = launched.filter(({ task }) => task === 'spawning').map(({ id }) => id);
+}
+
+/** A failure counts until its gap is closed: by a server that the owner makes, or by giving the machine back. */
+export async function followLaunch(
+  rs: Reservations,
+  reader: Reader,
+  reservation: Reservation,
+): Promise<void> {
+  await followBuilds(rs, reader, reservation);
+  if (reservation.launchFailures.length === 0 || reservation.buildingIds.length > 0) return;
+  if (await isFilled(rs, reader, reservation.id)) reservation.launchFailures = [];
 }

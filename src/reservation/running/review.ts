@@ -1,4 +1,4 @@
-import { REMOVAL_RETRY_MS, reservationFlavor, shareFlavor } from '../../compute/index.ts';
+import { REMOVAL_RETRY_MS, shareFlavor } from '../../compute/index.ts';
 import type { Transaction } from '../../platform/index.ts';
 import { type Reservations, writeCalendar } from '../context.ts';
 import { isOver, type Lease, setStatus, warningAt } from '../leases/lease.ts';
@@ -6,7 +6,7 @@ import { findLease, saveLease } from '../leases/store.ts';
 import type { NoticeKind } from '../notices/index.ts';
 import { beginEnd, finishEnd } from './ending.ts';
 import { grant, workingAmong } from './handover.ts';
-import { followBuilds, LaunchRefused, launchOn } from './launch.ts';
+import { followLaunch, LaunchRefused, launchOn } from './launch.ts';
 import { awaitedBy, findSeats, fix, mend } from './seating.ts';
 import { takeSnapshots } from './snapshots.ts';
 import { assess, PATIENCE_MS } from './troubles.ts';
@@ -34,8 +34,8 @@ function notify(rs: Reservations, tx: Transaction, lease: Lease, kind: NoticeKin
 
 async function activate(rs: Reservations, tx: Transaction, lease: Lease): Promise<void> {
   setStatus(lease, 'ACTIVE', rs.clock.now());
-  for (const { id, flavor, fixtures } of lease.reservations) {
-    if (flavor) await shareFlavor(tx, reservationFlavor(id, flavor, fixtures.groupId), lease.project_id);
+  for (const { id, flavor } of lease.reservations) {
+    if (flavor) await shareFlavor(tx, id, lease.project_id);
   }
   await notify(rs, tx, lease, 'started');
 }
@@ -61,7 +61,7 @@ async function run(
   }
   await grant(rs, tx, lease, ready);
   await launchOn(rs, tx, lease, ready, launchRefusal);
-  for (const reservation of lease.reservations) await followBuilds(rs, tx, reservation);
+  for (const reservation of lease.reservations) await followLaunch(rs, tx, reservation);
 }
 
 async function warnIfDue(rs: Reservations, tx: Transaction, lease: Lease): Promise<void> {
@@ -90,10 +90,17 @@ async function end(rs: Reservations, tx: Transaction, lease: Lease): Promise<voi
   await finishEnd(rs, tx, lease);
 }
 
-/** Nobody could use or delete such a lease but an admin, so it does not start. */
+/** Nobody could use or delete such a lease but an admin, so it gives its machines up and does not start. */
 async function isOrphaned(rs: Reservations, tx: Transaction, lease: Lease): Promise<boolean> {
-  const isDue = lease.status === 'PENDING' && rs.clock.now() >= lease.start_at;
-  return isDue && !(await rs.directory.projectExists(tx, lease.project_id));
+  return lease.status === 'PENDING' && !(await rs.directory.projectExists(tx, lease.project_id));
+}
+
+function awaitingOf(rs: Reservations, lease: Lease): Awaiting {
+  const isBuilding = lease.reservations.some(({ buildingIds }) => buildingIds.length > 0);
+  const hasGap =
+    lease.status === 'ACTIVE' && lease.reservations.some((each) => each.launchFailures.length > 0);
+  const isShort = lease.status !== 'PENDING' && workingAmong(rs, awaitedBy(rs, lease)).length > 0;
+  return { servers: lease.status === 'TERMINATING' || isBuilding, machines: isShort || hasGap };
 }
 
 function nextDue(lease: Lease, now: number): number | null {
@@ -123,8 +130,9 @@ export async function advance(
     await saveLease(tx, lease, rs.clock.now());
     return NOTHING;
   }
-  if (await isOrphaned(rs, tx, lease)) lease.end_at = lease.start_at;
-  if (isOver(lease, rs.clock.now())) {
+  const hasNoProject = await isOrphaned(rs, tx, lease);
+  if (hasNoProject) lease.end_at = lease.start_at;
+  if (hasNoProject || isOver(lease, rs.clock.now())) {
     await end(rs, tx, lease);
   } else {
     const known = lease.troubles;
@@ -136,11 +144,7 @@ export async function advance(
   }
   lease.wake_at = nextDue(lease, rs.clock.now());
   await saveLease(tx, lease, rs.clock.now());
-  return {
-    servers:
-      lease.status === 'TERMINATING' || lease.reservations.some(({ buildingIds }) => buildingIds.length > 0),
-    machines: lease.status !== 'PENDING' && workingAmong(rs, awaitedBy(rs, lease)).length > 0,
-  };
+  return awaitingOf(rs, lease);
 }
 
 /** The same after a request, a timer or a restart, so a nudge that is lost costs only time. */
