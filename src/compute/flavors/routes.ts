@@ -64,7 +64,7 @@ function parseRxtxFactor(value: string | number): number {
 export function flavorRoutes(
   platform: Platform,
   projectExists: ProjectExists,
-  isReserved: FlavorTest,
+  isReserved: FlavorTest = () => false,
 ): Route[] {
   const flavors = new Flavors(platform, projectExists, isReserved);
   return [

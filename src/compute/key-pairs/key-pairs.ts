@@ -24,10 +24,19 @@ interface GeneratedKeyPair {
   readonly privateKey: string;
 }
 
-export async function requirePublicKey(reader: Reader, userId: string, name: string): Promise<PublicKey> {
+export async function findPublicKey(
+  reader: Reader,
+  userId: string,
+  name: string,
+): Promise<PublicKey | undefined> {
   const keyPair = await store.findKeyPair(reader, userId, name);
-  if (!keyPair) throw badRequest(`Invalid key_name provided. The user has no key pair named '${name}'.`);
-  return { name, type: keyPair.type, data: keyPair.public_key };
+  return keyPair && { name, type: keyPair.type, data: keyPair.public_key };
+}
+
+export async function requirePublicKey(reader: Reader, userId: string, name: string): Promise<PublicKey> {
+  const key = await findPublicKey(reader, userId, name);
+  if (!key) throw badRequest(`Invalid key_name provided. The user has no key pair named '${name}'.`);
+  return key;
 }
 
 async function requireKeyPair(reader: Reader, userId: string, name: string): Promise<store.KeyPair> {
