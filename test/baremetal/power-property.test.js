@@ -5,6 +5,7 @@ import { startRack } from './support.js';
 
 const NODES = 10;
 const CHANGES = 1000;
+const POWER_TIMEOUT_MS = 180_000;
 const HEALTHY = { online: true, failing: [], stalling: [], replies_to_lose: 0, delay_ms: 0 };
 const TARGETS = ['power on', 'power off', 'rebooting', 'soft power off', 'soft rebooting'];
 const ACTIONS = [
@@ -26,7 +27,7 @@ const FAULTS = [
 const AGREES = { ACTIVE: [1], SHUTOFF: [4], REBOOT: [1, 4], HARD_REBOOT: [1, 4] };
 
 test('through a thousand power changes and BMC faults, status and power state never disagree', async () => {
-  const { admin, rack } = await startRack(NODES, { baremetal: { powerCheckMs: 50 } });
+  const { admin, rack, clock } = await startRack(NODES, { baremetal: { powerCheckMs: 50 } });
   await rack.prepareBoots();
   const names = (await rack.list()).map(({ name }) => name);
   const servers = await Promise.all(names.map((name) => admin.boot({ name, hypervisor_hostname: name })));
@@ -68,6 +69,9 @@ test('through a thousand power changes and BMC faults, status and power state ne
   );
   expect(agreeing).toEqual(expect.arrayContaining([...seen]));
   expect([...seen]).toEqual(expect.arrayContaining(['ACTIVE 1', 'SHUTOFF 4']));
+
+  // A "power on" that was overtaken on its way is awaited for this long before the next "power off".
+  clock.advance(POWER_TIMEOUT_MS);
 
   // In the end, the server, the node and the machine say the same.
   for (const { id, name } of servers) {
