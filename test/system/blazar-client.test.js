@@ -66,7 +66,7 @@ test('a member books, changes and deletes a lease, and is shown why another does
   const complaint = await alice.refusal(...second);
   expect(complaint).toContain('ERROR: Not enough hosts available.');
   expect(complaint).toContain(`The earliest start that fits is ${DAY}T11:30:00Z.`);
-  expect(await admin.refusal('blazar host-delete h1')).toContain(`reservation ${id} holds h1`);
+  expect(await admin.refusal('blazar host-delete h1')).toContain(`lease ${lease.id} holds h1`);
 
   await alice.run('blazar lease-delete both');
   expect(await alice.read(...second)).toMatchObject({ name: 'second', status: 'PENDING' });
