@@ -164,3 +164,20 @@ test('cleaning time is held after a lease, and given back as soon as the node is
   await admin.rack.stage('n1', { stalling: [] });
   await eventually(async () => (await alice.ask(1, 2)).status).toBe(201);
 });
+
+test('a deployed node in maintenance is not given up by a shrink, but only by a filter that leaves it out', async () => {
+  const { site, alice } = await startSite({ nodes: 4 });
+  const lease = await alice.start(2, machines(3));
+  const allocations = [await alice.allocate(lease), await alice.allocate(lease)];
+  await deploy(alice, allocations[0]);
+  const { name } = await alice.rack.show(allocations[0].node_uuid);
+  await site.setBroken(name, true);
+
+  expect((await alice.resize(lease, { min: 2, max: 2 })).status).toBe(200);
+  expect((await alice.resize(lease, { min: 1, max: 1 })).status).toBe(409);
+  expect(await alice.rack.show(name)).toMatchObject({ provision_state: 'active' });
+
+  const others = { hypervisor_properties: where('hypervisor_hostname', name, '!=') };
+  expect((await alice.resize(lease, others)).body.lease.degraded).toBe(false);
+  expect(await alice.machinesOf(lease)).not.toContain(name);
+});

@@ -7,7 +7,7 @@ import { matches, wishesOf } from '../planning/ground.ts';
 import { Plan } from '../planning/plan.ts';
 import { groundOf } from '../planning/site.ts';
 import { release } from '../running/handover.ts';
-import { usedAmong } from '../running/occupancy.ts';
+import { usesOf } from '../running/occupancy.ts';
 import type { Lease } from './lease.ts';
 import { NoRoom, needOf, type Period } from './needs.ts';
 import { type Revision, restOf, targetOf } from './revision.ts';
@@ -22,8 +22,8 @@ async function surplusOf(
   const holds = rs.placement.holds.heldBy(after.id);
   const rootIds = holds.map((hold) => hold.rootId);
   await tx.lock('provider', rootIds);
-  const usedIds = await usedAmong(rs, tx, rootIds);
-  const isInUse = ({ rootId, granted }: Hold): boolean => granted > 0 && usedIds.has(rootId);
+  const uses = await usesOf(rs, tx, rootIds);
+  const isInUse = ({ rootId, granted }: Hold): boolean => granted > 0 && uses.has(rootId);
   const isUnwanted = ({ rootId }: Hold): boolean => {
     const machine = rs.pool.byId(rootId);
     return (
@@ -37,7 +37,12 @@ async function surplusOf(
   };
   const count = Math.max(holds.filter(isUnwanted).length, holds.length - after.asked.max);
   const surplus = holds.toSorted((a, b) => worth(a) - worth(b)).slice(0, count);
-  const busy = surplus.filter(isInUse).map(({ rootId }) => rs.pool.byId(rootId)?.name);
+  // A failed node may refuse to be undeployed, so a filter that leaves it out is taken as the word to give it up.
+  const isAbandoned = (hold: Hold): boolean =>
+    isUnwanted(hold) && uses.get(hold.rootId) === 'direct' && rs.pool.byId(hold.rootId)?.fault !== undefined;
+  const busy = surplus
+    .filter((hold) => isInUse(hold) && !isAbandoned(hold))
+    .map(({ rootId }) => rs.pool.byId(rootId)?.name);
   if (busy.length === 0) return surplus;
   throw conflict(
     `The lease cannot give up ${busy.join(', ')} while in use. Delete the servers or allocations first.`,

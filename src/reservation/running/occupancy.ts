@@ -1,31 +1,42 @@
+import { hasFailedTeardown, type Node, nodesById } from '../../baremetal/index.ts';
 import { tenantsOf } from '../../compute/index.ts';
 import type { Hold } from '../../placement/index.ts';
 import type { Reader } from '../../platform/index.ts';
 import type { Reservations } from '../context.ts';
 
-/** Those of the machines that have a server or an allocation. What is only left to tear down is neither. */
-export async function usedAmong(
-  { placement, pool }: Reservations,
+/** `direct` is a node's use through the bare-metal API. */
+type Use = 'server' | 'direct';
+
+function isLeftBehind(node: Node): boolean {
+  return hasFailedTeardown(node) || node.provision_state === 'clean failed';
+}
+
+/** By the id of each of the machines that is in use. What is only left to tear down is no use. */
+export async function usesOf(
+  { placement }: Reservations,
   reader: Reader,
   rootIds: readonly string[],
-): Promise<Set<string>> {
-  const holders = await placement.ledger.holdersOf(reader, rootIds);
-  const tenants = holders.filter(({ providerId, type }) => {
-    return type === 'NODE' ? pool.byId(providerId)?.fault === undefined : type !== 'TEARDOWN';
-  });
-  return new Set(tenants.map(({ providerId }) => providerId));
+): Promise<Map<string, Use>> {
+  const nodes = await nodesById(reader, rootIds);
+  const uses = new Map<string, Use>();
+  for (const { providerId, type } of await placement.ledger.holdersOf(reader, rootIds)) {
+    const node = type === 'NODE' ? nodes.get(providerId) : undefined;
+    if (type === 'TEARDOWN' || (node && isLeftBehind(node))) continue;
+    uses.set(providerId, node ? 'direct' : 'server');
+  }
+  return uses;
 }
 
 /** Whether each machine or instance that the reservation has been handed is in use. */
 export async function isFilled(rs: Reservations, reader: Reader, reservationId: string): Promise<boolean> {
   const holds = rs.placement.holds.heldBy(reservationId);
   const servers = await tenantsOf(rs.compute, reader, [reservationId]);
-  const usedIds = await usedAmong(
+  const uses = await usesOf(
     rs,
     reader,
     holds.map(({ rootId }) => rootId),
   );
   const usedOf = ({ rootId, each }: Hold): number =>
-    each === null ? Number(usedIds.has(rootId)) : servers.filter((server) => server.rootId === rootId).length;
+    each === null ? Number(uses.has(rootId)) : servers.filter((server) => server.rootId === rootId).length;
   return holds.every((hold) => usedOf(hold) >= hold.granted);
 }
