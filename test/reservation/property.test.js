@@ -26,6 +26,15 @@ test.each(SEEDS)(
 );
 
 if (!RESERVATION_SEEDS && !RESERVATION_STEPS) {
+  // This seed comes to a calendar on which packing the lease afresh fails.
+  test(
+    'a lease of two sizes is extended on the hosts that it has',
+    async () => {
+      expect(await play(311, 140)).toContain('virtual:instance');
+    },
+    TIMEOUT_MS,
+  );
+
   test('the seeds reach moves, refusals, evictions, degradation and the other hard cases', () => {
     const all = [...reached.values()].flatMap((cases) => [...cases]);
     expect(CASES.filter((name) => !all.includes(name))).toEqual([]);

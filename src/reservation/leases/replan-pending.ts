@@ -1,5 +1,6 @@
 import type { Reservations } from '../context.ts';
 import type { Standing } from '../fair-use/limits.ts';
+import type { Machine } from '../machines/machine.ts';
 import { type Need, placeMinimums } from '../planning/admission.ts';
 import { holdOn } from '../planning/draft.ts';
 import type { Ground } from '../planning/ground.ts';
@@ -8,7 +9,10 @@ import { groundOf } from '../planning/site.ts';
 import { earliestFor, needOf, noRoom, type Period } from './needs.ts';
 import { isSameSort, type Revision, restOf, targetOf, unitsOf } from './revision.ts';
 
-/** For a change that asks for nothing new: what the lease holds, cut to size. Its failed machines go first. */
+/**
+ * What the lease holds, over the new period and cut to size, with its failed machines going first. Planning afresh
+ * can miss this: it is greedy, and takes no failed machine.
+ */
 function keepingHolds(
   rs: Reservations,
   ground: Ground,
@@ -16,17 +20,24 @@ function keepingHolds(
   period: Period,
 ): Plan | undefined {
   const plan = new Plan(ground);
+  const old = revisions.flatMap(({ after }) => ground.heldBy(after.id));
+  const sound = new Set(old.filter((hold) => plan.isSound(hold)));
+  for (const hold of old) plan.remove(hold);
   for (const { before, after } of revisions) {
-    const { start, end } = needOf(rs, after, period).demand;
-    const holds = rs.placement.holds.heldBy(after.id);
-    const isWithin = holds.every((hold) => hold.start <= start && end <= hold.end);
-    if (!isWithin || !isSameSort(before, after) || after.asked.min > unitsOf(holds)) return undefined;
-    let left = after.asked.max;
-    for (const hold of holds.toSorted((a, b) => Number(plan.isSound(b)) - Number(plan.isSound(a)))) {
+    const { demand, min, max } = needOf(rs, after, period);
+    const { start, end } = demand;
+    const holds = ground.heldBy(after.id).toSorted((a, b) => Number(sound.has(b)) - Number(sound.has(a)));
+    if (!isSameSort(before, after) || min > unitsOf(holds)) return undefined;
+    const isWithin = old.every((hold) => hold.start <= start && end <= hold.end);
+    let left = max;
+    for (const hold of holds) {
       const units = Math.min(left, hold.units);
+      if (units === 0) break;
+      const machine = ground.machineOf(hold.rootId) as Machine;
+      const canStay = isWithin || (sound.has(hold) && plan.roomFor(demand, machine, units) === units);
+      if (!canStay) return undefined;
+      plan.put(holdOn(hold.rootId, { ...hold, start, end, units }));
       left -= units;
-      if (units > 0) plan.put(holdOn(hold.rootId, { ...hold, start, end, units }));
-      else plan.remove(hold);
     }
   }
   return plan;
