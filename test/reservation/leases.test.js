@@ -304,3 +304,15 @@ test('a create that is repeated with one idempotency key books once, also in par
   await alice.api.ok('DELETE', `/leases/${id}`);
   expect((await ask(alice)).body.error_message).toMatch(/was deleted/);
 });
+
+test('a machine can be booked from the second at which the calendar says that its cleaning ends', async () => {
+  const { site, alice } = await startSite({ hosts: 1, settings: { cleaningMs: HOUR } });
+  const lease = await alice.start(3);
+  await alice.bootOn(lease);
+  // A cleaning that the host has confirmed gives its time back.
+  await site.admin.tenant.stage('h1', { failing: ['destroy'] });
+  await alice.change(lease, { end_date: 'now' });
+  const [{ bookings }] = (await alice.berth.ok('GET', '/calendar')).calendar.resources;
+  const { end } = bookings.find(({ kind }) => kind === 'cleaning');
+  expect((await alice.ask(end, 5)).status).toBe(201);
+});

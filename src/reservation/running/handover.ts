@@ -48,7 +48,8 @@ export async function grant(
 /** Ends a hold in the plan. A machine that was handed over stays held for its cleaning. Follow with `giveBack`. */
 export function release({ settings }: Reservations, plan: Draft, hold: Hold): void {
   const { now } = plan.ground;
-  const end = Math.min(hold.end, now + (settings.cleaningMs ?? 0));
+  // In whole seconds, as the calendar shows it. A hidden fraction would put the next slot off by a minute.
+  const end = Math.min(hold.end, now - (now % 1000) + (settings.cleaningMs ?? 0));
   plan.remove(hold);
   if (hold.granted === 0 || end <= now) return;
   const cleaning = {
