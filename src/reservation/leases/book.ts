@@ -22,7 +22,7 @@ import { placeExtras, placeMinimums } from '../planning/admission.ts';
 import type { Ground } from '../planning/ground.ts';
 import { Plan } from '../planning/plan.ts';
 import { groundOf } from '../planning/site.ts';
-import { checkEnd, checkStart, readDate, readLength, readWarning } from './dates.ts';
+import { checkEnd, checkStart, floorToSecond, readDate, readLength, readWarning } from './dates.ts';
 import { prepareLaunch, refusalsByKind, rehearse } from './launch-checks.ts';
 import type { Asked, Launch, Lease, Reservation, Resolved, StoredLaunch } from './lease.ts';
 import { earliestFor, needOf, noRoom, type Period, weightIn } from './needs.ts';
@@ -70,7 +70,7 @@ function periodOf({ start: startText, end: endText, duration }: LeaseOrder, now:
     throw badRequest(`A start of ${EARLIEST} needs a duration.`);
   // With a length and not an end, the part of this minute that has gone would be lost to the lease.
   const isNow = startText === EARLIEST || (startText === 'now' && duration !== undefined);
-  const start = isNow ? now - (now % 1000) : readDate('start_date', startText, now);
+  const start = isNow ? floorToSecond(now) : readDate('start_date', startText, now);
   const end =
     duration === undefined
       ? readDate('end_date', endText ?? '', now)

@@ -99,10 +99,10 @@ async function revise(
 }
 
 /** Whether the plan gives the reservation something on which its launch has not been tried. */
-function gains(rs: Reservations, plan: Plan, { before, after }: Revision): boolean {
-  const { holds } = rs.placement;
-  const isMore = unitsOf(plan.heldBy(after.id)) > unitsOf(holds.heldBy(before.id));
-  const isUnstarted = plan.heldBy(after.id).some(({ granted }) => granted === 0);
+function gains(plan: Plan, { before, after }: Revision): boolean {
+  const planned = plan.heldBy(after.id);
+  const isMore = unitsOf(planned) > unitsOf(plan.ground.heldBy(before.id));
+  const isUnstarted = planned.some(({ granted }) => granted === 0);
   return isMore || (isUnstarted && !isSameSort(before, after));
 }
 
@@ -126,7 +126,7 @@ async function reschedule(
   }
   Object.assign(lease, { start_at: start, end_at: end, machines });
   lease.reservations = revisions.map(({ after }) => after);
-  if (hasNewLaunch || revisions.some((revision) => gains(rs, plan, revision)))
+  if (hasNewLaunch || revisions.some((revision) => gains(plan, revision)))
     await rehearse(rs, tx, lease, plan);
   await commit();
 }

@@ -18,6 +18,10 @@ export function floorToMinute(instant: number): number {
   return Math.floor(instant / MINUTE_MS) * MINUTE_MS;
 }
 
+export function floorToSecond(instant: number): number {
+  return instant - (instant % 1000);
+}
+
 /** Blazar's form is UTC, whatever the machine's zone is. `now` is the current minute. */
 export function readDate(field: string, text: string, now: number): number {
   if (text === 'now') return floorToMinute(now);

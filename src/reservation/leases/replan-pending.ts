@@ -1,3 +1,4 @@
+import type { Hold } from '../../placement/index.ts';
 import type { Reservations } from '../context.ts';
 import type { Standing } from '../fair-use/limits.ts';
 import type { Machine } from '../machines/machine.ts';
@@ -9,6 +10,12 @@ import { groundOf } from '../planning/site.ts';
 import { earliestFor, needOf, noRoom, type Period } from './needs.ts';
 import { isSameSort, type Revision, restOf, targetOf, unitsOf } from './revision.ts';
 
+function planWithout(ground: Ground, holds: readonly Hold[]): Plan {
+  const plan = new Plan(ground);
+  for (const hold of holds) plan.remove(hold);
+  return plan;
+}
+
 /**
  * What the lease holds, over the new period and cut to size, with its failed machines going first. Planning afresh
  * can miss this: it is greedy, and takes no failed machine.
@@ -16,13 +23,13 @@ import { isSameSort, type Revision, restOf, targetOf, unitsOf } from './revision
 function keepingHolds(
   rs: Reservations,
   ground: Ground,
+  old: readonly Hold[],
   revisions: readonly Revision[],
   period: Period,
 ): Plan | undefined {
-  const plan = new Plan(ground);
-  const old = revisions.flatMap(({ after }) => ground.heldBy(after.id));
-  const sound = new Set(old.filter((hold) => plan.isSound(hold)));
-  for (const hold of old) plan.remove(hold);
+  const asItIs = new Plan(ground);
+  const sound = new Set(old.filter((hold) => asItIs.isSound(hold)));
+  const plan = planWithout(ground, old);
   for (const { before, after } of revisions) {
     const { demand, min, max } = needOf(rs, after, period);
     const { start, end } = demand;
@@ -52,21 +59,18 @@ export function replanPending(
 ): { plan: Plan; needs: Need[] } {
   const ground = groundOf(rs, standing.now);
   const old = revisions.flatMap(({ before }) => rs.placement.holds.heldBy(before.id));
-  const [plan, without] = [new Plan(ground), new Plan(ground)];
-  for (const hold of old) {
-    plan.remove(hold);
-    without.remove(hold);
-  }
+  const plan = planWithout(ground, old);
   const ahead = { start: Math.max(period.start, ground.now), end: period.end };
   const needsIn = (draft: Plan): Need[] =>
     revisions.map((revision) => restOf(draft, needOf(rs, revision.after, ahead), targetOf(rs, revision)));
   const needs = needsIn(plan);
   const shortfall = placeMinimums(plan, needs);
   if (!shortfall) return { plan, needs };
-  const kept = keepingHolds(rs, ground, revisions, ahead);
+  const kept = keepingHolds(rs, ground, old, revisions, ahead);
   if (kept) return { plan: kept, needs: needsIn(kept) };
 
   const whole = revisions.map(({ after }) => needOf(rs, after, period));
   const search = { length: period.end - period.start, after: ahead.start };
-  throw noRoom(plan, shortfall, earliestFor(without.asGround(), whole, standing, search));
+  const others = planWithout(ground, old).asGround();
+  throw noRoom(plan, shortfall, earliestFor(others, whole, standing, search));
 }

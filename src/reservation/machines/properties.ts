@@ -46,9 +46,12 @@ function exists({ pool }: Reservations, name: string): boolean {
   return isBuiltIn || pool.all().some(({ properties }) => properties.has(name));
 }
 
-function isNumeric({ pool }: Reservations, name: string): boolean {
+/** A count always does. Another property does when it is put in order, and has only numbers for values. */
+function needsNumber({ pool }: Reservations, [operator, name]: Condition): boolean {
+  if (COUNTS.includes(name)) return true;
+  if (operator === '==' || operator === '!=') return false;
   const values = pool.all().flatMap(({ properties }) => properties.get(name) ?? []);
-  return COUNTS.includes(name) || (values.length > 0 && values.every(isNumber));
+  return values.length > 0 && values.every(isNumber);
 }
 
 /** A filter on a property that no machine has is far more likely a slip than a wish for nothing. */
@@ -59,7 +62,8 @@ export function readFilter(
   text: string,
 ): Condition[] {
   const conditions = parseFilter(field, text);
-  for (const [operator, name, value] of conditions) {
+  for (const condition of conditions) {
+    const [, name, value] = condition;
     if (hidden.has(name) || !exists(rs, name)) {
       const known = [...new Set([...BUILT_IN_PROPERTIES, ...valuesByName(rs).keys()])];
       const told = known
@@ -68,8 +72,7 @@ export function readFilter(
         .slice(0, MOST_NAMES_TOLD);
       throw invalidField(field, `No machine has the property ${name}. There are ${told.join(', ')}.`);
     }
-    const needsNumber = COUNTS.includes(name) || (operator !== '==' && operator !== '!=');
-    if (needsNumber && !isNumber(value) && isNumeric(rs, name)) {
+    if (!isNumber(value) && needsNumber(rs, condition)) {
       throw invalidField(field, `${name} is a number, and '${value}' is not.`);
     }
   }

@@ -4,6 +4,7 @@ import type { Hold } from '../../placement/index.ts';
 import type { Reader, Transaction } from '../../platform/index.ts';
 import type { Reservations } from '../context.ts';
 import { closeUsage, openUsage } from '../fair-use/usage.ts';
+import { floorToSecond } from '../leases/dates.ts';
 import type { Lease } from '../leases/lease.ts';
 import { isNodeReady } from '../machines/machine.ts';
 import { type Draft, holdOn } from '../planning/draft.ts';
@@ -49,7 +50,7 @@ export async function grant(
 export function release({ settings }: Reservations, plan: Draft, hold: Hold): void {
   const { now } = plan.ground;
   // In whole seconds, as the calendar shows it. A hidden fraction would put the next slot off by a minute.
-  const end = Math.min(hold.end, now - (now % 1000) + (settings.cleaningMs ?? 0));
+  const end = Math.min(hold.end, floorToSecond(now) + (settings.cleaningMs ?? 0));
   plan.remove(hold);
   if (hold.granted === 0 || end <= now) return;
   const cleaning = {

@@ -132,5 +132,5 @@ export async function followLaunch(
 ): Promise<void> {
   await followBuilds(rs, reader, reservation);
   if (reservation.launchFailures.length === 0 || reservation.buildingIds.length > 0) return;
-  if (await isFilled(rs, reader, reservation.id)) reservation.launchFailures = [];
+  if (await isFilled(rs, reader, reservation)) reservation.launchFailures = [];
 }

@@ -1,8 +1,8 @@
 import { hasFailedTeardown, type Node, nodesById } from '../../baremetal/index.ts';
 import { tenantsOf } from '../../compute/index.ts';
-import type { Hold } from '../../placement/index.ts';
 import type { Reader } from '../../platform/index.ts';
 import type { Reservations } from '../context.ts';
+import type { Reservation } from '../leases/lease.ts';
 
 /** `direct` is a node's use through the bare-metal API. */
 type Use = 'server' | 'direct';
@@ -28,15 +28,19 @@ export async function usesOf(
 }
 
 /** Whether each machine or instance that the reservation has been handed is in use. */
-export async function isFilled(rs: Reservations, reader: Reader, reservationId: string): Promise<boolean> {
-  const holds = rs.placement.holds.heldBy(reservationId);
-  const servers = await tenantsOf(rs.compute, reader, [reservationId]);
-  const uses = await usesOf(
-    rs,
-    reader,
-    holds.map(({ rootId }) => rootId),
-  );
-  const usedOf = ({ rootId, each }: Hold): number =>
-    each === null ? Number(uses.has(rootId)) : servers.filter((server) => server.rootId === rootId).length;
-  return holds.every((hold) => usedOf(hold) >= hold.granted);
+export async function isFilled(
+  rs: Reservations,
+  reader: Reader,
+  { id, each }: Reservation,
+): Promise<boolean> {
+  const handedOver = rs.placement.holds.heldBy(id).filter(({ granted }) => granted > 0);
+  if (each === null) {
+    const rootIds = handedOver.map(({ rootId }) => rootId);
+    const uses = await usesOf(rs, reader, rootIds);
+    return rootIds.every((rootId) => uses.has(rootId));
+  }
+  const servers = await tenantsOf(rs.compute, reader, [id]);
+  return handedOver.every(({ rootId, granted }) => {
+    return servers.filter((server) => server.rootId === rootId).length >= granted;
+  });
 }
