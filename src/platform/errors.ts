@@ -3,11 +3,13 @@ export class ApiError extends Error {
   readonly status: number;
   /** The API's own name for the error, such as Neutron's `PortNotFound`. */
   readonly code: string | undefined;
+  readonly headers: Readonly<Record<string, string>> | undefined;
 
-  constructor(status: number, message: string, code?: string) {
+  constructor(status: number, message: string, code?: string, headers?: Readonly<Record<string, string>>) {
     super(message);
     this.status = status;
     this.code = code;
+    this.headers = headers;
   }
 }
 
@@ -17,6 +19,11 @@ export const badRequest: Refusal = (message, code) => new ApiError(400, message,
 export const forbidden: Refusal = (message, code) => new ApiError(403, message, code);
 export const notFound: Refusal = (message, code) => new ApiError(404, message, code);
 export const conflict: Refusal = (message, code) => new ApiError(409, message, code);
+
+/** A refusal that will pass, and says when it is worth asking again. */
+export function retryLater(status: 429 | 503, message: string, afterSeconds: number): ApiError {
+  return new ApiError(status, message, undefined, { 'retry-after': String(afterSeconds) });
+}
 
 export function unauthenticated(): ApiError {
   return new ApiError(401, 'The request you have made requires authentication.');

@@ -1,4 +1,6 @@
-import { ApiError } from './errors.ts';
+import { retryLater } from './errors.ts';
+
+const RETRY_AFTER_SECONDS = 5;
 
 /**
  * Runs at most `maxRunning` jobs at once, and refuses with a 503 when too many wait. Node.js does its heavy
@@ -12,7 +14,7 @@ export function limiter(
   let running = 0;
   const waiting: (() => void)[] = [];
   return async (work) => {
-    if (waiting.length >= maxWaiting) throw new ApiError(503, busyMessage);
+    if (waiting.length >= maxWaiting) throw retryLater(503, busyMessage, RETRY_AFTER_SECONDS);
     if (running < maxRunning) running++;
     else await new Promise<void>((resolve) => waiting.push(resolve));
     try {
