@@ -14,6 +14,7 @@ const ORDER = [
   'baremetal',
   'compute',
   'reservation',
+  'audit',
   'agent',
   'cli',
 ];
