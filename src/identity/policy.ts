@@ -34,6 +34,8 @@ export const policy = defineRules({
 
   joinToken: { create: ADMIN },
   simulation: { read: ADMIN, write: ADMIN },
+  operation: { read: ADMIN },
+  metrics: { read: ADMIN },
   service: { read: ADMIN, write: ADMIN },
   hypervisor: { read: ADMIN },
   availabilityZone: { read: ANY_USER, readHosts: ADMIN },
