@@ -182,6 +182,9 @@ const TENURE_COLUMN = `
   alter table servers add column tenure text;
   create index servers_by_tenure on servers (tenure) where tenure is not null and deleted_at is null;`;
 
+const STATE_INDEX = `
+  create index servers_by_state on servers (vm_state, task_state, deleted_at) where deleted_at is null;`;
+
 const FIRST_TABLES = [FLAVOR_TABLES, KEY_PAIR_TABLES, QUOTA_TABLES, SERVER_TABLES];
 const LATER_TABLES = [
   SERVER_ADDITIONS,
@@ -200,5 +203,6 @@ export const computeMigrations: ModuleMigrations = {
     { number: 3, sql: 'create table abandoned_guests (server_id text primary key, epoch bigint not null)' },
     { number: 4, sql: NODE_COLUMNS },
     { number: 5, sql: TENURE_COLUMN },
+    { number: 6, sql: STATE_INDEX },
   ],
 };

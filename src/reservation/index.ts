@@ -16,6 +16,7 @@ import { guardUse } from './running/use.ts';
 import { reservationApi } from './wire.ts';
 
 export type { ReservationSettings } from './context.ts';
+export { countLeases } from './leases/census.ts';
 export type { NoticeSettings } from './notices/index.ts';
 export { reservationMigrations } from './schema.ts';
 
