@@ -6,14 +6,14 @@ export class TimedOut extends Error {}
 
 /** A client on kept-alive connections. */
 export class Client {
-  constructor(url, { token, timeout }) {
+  constructor(url, { token, timeout, version = 'placement 1.39' }) {
     this.url = url.replace(/\/$/, '');
     this.transport = url.startsWith('https:') ? https : http;
     this.agent = new this.transport.Agent({ keepAlive: true, timeout: 2000 });
     this.headers = {
       'x-auth-token': token,
       accept: 'application/json',
-      'openstack-api-version': 'placement 1.39',
+      'openstack-api-version': version,
     };
     this.timeoutMs = timeout * 1000;
   }

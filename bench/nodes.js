@@ -4,6 +4,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { Client } from './client.js';
+import { uploadBlankImage } from './image.js';
 import { withDataDir, withServer } from './serve.js';
 import { describeMachine, reportMedian } from './targets.js';
 import { check, forEach, range } from './tasks.js';
@@ -29,22 +30,12 @@ function readOptions() {
 }
 
 /** Gives the body of a request for one server. */
-async function prepare(origin, admin) {
+async function prepare(admin) {
   const { flavor } = await admin.json('POST', '/compute/v2.1/flavors', {
     flavor: { name: 'metal', vcpus: 1, ram: 1, disk: 1 },
   });
   await admin.json('POST', `/compute/v2.1/flavors/${flavor.id}/os-extra_specs`, { extra_specs: SPECS });
-  const image = await admin.json('POST', '/image/v2/images', {
-    disk_format: 'raw',
-    container_format: 'bare',
-  });
-  const headers = { 'x-auth-token': 'admin', 'content-type': 'application/octet-stream' };
-  const upload = await fetch(`${origin}/image/v2/images/${image.id}/file`, {
-    method: 'PUT',
-    headers,
-    body: new Uint8Array(4096),
-  });
-  check(upload.ok, `The upload failed: ${upload.status}`);
+  const imageId = await uploadBlankImage(admin);
 
   const flat = { 'provider:network_type': 'flat', 'provider:physical_network': 'physnet1' };
   const { network } = await admin.json('POST', '/networking/v2.0/networks', { network: flat });
@@ -56,7 +47,7 @@ async function prepare(origin, admin) {
     quota_set: { instances: -1, cores: -1, ram: -1 },
   });
   return {
-    server: { name: 'metal', flavorRef: flavor.id, imageRef: image.id, networks: [{ uuid: network.id }] },
+    server: { name: 'metal', flavorRef: flavor.id, imageRef: imageId, networks: [{ uuid: network.id }] },
   };
 }
 
@@ -86,7 +77,7 @@ console.log(describeMachine());
 await withDataDir((dataDir) => {
   return withServer(dataDir, options, async ({ origin }) => {
     const admin = new Client(origin, { token: 'admin', timeout: 120 });
-    const request = await prepare(origin, admin);
+    const request = await prepare(admin);
     const one = await secondsToDeploy(admin, request, 1);
     console.log(`One node: ${one.toFixed(1)} s`);
     const all = await secondsToDeploy(admin, request, nodes);

@@ -10,6 +10,8 @@ import { fileURLToPath } from 'node:url';
 
 const BERTH = fileURLToPath(new URL('../bin/berth.js', import.meta.url));
 const IDLE_MS = 3000;
+/** Linux counts a process's time in hundredths of a second. */
+const TICK_MS = 10;
 
 async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
@@ -28,9 +30,17 @@ async function untilHealthy(child, address) {
   throw new Error('berth serve ended before it was healthy');
 }
 
-function residentMebibytes(child) {
-  const [, kibibytes] = /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'));
+function mebibytesOf(child, field) {
+  const status = readFileSync(`/proc/${child.pid}/status`, 'utf8');
+  const [, kibibytes] = new RegExp(`${field}:\\s+(\\d+)`).exec(status);
   return kibibytes / 1024;
+}
+
+/** Of all its threads, in the program and in the kernel. */
+function cpuMsOf(child) {
+  const afterName = readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(') ').at(-1);
+  const [user, system] = afterName.split(' ').slice(11, 13).map(Number);
+  return (user + system) * TICK_MS;
 }
 
 export async function withDataDir(use) {
@@ -42,10 +52,13 @@ export async function withDataDir(use) {
   }
 }
 
-/** Serves while `use({ origin, seconds, mebibytes })` runs. `seconds` is how long it took to be healthy. */
+/**
+ * Serves while `use({ origin, seconds, mebibytes, peakMebibytes, cpuMs })` runs. `seconds` is how long it took to be
+ * healthy. The server gets the benchmark's own options for Node.js, so `node --cpu-prof bench/…` profiles it too.
+ */
 export async function withServer(dataDir, options, use) {
   const address = `127.0.0.1:${await freePort()}`;
-  const args = [BERTH, 'serve', '--listen', address, '--data-dir', dataDir, ...options];
+  const args = [...process.execArgv, BERTH, 'serve', '--listen', address, '--data-dir', dataDir, ...options];
   const began = performance.now();
   // No BERTH_ variable gets through, so that a benchmark never opens a real database.
   const child = spawn(process.execPath, args, { env: {}, stdio: ['ignore', 'ignore', 'inherit'] });
@@ -53,7 +66,13 @@ export async function withServer(dataDir, options, use) {
   try {
     await untilHealthy(child, address);
     const seconds = (performance.now() - began) / 1000;
-    return await use({ origin: `http://${address}`, seconds, mebibytes: () => residentMebibytes(child) });
+    return await use({
+      origin: `http://${address}`,
+      seconds,
+      mebibytes: () => mebibytesOf(child, 'VmRSS'),
+      peakMebibytes: () => mebibytesOf(child, 'VmHWM'),
+      cpuMs: () => cpuMsOf(child),
+    });
   } finally {
     child.kill();
     await ended;
