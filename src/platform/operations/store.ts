@@ -52,6 +52,12 @@ export const platformMigrations: ModuleMigrations = {
         );
         create index operations_running on operations (subject) where status = 'running';`,
     },
+    {
+      number: 2,
+      sql: `
+        create index operations_failed on operations (created_at, id, kind, updated_at, status)
+          where status = 'failed';`,
+    },
   ],
 };
 
