@@ -1,6 +1,6 @@
 import { sql as rawSql } from 'kysely';
 import { StartupError } from '../errors.ts';
-import { type Database, type Engine, type Transaction, tablesOf } from './database.ts';
+import { type Database, type Engine, type Reader, tablesOf } from './database.ts';
 
 /** Once released, a migration never changes: a new one follows it. */
 export interface Migration {
@@ -17,7 +17,19 @@ export interface ModuleMigrations {
   readonly migrations: readonly Migration[];
 }
 
-const sql = tablesOf<{ migrations: { module: string; number: number } }>();
+export interface MigrationId {
+  readonly module: string;
+  readonly number: number;
+}
+
+export type KnownMigration = MigrationId & Migration;
+
+const sql = tablesOf<{ migrations: MigrationId }>();
+
+const TABLE_NAMES: Readonly<Record<Engine, string>> = {
+  sqlite: `select name from sqlite_schema where type = 'table' and name not like 'sqlite%' order by name`,
+  postgres: 'select tablename as name from pg_tables where schemaname = current_schema() order by name',
+};
 
 const MIGRATIONS_TABLE = `
   create table if not exists migrations (
@@ -34,36 +46,64 @@ function inDialect(statement: string, engine: Engine): string {
   return statement.replace(/\btext\b/g, 'text collate "C"').replace(/\bserial\b/g, 'bigserial');
 }
 
-async function runScript(tx: Transaction, script: string, engine: Engine): Promise<void> {
+async function runScript(tx: Reader, script: string, engine: Engine): Promise<void> {
   const statements = script.replace(/--.*$/gm, '').split(';');
   for (const statement of statements) {
     if (statement.trim() !== '') await rawSql.raw(inDialect(statement, engine)).execute(tx.kysely);
   }
 }
 
+function isAmong(ids: readonly MigrationId[], { module, number }: MigrationId): boolean {
+  return ids.some((id) => id.module === module && id.number === number);
+}
+
+function inOrder(modules: readonly ModuleMigrations[]): KnownMigration[] {
+  return modules.flatMap(({ module, migrations }) => migrations.map((each) => ({ module, ...each })));
+}
+
+export async function tableNames(reader: Reader, engine: Engine): Promise<string[]> {
+  return (await reader.run<{ name: string }>(TABLE_NAMES[engine], [])).map(({ name }) => name);
+}
+
+/** None, for a database that Berth has not used. */
+export async function appliedMigrations(reader: Reader, engine: Engine): Promise<MigrationId[]> {
+  if (!(await tableNames(reader, engine)).includes('migrations')) return [];
+  const all = sql(reader).selectFrom('migrations').select(['module', 'number']);
+  return all.orderBy('module').orderBy('number').execute();
+}
+
+/** This release's migrations of these ids, in the order in which they run. An unknown one is a newer release's. */
+export function knownMigrations(
+  ids: readonly MigrationId[],
+  modules: readonly ModuleMigrations[],
+  holder = 'The database',
+): KnownMigration[] {
+  const known = inOrder(modules);
+  const unknown = ids.find((id) => !isAmong(known, id));
+  if (unknown) {
+    const migration = `${unknown.module} migration ${unknown.number}`;
+    throw new StartupError(`${holder} is from a newer release of Berth (it has ${migration}).`);
+  }
+  return known.filter((migration) => isAmong(ids, migration));
+}
+
+export async function applyMigrations(
+  tx: Reader,
+  engine: Engine,
+  migrations: readonly KnownMigration[],
+): Promise<void> {
+  await runScript(tx, MIGRATIONS_TABLE, engine);
+  for (const { module, number, sql: script } of migrations) {
+    await runScript(tx, script, engine);
+    await sql(tx).insertInto('migrations').values({ module, number }).execute();
+  }
+}
+
 /** Applies what is missing in one transaction. A database from a newer release is refused untouched. */
 export async function migrate(db: Database, modules: readonly ModuleMigrations[]): Promise<void> {
   await db.write(async (tx) => {
-    await runScript(tx, MIGRATIONS_TABLE, db.engine);
-    const applied = await sql(tx).selectFrom('migrations').selectAll().execute();
-    const known = modules.flatMap(({ module, migrations }) => {
-      return migrations.map((migration) => ({ module, ...migration }));
-    });
-    const same = (a: (typeof applied)[number], b: (typeof applied)[number]): boolean =>
-      a.module === b.module && a.number === b.number;
-
-    const unknown = applied.find((done) => !known.some((migration) => same(done, migration)));
-    if (unknown) {
-      const migration = `${unknown.module} migration ${unknown.number}`;
-      throw new StartupError(`The database is from a newer release of Berth (it has ${migration}).`);
-    }
-    for (const migration of known) {
-      if (applied.some((done) => same(done, migration))) continue;
-      await runScript(tx, migration.sql, db.engine);
-      await sql(tx)
-        .insertInto('migrations')
-        .values({ module: migration.module, number: migration.number })
-        .execute();
-    }
+    const applied = knownMigrations(await appliedMigrations(tx, db.engine), modules);
+    const missing = inOrder(modules).filter((migration) => !isAmong(applied, migration));
+    await applyMigrations(tx, db.engine, missing);
   });
 }
