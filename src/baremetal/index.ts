@@ -24,6 +24,7 @@ import { simulatedNodeRoutes } from './simulated/routes.ts';
 export type { ReservationNamed } from './allocations/reserved.ts';
 export type { Baremetal, BaremetalSettings } from './context.ts';
 export { bootModeOf, capabilitiesOf } from './nodes/boot-mode.ts';
+export { countNodes } from './nodes/census.ts';
 export { resourceClassOf } from './nodes/ledger.ts';
 export { type Deployment, type Json, labelOf, type Node } from './nodes/node.ts';
 export type { NodeChanged } from './nodes/nodes.ts';

@@ -16,6 +16,7 @@ export * from './bookings/index.ts';
 export type { Compute, ComputeSettings } from './context.ts';
 export { type Flavor, findUsableFlavor } from './flavors/index.ts';
 export { computeMigrations } from './schema.ts';
+export { countServers } from './servers/census.ts';
 export { checkUserData, USER_DATA } from './servers/user-data.ts';
 
 export interface ComputeModule {

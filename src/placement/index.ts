@@ -26,6 +26,7 @@ export { lockCalendar, lockLayout } from './locks.ts';
 export { type Allocation, fitsUnits, inventoryOf, type Provider } from './model.ts';
 export { STANDARD_CLASSES } from './names/standard-classes.ts';
 export { STANDARD_TRAITS } from './names/standard-traits.ts';
+export { type ClassTotal, totalsByClass } from './providers/census.ts';
 export { type DeviceState, deviceStateOf, isDevice, isLabelled } from './providers/devices.ts';
 export { placementMigrations } from './schema.ts';
 export type { Claim, ClaimFinder, Needs } from './search/claims.ts';
@@ -45,7 +46,7 @@ export interface Placement {
   readonly ledger: Ledger;
   readonly holds: Holds;
   /** It only proposes: the claiming transaction decides. */
-  readonly index: Pick<ProviderIndex, 'free'>;
+  readonly index: Pick<ProviderIndex, 'free' | 'providers'>;
   finderFor(needs: Needs): ClaimFinder;
 }
 

@@ -26,6 +26,7 @@ export type { SocketRoute } from './http/upgrades.ts';
 export * from './http/validation.ts';
 export * from './limiter.ts';
 export * from './operations/operations.ts';
+export * from './operations/overview.ts';
 export { platformMigrations } from './operations/store.ts';
 export * from './operations/workflow.ts';
 export * from './peak.ts';
