@@ -11,6 +11,7 @@ export * from './db/open.ts';
 export * from './db/paging.ts';
 export { matchesPattern } from './db/patterns.ts';
 export * from './db/read-only.ts';
+export * from './db/rows.ts';
 export * from './durations.ts';
 export * from './errors.ts';
 export * from './group-by.ts';
