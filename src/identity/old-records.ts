@@ -1,0 +1,4 @@
+import type { Prunable } from '../platform/index.ts';
+
+/** A token that was made from another expires no later, so the cascade takes none that still works. */
+export const EXPIRED_TOKENS: Prunable = { table: 'auth_tokens', key: 'hash', endedAt: 'expires_at' };
