@@ -16,7 +16,9 @@ import { schemaRoutes } from './published-schemas.ts';
 import { Snapshots } from './snapshots.ts';
 
 export type { BootImage, BootImages } from './boot-images.ts';
+export { IMAGES_DIR } from './data/files.ts';
 export { imageMigrations } from './schema.ts';
+export { imageFileNames } from './stored-files.ts';
 
 export interface Images {
   readonly api: Api;

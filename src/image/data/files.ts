@@ -6,6 +6,8 @@ import { codeOf } from '../../platform/index.ts';
 import { HEAD_BYTES, type Sample, TAIL_BYTES } from '../formats/detect.ts';
 import type { ByteRange } from './range.ts';
 
+export const IMAGES_DIR = 'images';
+
 const PARTIAL_SUFFIX = '.part';
 const READ_CHUNK_BYTES = 256 * 1024;
 
@@ -41,7 +43,7 @@ export class ImageFiles {
   readonly #directory: string;
 
   constructor(dataDir: string) {
-    this.#directory = path.join(dataDir, 'images');
+    this.#directory = path.join(dataDir, IMAGES_DIR);
   }
 
   async prepare(): Promise<void> {
