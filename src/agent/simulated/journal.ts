@@ -1,4 +1,5 @@
-import { appendFileSync, closeSync, existsSync, openSync, readFileSync, renameSync } from 'node:fs';
+import { appendFileSync, closeSync, existsSync, openSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { hasCode } from '../files.ts';
 
 const SLACK_LINES = 10_000;
 
@@ -12,7 +13,8 @@ export interface Shelf<Value> {
 
 /**
  * The state of all simulated hardware, as one file of appended lines. A change is in the file when `set`
- * returns, so it survives `kill -9`. It is not synced, so a power cut may lose the last few.
+ * returns, so it survives `kill -9`. It is not synced, so a power cut may lose the last few. On a full disk,
+ * `set` throws and changes nothing.
  */
 export class Journal {
   readonly #file: string;
@@ -23,7 +25,7 @@ export class Journal {
   constructor(file: string) {
     this.#file = file;
     if (existsSync(file)) this.#replay(readFileSync(file));
-    this.#descriptor = this.#rewrite();
+    this.#descriptor = this.#rewrite() ?? openSync(file, 'a', 0o600);
   }
 
   shelf<Value>(name: string): Shelf<Value> {
@@ -53,9 +55,10 @@ export class Journal {
     appendFileSync(this.#descriptor, `\n${JSON.stringify(line)}`);
     this.#apply(line);
     if (--this.#linesUntilRewrite > 0) return;
-    const old = this.#descriptor;
-    this.#descriptor = this.#rewrite();
-    closeSync(old);
+    const rewritten = this.#rewrite();
+    if (rewritten === undefined) return;
+    closeSync(this.#descriptor);
+    this.#descriptor = rewritten;
   }
 
   #replay(bytes: Buffer): void {
@@ -71,16 +74,25 @@ export class Journal {
     }
   }
 
-  #rewrite(): number {
+  /** Gives the descriptor of a file without outdated lines. Where there is no room for one, the old file serves on. */
+  #rewrite(): number | undefined {
     const draft = `${this.#file}.draft`;
-    const descriptor = openSync(draft, 'w', 0o600);
     this.#linesUntilRewrite = SLACK_LINES;
-    for (const [shelf, entries] of this.#shelves) {
-      const lines = [...entries].map(([key, value]) => `\n${JSON.stringify([shelf, key, value])}`);
-      if (lines.length > 0) appendFileSync(descriptor, lines.join(''));
-      this.#linesUntilRewrite += 2 * lines.length;
+    let descriptor: number | undefined;
+    try {
+      descriptor = openSync(draft, 'w', 0o600);
+      for (const [shelf, entries] of this.#shelves) {
+        const lines = [...entries].map(([key, value]) => `\n${JSON.stringify([shelf, key, value])}`);
+        if (lines.length > 0) appendFileSync(descriptor, lines.join(''));
+        this.#linesUntilRewrite += 2 * lines.length;
+      }
+      renameSync(draft, this.#file);
+      return descriptor;
+    } catch (error) {
+      if (descriptor !== undefined) closeSync(descriptor);
+      rmSync(draft, { force: true });
+      if (hasCode(error, 'ENOSPC', 'EDQUOT')) return undefined;
+      throw error;
     }
-    renameSync(draft, this.#file);
-    return descriptor;
   }
 }

@@ -144,8 +144,10 @@ export class SimulatedMachine {
   };
 
   #change(change: Partial<MachineState>): void {
-    this.#state = { ...this.#state, ...change };
-    this.#store(this.#state);
+    const state = { ...this.#state, ...change };
+    // Stored first, so that a change which a full disk refuses has not happened.
+    this.#store(state);
+    this.#state = state;
   }
 
   async #takeTime(signal: AbortSignal): Promise<void> {

@@ -1,5 +1,12 @@
 import { policy } from '../../identity/index.ts';
-import { ApiError, badRequest, type Caller, codeOf, conflict, type Platform } from '../../platform/index.ts';
+import {
+  ApiError,
+  badRequest,
+  type Caller,
+  conflict,
+  fullDiskError,
+  type Platform,
+} from '../../platform/index.ts';
 import { inspect } from '../formats/inspect.ts';
 import { imageToChange } from '../images/access.ts';
 import type { Image, ImageData } from '../images/image.ts';
@@ -8,7 +15,6 @@ import type { ImageFiles } from './files.ts';
 import { idsWithData, isOfServer, requeue, wasEverUsed } from './store.ts';
 
 const MAX_IMAGE_BYTES = 2 ** 40;
-const OUT_OF_SPACE = new Set<string | undefined>(['ENOSPC', 'EDQUOT', 'EFBIG']);
 
 export interface Upload {
   readonly chunks: AsyncIterable<Buffer>;
@@ -18,6 +24,10 @@ export interface Upload {
 
 function checkSize(sizeBytes: number): void {
   if (sizeBytes > MAX_IMAGE_BYTES) throw new ApiError(413, 'An image may be at most 1 TiB.');
+}
+
+function isOfSystemCall(error: unknown): boolean {
+  return error instanceof Error && 'syscall' in error;
 }
 
 function deletedMeanwhile(id: string): ApiError {
@@ -79,7 +89,8 @@ export class Uploads {
     } catch (error) {
       await this.#undo(id);
       if (run.signal.aborted) throw deletedMeanwhile(id);
-      if (!OUT_OF_SPACE.has(codeOf(error))) throw error;
+      // Glance has a status of its own for this. A database that is full gets the usual one.
+      if (!(fullDiskError(error) && isOfSystemCall(error))) throw error;
       this.#platform.log.error({ err: error, imageId: id }, 'An upload ran out of disk space');
       throw new ApiError(413, 'Image storage media is full.');
     } finally {
