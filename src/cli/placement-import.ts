@@ -26,6 +26,7 @@ import { prepareDataDir } from './control-plane/data-dir.ts';
 import { MIGRATIONS } from './control-plane/modules.ts';
 import { openLog } from './process.ts';
 import { ProgressDisplay } from './progress.ts';
+import { checkUsable } from './stored-data/place.ts';
 import { counted, printable } from './text.ts';
 
 /** Placement takes minutes to list very many providers. The pauses outlast a restart of its web server. */
@@ -90,6 +91,7 @@ export async function importPlacement(options: ImportOptions): Promise<void> {
   if (options.compareOnly && options.database === undefined && !existsSync(file)) {
     throw new StartupError(`There is nothing to compare with: ${file} does not exist.`);
   }
+  await checkUsable(options);
   const source = await openSource(options.cloud);
   if (!options.compareOnly) prepareDataDir(options.dataDir);
   const db = await openDatabase(options.dataDir, options.database, openLog());
