@@ -50,7 +50,7 @@ async function probeKernel(): Promise<{ hasVlans: boolean }> {
   }
 }
 
-async function requireFirewall(): Promise<void> {
+export async function requireFirewall(): Promise<void> {
   if (!existsSync('/proc/sys/net/bridge')) {
     throw new AgentSetupError('Security groups need the kernel module br_netfilter. Load it with modprobe.');
   }
@@ -60,21 +60,30 @@ async function requireFirewall(): Promise<void> {
 }
 
 /** Returns the address in its canonical form. */
-async function requireOwnAddress(text: string): Promise<string> {
+export async function requireOwnAddress(text: string): Promise<string> {
   const address = checkedAddress(text);
   if (await linkWithAddress(address)) return address;
   throw new AgentSetupError(`The tunnel address ${address} is not an address of this host.`);
 }
 
-async function linuxFabric({ bridges }: NetworkSettings): Promise<Fabric> {
+export async function requireLinuxBridges({ bridges }: NetworkSettings): Promise<void> {
   const links = await listLinks();
   requireBridges(bridges, 'bridge', (name) => isBridge(links.get(name)));
-  const { hasVlans } = await orRefuse('Cannot make and filter tap interfaces', probeKernel());
+}
+
+export function requireTaps(): Promise<{ hasVlans: boolean }> {
+  return orRefuse('Cannot make and filter tap interfaces', probeKernel());
+}
+
+async function linuxFabric(settings: NetworkSettings): Promise<Fabric> {
+  const { bridges } = settings;
+  await requireLinuxBridges(settings);
+  const { hasVlans } = await requireTaps();
   const segmentTypes = hasVlans ? ['flat', 'vlan', 'vxlan'] : ['flat', 'vxlan'];
   return { kind: 'bridge', mappings: Object.fromEntries(bridges), segmentTypes };
 }
 
-async function ovsFabric({ ovsBridges }: NetworkSettings): Promise<Fabric> {
+export async function ovsFabric({ ovsBridges }: NetworkSettings): Promise<Fabric> {
   requirePrograms(OVS_PACKAGES);
   const { bridges } = await orRefuse('Cannot reach Open vSwitch', listOvs());
   requireBridges(ovsBridges, 'Open vSwitch bridge', (name) => bridges.has(name));
@@ -83,7 +92,7 @@ async function ovsFabric({ ovsBridges }: NetworkSettings): Promise<Fabric> {
   return { kind: 'ovs', mappings: Object.fromEntries(ovsBridges), segmentTypes: ['flat', 'vlan'], details };
 }
 
-function requireOneToOne({ bridges, ovsBridges }: NetworkSettings): void {
+export function requireOneToOne({ bridges, ovsBridges }: NetworkSettings): void {
   const networkOf = new Map<string, string>();
   for (const [network, bridge] of [...bridges, ...ovsBridges]) {
     if (bridges.has(network) && ovsBridges.has(network)) {
@@ -101,7 +110,7 @@ function requireOneToOne({ bridges, ovsBridges }: NetworkSettings): void {
 }
 
 /** A gateway that boots no machines needs no iPXE, so its lack is no reason to refuse a start. */
-function inspectNetboot({ ipxeDir = USUAL_IPXE_DIR }: NetworkSettings): { fault?: string } {
+export function inspectNetboot({ ipxeDir = USUAL_IPXE_DIR }: NetworkSettings): { fault?: string } {
   try {
     findBootFiles(ipxeDir);
     return {};

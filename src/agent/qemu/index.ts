@@ -27,16 +27,24 @@ export interface QemuOptions {
   readonly log: Logger;
 }
 
-/** Checks that this host can run guests, and throws `AgentSetupError` if it cannot. */
-export async function openQemuDriver(options: QemuOptions): Promise<Driver> {
+export function requirePlatform(): void {
   if (process.platform !== 'linux' || process.arch !== 'x64') {
     throw new AgentSetupError('The QEMU driver runs only on Linux on x86-64.');
   }
-  requirePrograms();
-  const accounts = chooseAccounts(options.user);
+}
+
+export function requireRoot(): void {
   if (process.getuid?.() !== 0) {
     throw new AgentSetupError('The agent must run as root, to make taps and to start QEMU as another user.');
   }
+}
+
+/** Checks that this host can run guests, and throws `AgentSetupError` if it cannot. */
+export async function openQemuDriver(options: QemuOptions): Promise<Driver> {
+  requirePlatform();
+  requirePrograms();
+  const accounts = chooseAccounts(options.user);
+  requireRoot();
   const { log, wiringTimeoutMs = 60_000 } = options;
   const qemu = await inspectQemu();
 
