@@ -147,5 +147,25 @@ export const placementMigrations: ModuleMigrations = {
         );
         create index holds_by_root on holds (root_id, end_at, start_at);`,
     },
+    {
+      number: 4,
+      sql: `
+        create table overdrafts (
+          provider_id text not null references providers (id) on delete cascade,
+          resource_class text not null,
+          used bigint not null,
+          primary key (provider_id, resource_class)
+        );
+        insert into overdrafts (provider_id, resource_class, used)
+        select provider_id, resource_class, used from inventories
+        where used > 0 and used > (total - reserved) * allocation_ratio;
+
+        create table former_capacities (
+          root_id text not null references providers (id) on delete cascade,
+          resource_class text not null,
+          amount double precision not null,
+          primary key (root_id, resource_class)
+        );`,
+    },
   ],
 };

@@ -3,6 +3,7 @@ import type { Tenure } from '../holds/hold.ts';
 import type { Holds } from '../holds/holds.ts';
 import type { Occupancy } from '../holds/occupancy.ts';
 import type { Allocation, Provider, Writer } from '../model.ts';
+import { followOverdrafts } from '../providers/cuts.ts';
 import { deviceStateOf, isDevice } from '../providers/devices.ts';
 import { loadProviders, saveUsage } from '../providers/store.ts';
 import type { ConsumerRow } from '../schema.ts';
@@ -142,6 +143,7 @@ export class Exchange {
     const rows = staying.map((holding) => this.#consumerRow(holding));
     await store.insertConsumers(tx, rows, claimsOf(staying));
     await saveUsage(tx, changes, this.#now);
+    for (const [before, after] of changes) await followOverdrafts(tx, before, after);
   }
 
   #consumerRow(holding: Holding): ConsumerRow {

@@ -12,6 +12,7 @@ import { lockLayout } from '../locks.ts';
 import { type Inventory, type Provider, type Stock, stockOf, type Writer } from '../model.ts';
 import { isCustom, type Vocabulary } from '../names/vocabulary.ts';
 import type { ProviderIndex } from '../search/provider-index.ts';
+import { followOverdrafts, noteFormerCapacity, renameClassOfCuts } from './cuts.ts';
 import {
   checkDeviceInventories,
   checkDeviceTraits,
@@ -170,6 +171,7 @@ export class Providers {
       const message = `Unable to delete resource provider ${id}: Resource provider has allocations.`;
       throw conflict(message, CODES.providerInUse);
     }
+    await noteFormerCapacity(tx, this.#index.treeOf(provider.rootId), provider, undefined);
     await store.deleteProvider(tx, id);
     this.#index.stage(tx, id, provider, undefined);
   }
@@ -297,6 +299,7 @@ export class Providers {
     if ([...before.values()].some(isDevice))
       throw conflict(`Resource class ${from} is that of a host's devices.`);
     await store.renameClass(tx, from, to);
+    await renameClassOfCuts(tx, from, to);
     await this.#classes.delete(tx, from);
     for (const [id, after] of await store.loadProviders(tx, ids))
       this.#index.stage(tx, id, before.get(id), after);
@@ -320,7 +323,11 @@ export class Providers {
   }
 
   async #save(tx: Transaction, changes: readonly store.Change[]): Promise<void> {
-    for (const [before, after] of changes) await store.saveProvider(tx, before, after);
+    for (const [before, after] of changes) {
+      await store.saveProvider(tx, before, after);
+      await followOverdrafts(tx, before, after);
+      await noteFormerCapacity(tx, this.#index.treeOf(before.rootId), before, after);
+    }
     // With no await in between, so that no search sees half of a move.
     for (const [before, after] of changes) this.#index.stage(tx, before.id, before, after);
   }

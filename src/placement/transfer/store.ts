@@ -1,6 +1,7 @@
 import { groupBy, type Reader, StartupError, type Transaction } from '../../platform/index.ts';
 import { insertConsumers, loadAllocations } from '../allocations/store.ts';
 import { insertName, loadNames, type NameKind } from '../names/store.ts';
+import { followOverdrafts } from '../providers/cuts.ts';
 import { insertProviders, labelsOf, loadAllProviders, traitsOf } from '../providers/store.ts';
 import { type ConsumerRow, sql } from '../schema.ts';
 import { type ConsumerCopy, type ProviderCopy, parentsFirst, type Snapshot } from './snapshot.ts';
@@ -38,6 +39,7 @@ export async function saveSnapshot(tx: Transaction, snapshot: Snapshot, now: num
     return { ...provider, rootId, traits, aggregates, managed: false, reservable: false, updatedAt: now };
   });
   await insertProviders(tx, providers);
+  for (const provider of providers) await followOverdrafts(tx, undefined, provider);
 
   const consumers = [...snapshot.consumers.values()];
   const rows = consumers.map(({ id, projectId, userId, type, generation }): ConsumerRow => {
