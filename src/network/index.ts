@@ -26,12 +26,15 @@ import { type SwitchPlan, switches } from './switches/index.ts';
 import { tags } from './tags/index.ts';
 import { Wiring } from './wiring/index.ts';
 
+export { pooledRanges } from './addresses/addresses.ts';
+export { formatAddress, parseAddress, type Range, subtract } from './ip.ts';
 export { networkMigrations } from './migrations.ts';
 export * from './node-ports.ts';
 export { isUnicastMac, parseMac } from './ports/mac-address.ts';
 export { MAX_GROUPS_OF_PORT } from './ports/settings.ts';
 export * from './segments/ranges.ts';
 export * from './server-ports.ts';
+export type { SubnetRow } from './subnets/store.ts';
 export * from './switches/index.ts';
 
 export interface NetworkSettings {

@@ -15,7 +15,7 @@ export { type AddressRequest, isMetBy, preferCurrent, type Wish, wishesFor } fro
 type Grant = Pick<store.AddressRow, 'subnet_id' | 'address'>;
 
 /** Nothing is ever chosen from a subnet with automatic addresses, so it keeps no account of what is free. */
-function pooledRanges(subnet: SubnetRow): Range[] {
+export function pooledRanges(subnet: SubnetRow): Range[] {
   return isAutomatic(subnet) ? [] : layoutOf(subnet).pools.map(rangeOf);
 }
 

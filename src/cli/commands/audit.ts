@@ -1,0 +1,28 @@
+import { Command } from 'commander';
+import { systemClock } from '../../platform/index.ts';
+import { dataDirOf, SERVE_SETTINGS } from '../serve-settings.ts';
+import { addSettings, readSettings } from '../settings.ts';
+import { counted, printable } from '../text.ts';
+
+/** Not 1, which every command gives when it cannot do its work at all. */
+export const BREACHED_STATUS = 2;
+
+async function run(command: Command, { json }: { readonly json?: boolean }): Promise<void> {
+  const settings = await readSettings(command, SERVE_SETTINGS);
+  const { auditDatabase, CHECKS, describeBreach } = await import('../../audit/index.ts');
+  const breaches = await auditDatabase(dataDirOf(settings), settings.database, systemClock);
+  if (breaches.length > 0) process.exitCode = BREACHED_STATUS;
+  if (json) return console.log(JSON.stringify({ audit: { checks: CHECKS.length, breaches } }));
+
+  for (const breach of breaches) console.log(printable(describeBreach(breach)));
+  // On stderr, so that stdout has a line for each breach and no other.
+  console.error(`${CHECKS.length} checks, ${counted(breaches.length, 'breach', 'breaches')}.`);
+}
+
+export function auditCommand(): Command {
+  const audit = new Command('audit')
+    .description('check the invariants in the database, even while berth serve runs; it changes nothing')
+    .option('--json', 'print one JSON object');
+  const { 'data-dir': dataDir, database } = SERVE_SETTINGS;
+  return addSettings(audit, { 'data-dir': dataDir, database }).action((flags) => run(audit, flags));
+}
