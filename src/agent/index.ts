@@ -2,6 +2,7 @@ export { checkCleaningProgram } from './devices/cleaner.ts';
 export { type DeviceSelector, findDevices } from './devices/discovery.ts';
 export { type DeviceOptions, withDevices } from './devices/with-devices.ts';
 export { AgentSetupError, type Driver } from './driver.ts';
+export { syncToDisk, unlessMissing } from './files.ts';
 export { openQemuDriver, type QemuOptions } from './qemu/index.ts';
 export { runAgent } from './run.ts';
 export { type Machine, SIMULATED_ACTIONS, SIMULATED_HOST, SimulatedDriver } from './simulated/driver.ts';

@@ -18,6 +18,7 @@ import { reservationApi } from './wire.ts';
 export type { ReservationSettings } from './context.ts';
 export { countLeases } from './leases/census.ts';
 export type { NoticeSettings } from './notices/index.ts';
+export { OLD_LEASES } from './old-records.ts';
 export { reservationMigrations } from './schema.ts';
 
 export interface ReservationModule {
