@@ -1,28 +1,41 @@
-import { Command } from 'commander';
+import { Command, InvalidArgumentError } from 'commander';
 import { systemClock } from '../../platform/index.ts';
 import { dataDirOf, SERVE_SETTINGS } from '../serve-settings.ts';
 import { addSettings, readSettings } from '../settings.ts';
 import { counted, printable } from '../text.ts';
 
 /** Not 1, which every command gives when it cannot do its work at all. */
-export const BREACHED_STATUS = 2;
+const BREACHED_STATUS = 2;
 
-async function run(command: Command, { json }: { readonly json?: boolean }): Promise<void> {
+interface Flags {
+  readonly json?: boolean;
+  readonly limit?: number;
+}
+
+function parseLimit(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number from 1.');
+  return Number(text);
+}
+
+async function run(command: Command, { json, limit }: Flags): Promise<void> {
   const settings = await readSettings(command, SERVE_SETTINGS);
   const { auditDatabase, CHECKS, describeBreach } = await import('../../audit/index.ts');
-  const breaches = await auditDatabase(dataDirOf(settings), settings.database, systemClock);
-  if (breaches.length > 0) process.exitCode = BREACHED_STATUS;
-  if (json) return console.log(JSON.stringify({ audit: { checks: CHECKS.length, breaches } }));
+  const all = await auditDatabase(dataDirOf(settings), settings.database, systemClock);
+  const breaches = all.slice(0, limit);
+  if (all.length > 0) process.exitCode = BREACHED_STATUS;
+  if (json)
+    return console.log(JSON.stringify({ audit: { checks: CHECKS.length, count: all.length, breaches } }));
 
   for (const breach of breaches) console.log(printable(describeBreach(breach)));
   // On stderr, so that stdout has a line for each breach and no other.
-  console.error(`${CHECKS.length} checks, ${counted(breaches.length, 'breach', 'breaches')}.`);
+  console.error(`${CHECKS.length} checks, ${counted(all.length, 'breach', 'breaches')}.`);
 }
 
 export function auditCommand(): Command {
   const audit = new Command('audit')
     .description('check the invariants in the database, even while berth serve runs; it changes nothing')
-    .option('--json', 'print one JSON object');
+    .option('--json', 'print one JSON object')
+    .option('--limit <N>', 'show only the first N breaches', parseLimit);
   const { 'data-dir': dataDir, database } = SERVE_SETTINGS;
-  return addSettings(audit, { 'data-dir': dataDir, database }).action((flags) => run(audit, flags));
+  return addSettings(audit, { 'data-dir': dataDir, database }).action((flags: Flags) => run(audit, flags));
 }
