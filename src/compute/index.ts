@@ -15,6 +15,7 @@ import { startScheduling } from './scheduling/index.ts';
 export * from './bookings/index.ts';
 export type { Compute, ComputeSettings } from './context.ts';
 export { type Flavor, findUsableFlavor } from './flavors/index.ts';
+export { OLD_COMPUTE_RECORDS } from './old-records.ts';
 export { computeMigrations } from './schema.ts';
 export { countServers } from './servers/census.ts';
 export { checkUserData, USER_DATA } from './servers/user-data.ts';
