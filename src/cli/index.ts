@@ -9,6 +9,7 @@ import { importCommand } from './commands/import.ts';
 import { joinTokenCommand } from './commands/join-token.ts';
 import { leaseCommand } from './commands/lease.ts';
 import { nodeCommand } from './commands/node.ts';
+import { operationCommand } from './commands/operation.ts';
 import { serveCommand } from './commands/serve.ts';
 import { printable } from './text.ts';
 
@@ -37,6 +38,7 @@ export async function main(argv: readonly string[]): Promise<void> {
     leaseCommand(),
     importCommand(),
     explainCommand(),
+    operationCommand(),
   ]) {
     for (const each of [command, ...command.commands]) each.configureOutput({ outputError });
     program.addCommand(command);

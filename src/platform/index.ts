@@ -1,6 +1,7 @@
 export type { Logger } from 'pino';
 export * from './access.ts';
 export * from './bounded-cache.ts';
+export * from './checks.ts';
 export * from './clock.ts';
 export * from './consoles/socket.ts';
 export * from './consoles/tokens.ts';
