@@ -12,6 +12,7 @@ import {
   type PipeId,
   socketChannel,
   socketStream,
+  tlsProblemOf,
 } from '../protocol/index.ts';
 import { AgentSetupError } from './driver.ts';
 import { reasonOf } from './supervisor.ts';
@@ -30,20 +31,29 @@ async function refusalOf(response: IncomingMessage): Promise<Error> {
   return (response.statusCode ?? 500) >= 500 ? new Error(message) : new Refused(message);
 }
 
+function explained(error: Error): Error {
+  const problem = tlsProblemOf(error, 'Name its authority with --ca-file.');
+  return problem === undefined ? error : new Error(problem);
+}
+
 /** All that an agent asks of the control plane over the network. */
 export class ControlPlaneClient {
   readonly #server: string;
   readonly #secret: string;
+  readonly #tls: { readonly ca: string | undefined; readonly rejectUnauthorized: true };
 
-  constructor(server: string, secret: string) {
+  /** `authorities` are certificates to trust in place of the system's. */
+  constructor(server: string, secret: string, authorities?: string) {
+    this.#tls = { ca: authorities, rejectUnauthorized: true };
     this.#server = server;
     this.#secret = secret;
   }
 
-  /** Registers this agent's secret, and returns the name that the token gives the host. */
-  async join(token: string, host: HostReport): Promise<string> {
+  /** Registers this agent's secret in place of its earlier one, and returns the name that the token gives the host. */
+  async join(token: string, host: HostReport, earlierSecret?: string): Promise<string> {
     try {
-      const response = await this.#request(AGENT_PATHS.join, token, { secret: this.#secret, host });
+      const body = { secret: this.#secret, earlierSecret, host };
+      const response = await this.#request(AGENT_PATHS.join, token, body);
       return ((await json(response)) as { name: string }).name;
     } catch (error) {
       throw new AgentSetupError(`Cannot join ${this.#server}: ${reasonOf(error)}`);
@@ -57,11 +67,12 @@ export class ControlPlaneClient {
   dial(): Promise<Channel<AgentMessage>> {
     return new Promise((resolve, reject) => {
       const socket = new WebSocket(this.#server.replace(/^http/, 'ws') + AGENT_PATHS.socket, {
+        ...this.#tls,
         headers: { authorization: `Bearer ${this.#secret}` },
         handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
       });
       socket.on('open', () => resolve(socketChannel(socket)));
-      socket.on('error', reject);
+      socket.on('error', (error) => reject(explained(error)));
       socket.on('unexpected-response', (_request, { statusCode }) => {
         reject(
           statusCode === 401 ? new AgentSetupError(CREDENTIAL_REFUSED) : new Error(`Status ${statusCode}`),
@@ -77,6 +88,7 @@ export class ControlPlaneClient {
       const query = new URLSearchParams({ id, channel });
       const socket = new WebSocket(`${this.#server.replace(/^http/, 'ws')}${AGENT_PATHS.pipe}?${query}`, {
         ...PIPE_SOCKET_OPTIONS,
+        ...this.#tls,
         headers: { authorization: `Bearer ${this.#secret}` },
         // Masks protect proxies from scripts in browsers. One of zeros costs no pass over the bytes.
         generateMask: (mask) => mask.fill(0),
@@ -87,13 +99,14 @@ export class ControlPlaneClient {
         signal.removeEventListener('abort', giveUp);
         resolve(socketStream(socket));
       });
-      socket.on('error', (error) => reject(new Error(`Cannot open a transfer: ${error.message}`)));
+      socket.on('error', (error) => reject(new Error(`Cannot open a transfer: ${explained(error).message}`)));
     });
   }
 
   #request(path: string, bearer: string, body?: object, signal?: AbortSignal): Promise<IncomingMessage> {
     return new Promise((resolve, reject) => {
       const request = (this.#server.startsWith('https:') ? https : http).request(this.#server + path, {
+        ...this.#tls,
         method: body ? 'POST' : 'GET',
         headers: {
           authorization: `Bearer ${bearer}`,
@@ -104,7 +117,7 @@ export class ControlPlaneClient {
         signal,
       });
       request.on('timeout', () => request.destroy(new Error('The control plane fell silent.')));
-      request.on('error', reject);
+      request.on('error', (error) => reject(explained(error)));
       request.on('response', (response) => {
         if (response.statusCode === 200) resolve(response);
         else refusalOf(response).then(reject, reject);

@@ -7,12 +7,14 @@ import { imagesFrom } from './image-source.ts';
 import type { PipeDialer } from './pipes.ts';
 import { recordFiles } from './records.ts';
 import { Session } from './session.ts';
-import { claimStateDir, loadCredential, saveCredential } from './state-dir.ts';
+import { type Credential, claimStateDir, loadCredential, newSecret, saveCredential } from './state-dir.ts';
 import { Supervisor } from './supervisor.ts';
 
 export interface AgentOptions {
   /** The control plane's origin. */
   readonly server: string;
+  /** Certificates to trust for `https`, in place of the system's. */
+  readonly authorities?: string | undefined;
   readonly joinToken: string | undefined;
   readonly stateDir: string;
   readonly openDriver: (images: ImageSource) => Promise<Driver>;
@@ -22,18 +24,39 @@ export interface AgentOptions {
   readonly onWelcome: (hostName: string) => void;
 }
 
+/** Each join has a new secret, as the old one may be in other hands. It is saved first, for the reply may be lost. */
+async function joinIfAsked(
+  options: AgentOptions,
+  credential: Credential,
+  driver: Driver,
+): Promise<Credential> {
+  const { server, authorities, joinToken, stateDir } = options;
+  if (joinToken === undefined) return credential;
+  const tokenDigest = createHash('sha256').update(joinToken).digest('hex');
+  // A service unit may pass the same token at every start, long after it has expired.
+  if (tokenDigest === credential.joined?.tokenDigest) return credential;
+
+  const secret = credential.next?.tokenDigest === tokenDigest ? credential.next.secret : newSecret();
+  await saveCredential(stateDir, { ...credential, next: { secret, tokenDigest } });
+  const client = new ControlPlaneClient(server, secret, authorities);
+  const hostName = await client.join(joinToken, await driver.describeHost(), credential.secret);
+  const renewed = { secret, joined: { hostName, tokenDigest } };
+  await saveCredential(stateDir, renewed);
+  return renewed;
+}
+
 /** Serves a control plane over the network until the signal aborts. Guests keep running after that. */
 export async function runAgent(options: AgentOptions, signal: AbortSignal): Promise<void> {
-  const { server, joinToken, stateDir, log, resumeWaitMs = 60_000 } = options;
+  const { server, authorities, joinToken, stateDir, log, resumeWaitMs = 60_000 } = options;
   claimStateDir(stateDir);
-  let { secret, joined } = loadCredential(stateDir);
-  if (!joined && joinToken === undefined) {
+  let credential = loadCredential(stateDir);
+  if (!credential.joined && joinToken === undefined) {
     throw new AgentSetupError(
       'This host has not joined yet. Pass --join with a token from `berth join-token`.',
     );
   }
-  const client = new ControlPlaneClient(server, secret);
-  const driver = await options.openDriver(imagesFrom(client));
+  let client = new ControlPlaneClient(server, credential.secret, authorities);
+  const driver = await options.openDriver((id, waiting) => imagesFrom(client)(id, waiting));
   const dialPipe: PipeDialer = (id, channel, waiting) => client.dialPipe(id, channel, waiting);
   const supervisor = new Supervisor(driver, recordFiles(path.join(stateDir, 'records')), log, dialPipe);
   let resumeTimer: NodeJS.Timeout | undefined;
@@ -44,17 +67,10 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
     if (resumeWaitMs === 0) await supervisor.resumeGuests();
     else resumeTimer = setTimeout(() => void supervisor.resumeGuests(), resumeWaitMs);
 
-    // A service unit may pass the same token at every start, long after it has expired.
-    const tokenDigest = createHash('sha256')
-      .update(joinToken ?? '')
-      .digest('hex');
-    if (joinToken !== undefined && tokenDigest !== joined?.tokenDigest) {
-      if (!joined) await saveCredential(stateDir, { secret });
-      joined = { hostName: await client.join(joinToken, await driver.describeHost()), tokenDigest };
-      await saveCredential(stateDir, { secret, joined });
-    }
+    credential = await joinIfAsked(options, credential, driver);
+    client = new ControlPlaneClient(server, credential.secret, authorities);
 
-    const onWelcome = (): void => options.onWelcome(joined?.hostName ?? '');
+    const onWelcome = (): void => options.onWelcome(credential.joined?.hostName ?? '');
     await new Session({ dial: () => client.dial(), dialPipe, driver, supervisor, log, onWelcome }).run(
       signal,
     );

@@ -10,6 +10,12 @@ export interface Credential {
   readonly secret: string;
   /** Set once the control plane has taken the secret. */
   readonly joined?: { readonly hostName: string; readonly tokenDigest: string };
+  /** Takes the place of the secret, once a join that has been begun is answered. */
+  readonly next?: { readonly secret: string; readonly tokenDigest: string };
+}
+
+export function newSecret(): string {
+  return randomBytes(32).toString('hex');
 }
 
 function holderOf(file: string): ProcessIdentity | undefined {
@@ -38,7 +44,7 @@ export function claimStateDir(dir: string): void {
 /** The stored credential, or a new one that nobody knows yet. */
 export function loadCredential(dir: string): Credential {
   const file = path.join(dir, 'credential.json');
-  if (!existsSync(file)) return { secret: randomBytes(32).toString('hex') };
+  if (!existsSync(file)) return { secret: newSecret() };
   try {
     const credential = JSON.parse(readFileSync(file, 'utf8'));
     if (typeof credential.secret === 'string') return credential;

@@ -1,9 +1,8 @@
-import { X509Certificate } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { isIPv4 } from 'node:net';
 import { StartupError } from '../platform/index.ts';
 import type { NoticeSettings } from '../reservation/index.ts';
-import { nonEmpty, type Settings } from './settings.ts';
+import { readAuthorities } from './client/pem.ts';
+import type { Settings } from './settings.ts';
 
 // No error here repeats the text that it refuses, because a URL or a secret would end up in a log.
 
@@ -72,17 +71,6 @@ function parseSecret(text: string): Uint8Array {
   throw new Error(`it is not whsec_ and then ${KEY_BYTES.least} to ${KEY_BYTES.most} bytes in base64`);
 }
 
-function readCertificates(file: string): string {
-  const pem = readFileSync(nonEmpty(file), 'utf8');
-  try {
-    // TLS would pass over a bad file in silence, and then trust nobody.
-    new X509Certificate(pem);
-  } catch {
-    throw new Error('it holds no certificate in PEM');
-  }
-  return pem;
-}
-
 export const NOTICE_SETTINGS = {
   'smtp-url': {
     placeholder: 'URL',
@@ -93,7 +81,7 @@ export const NOTICE_SETTINGS = {
   'smtp-ca-file': {
     placeholder: 'FILE',
     help: "who signed the mail server's certificate, in PEM (default: the public authorities)",
-    parse: readCertificates,
+    parse: readAuthorities,
   },
   'webhook-url': { placeholder: 'URL', help: 'where to post notices about leases', parse: parseWebhookUrl },
   'webhook-secret': {
@@ -104,7 +92,7 @@ export const NOTICE_SETTINGS = {
   'webhook-ca-file': {
     placeholder: 'FILE',
     help: "who signed the receiver's certificate, in PEM (default: the public authorities)",
-    parse: readCertificates,
+    parse: readAuthorities,
   },
 };
 

@@ -10,3 +10,4 @@ export * from './messages.ts';
 export * from './network.ts';
 export * from './pipe.ts';
 export * from './queries.ts';
+export * from './tls.ts';

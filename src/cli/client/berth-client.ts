@@ -49,10 +49,11 @@ export async function connectAsAdmin(
   dataDir: string,
   remedy: string,
   patience?: Patience,
+  authorities?: string,
 ): Promise<Connection> {
   const file = cloudsFile(dataDir);
   if (!existsSync(file)) throw new StartupError(`There is no ${file} to log in with. ${remedy}`);
-  const cloud = cloudOf(await readCloudEntry('berth', [file]));
+  const cloud = cloudOf(await readCloudEntry('berth', [file]), authorities);
   const session = new Session(cloud, patience);
   const keystoneUrl = cloud.login.kind === 'keystone' ? cloud.login.keystoneUrl : '';
   // The catalog may point at a proxy, or lack Placement; the file has the address that Berth listens on.
@@ -62,18 +63,28 @@ export async function connectAsAdmin(
 }
 
 /** Logs in at a cloud where Berth serves `landmark`. */
-export function connectAt(entry: CloudEntry, landmark: Landmark, patience?: Patience): Promise<Connection> {
-  return connectionBeside(landmark, new Session(cloudOf(entry), patience));
+export function connectAt(
+  entry: CloudEntry,
+  landmark: Landmark,
+  patience?: Patience,
+  authorities?: string,
+): Promise<Connection> {
+  return connectionBeside(landmark, new Session(cloudOf(entry, authorities), patience));
 }
 
 export async function logInAsAdmin(
   dataDir: string,
   remedy = 'Check --data-dir.',
   patience?: Patience,
+  authorities?: string,
 ): Promise<AdminCall> {
-  return (await connectAsAdmin(dataDir, remedy, patience)).call;
+  return (await connectAsAdmin(dataDir, remedy, patience, authorities)).call;
 }
 
-export async function logInAtCloud(name: string, patience?: Patience): Promise<AdminCall> {
-  return (await connectAt(await findCloudEntry(name), 'placement', patience)).call;
+export async function logInAtCloud(
+  name: string,
+  patience?: Patience,
+  authorities?: string,
+): Promise<AdminCall> {
+  return (await connectAt(await findCloudEntry(name), 'placement', patience, authorities)).call;
 }

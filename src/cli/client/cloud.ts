@@ -1,8 +1,7 @@
-import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { httpUrl, oneOf } from '../settings.ts';
 import type { CloudEntry } from './clouds-file.ts';
 import type { TlsSettings } from './http-client.ts';
+import { readAuthorities, readPem } from './pem.ts';
 
 /** A Placement without Keystone takes this token for its administrator's. */
 const NOAUTH_TOKEN = 'admin';
@@ -113,21 +112,13 @@ function parseSwitch(text: string): boolean {
   return YES.includes(oneOf([...YES, ...NO])(text));
 }
 
-function readPem(file: string): string {
-  const text = readFileSync(file.replace(/^~(?=\/)/, homedir), 'utf8');
-  if (!text.includes('-----BEGIN ')) throw new Error(`${file} is not in PEM format`);
-  return text;
-}
-
-function tlsOf(entry: CloudEntry): TlsSettings {
+function tlsOf(entry: CloudEntry, authorities: string | undefined): TlsSettings {
   const verifies = (entry.parsed('verify', parseSwitch) ?? true) && !entry.parsed('insecure', parseSwitch);
   const cert = entry.parsed('cert', readPem);
-  return {
-    rejectUnauthorized: verifies,
-    ca: verifies ? entry.parsed('cacert', readPem) : undefined,
-    cert,
-    key: entry.parsed('key', readPem) ?? cert,
-  };
+  const own = { cert, key: entry.parsed('key', readPem) ?? cert };
+  if (authorities !== undefined) return { ...own, rejectUnauthorized: true, ca: authorities };
+  const ca = verifies ? entry.parsed('cacert', readAuthorities) : undefined;
+  return { ...own, rejectUnauthorized: verifies, ca };
 }
 
 function interfaceOf(entry: CloudEntry, service: string): string {
@@ -147,7 +138,8 @@ function endpointChoiceOf(entry: CloudEntry, login: Login, service: string): End
   return { region, interface: interfaceOf(entry, service), url };
 }
 
-export function cloudOf(entry: CloudEntry): Cloud {
+/** `authorities` are certificates to trust, whatever the entry says of that. */
+export function cloudOf(entry: CloudEntry, authorities?: string): Cloud {
   if (entry.text('profile', 'cloud') !== undefined) {
     throw entry.refusal("Berth does not support a vendor's profile; write its settings out");
   }
@@ -155,5 +147,9 @@ export function cloudOf(entry: CloudEntry): Cloud {
   if (login.kind === 'fixed' && !/^[ -~]+$/.test(login.token)) {
     throw entry.refusal('its token is not one line of ASCII');
   }
-  return { login, tls: tlsOf(entry), endpointChoice: (service) => endpointChoiceOf(entry, login, service) };
+  return {
+    login,
+    tls: tlsOf(entry, authorities),
+    endpointChoice: (service) => endpointChoiceOf(entry, login, service),
+  };
 }

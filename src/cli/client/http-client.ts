@@ -2,11 +2,13 @@ import http from 'node:http';
 import https from 'node:https';
 import { setTimeout as delay } from 'node:timers/promises';
 import { codeOf, messageOf, StartupError } from '../../platform/index.ts';
+import { tlsProblemOf } from '../../protocol/index.ts';
 
 const PASSING_STATUSES = [429, 500, 502, 503, 504];
 const PASSING_CODES = ['ECONNRESET', 'EPIPE', 'ETIMEDOUT', 'EAI_AGAIN'];
 const OUTAGE_CODES = [...PASSING_CODES, 'ECONNREFUSED', 'EHOSTUNREACH', 'ENETUNREACH'];
 const LONGEST_QUOTE = 300;
+const TRUST_REMEDY = 'Name its authority with --ca-file, or with cacert in clouds.yaml.';
 
 export interface TlsSettings {
   readonly rejectUnauthorized: boolean;
@@ -109,7 +111,7 @@ export class HttpClient {
         if (pauseMs === undefined || !PASSING_STATUSES.includes(reply.status)) return reply;
       } catch (error) {
         if (pauseMs === undefined || !this.#mayPass(error, url))
-          throw requestFailed(request, messageOf(error), error);
+          throw requestFailed(request, tlsProblemOf(error, TRUST_REMEDY) ?? messageOf(error), error);
       }
       await delay(pauseMs);
     }

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { Command } from 'commander';
 import { AgentSetupError, openQemuDriver, runAgent, withDevices } from '../../agent/index.ts';
 import { StartupError } from '../../platform/index.ts';
+import { readAuthorities } from '../client/pem.ts';
 import { DEVICE_SETTINGS, deviceOptions } from '../device-settings.ts';
 import { openLog, stopSignal } from '../process.ts';
 import {
@@ -37,7 +38,16 @@ function parseAddress(text: string): string {
 }
 
 const SETTINGS = {
-  server: { placeholder: 'URL', help: 'the control plane, as http://HOST:PORT', parse: httpUrl },
+  server: {
+    placeholder: 'URL',
+    help: 'the control plane, as http://HOST:PORT or https://HOST:PORT',
+    parse: httpUrl,
+  },
+  'ca-file': {
+    placeholder: 'FILE',
+    help: "trust these authorities for https, in place of the system's",
+    parse: readAuthorities,
+  },
   join: {
     placeholder: 'TOKEN',
     help: 'from `berth join-token`; needed the first time only',
@@ -90,6 +100,10 @@ async function agent(command: Command): Promise<void> {
   const settings = await readSettings(command, SETTINGS);
   const { server, accelerator = 'auto' } = settings;
   if (server === undefined) throw new StartupError('Name the control plane with --server URL.');
+  const authorities = settings['ca-file'];
+  if (authorities !== undefined && !server.startsWith('https:')) {
+    throw new StartupError('--ca-file needs an https:// --server. Over http, nothing is encrypted.');
+  }
   const stateDir = path.resolve(settings['state-dir'] ?? DEFAULT_STATE_DIR);
   const log = openLog(settings['log-level']);
   const network = {
@@ -105,6 +119,7 @@ async function agent(command: Command): Promise<void> {
     await runAgent(
       {
         server,
+        authorities,
         joinToken: settings.join,
         stateDir,
         log,
