@@ -1,3 +1,5 @@
+import { redact } from './redact.ts';
+
 /** A refusal that the caller should see. Each API renders it in its own format. */
 export class ApiError extends Error {
   readonly status: number;
@@ -41,9 +43,10 @@ export function unsupported(what: string): ApiError {
 /** A fault in how a command was started. It ends the command with its one line, and no stack. */
 export class StartupError extends Error {}
 
+/** Without secrets, because it may be stored, printed or sent on. */
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && error.message === '') return messageOf(error.errors[0]);
-  return error instanceof Error ? error.message : String(error);
+  return redact(error instanceof Error ? error.message : String(error));
 }
 
 /** The `code` of an error from Node.js or a database driver. */
