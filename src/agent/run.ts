@@ -2,12 +2,19 @@ import { createHash } from 'node:crypto';
 import path from 'node:path';
 import type { Logger } from 'pino';
 import { ControlPlaneClient } from './control-plane-client.ts';
-import { AgentSetupError, type Driver, type ImageSource } from './driver.ts';
+import type { Driver, ImageSource } from './driver.ts';
 import { imagesFrom } from './image-source.ts';
 import type { PipeDialer } from './pipes.ts';
 import { recordFiles } from './records.ts';
 import { Session } from './session.ts';
-import { type Credential, claimStateDir, loadCredential, newSecret, saveCredential } from './state-dir.ts';
+import {
+  type Credential,
+  claimStateDir,
+  loadCredential,
+  newSecret,
+  requireWayToJoin,
+  saveCredential,
+} from './state-dir.ts';
 import { Supervisor } from './supervisor.ts';
 
 export interface AgentOptions {
@@ -50,11 +57,7 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
   const { server, authorities, joinToken, stateDir, log, resumeWaitMs = 60_000 } = options;
   claimStateDir(stateDir);
   let credential = loadCredential(stateDir);
-  if (!credential.joined && joinToken === undefined) {
-    throw new AgentSetupError(
-      'This host has not joined yet. Pass --join with a token from `berth join-token`.',
-    );
-  }
+  requireWayToJoin(credential.joined, joinToken);
   let client = new ControlPlaneClient(server, credential.secret, authorities);
   const driver = await options.openDriver((id, waiting) => imagesFrom(client)(id, waiting));
   const dialPipe: PipeDialer = (id, channel, waiting) => client.dialPipe(id, channel, waiting);

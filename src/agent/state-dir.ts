@@ -18,22 +18,28 @@ export function newSecret(): string {
   return randomBytes(32).toString('hex');
 }
 
-function holderOf(file: string): ProcessIdentity | undefined {
+const LOCK_FILE = 'agent.lock';
+
+function holderOf(dir: string): ProcessIdentity | undefined {
   try {
-    return JSON.parse(readFileSync(file, 'utf8'));
+    return JSON.parse(readFileSync(path.join(dir, LOCK_FILE), 'utf8'));
   } catch {
     // There is none, or a power cut emptied the file.
     return undefined;
   }
 }
 
+export function isStateDirInUse(dir: string): boolean {
+  const holder = holderOf(dir);
+  return Boolean(holder && isAlive(holder));
+}
+
 /** Makes the directory if it is missing, and keeps a second agent out of it. */
 export function claimStateDir(dir: string): void {
-  const file = path.join(dir, 'agent.lock');
+  const file = path.join(dir, LOCK_FILE);
   try {
     mkdirSync(dir, { recursive: true, mode: 0o700 });
-    const holder = holderOf(file);
-    if (holder && isAlive(holder)) throw new Error('another agent is using it');
+    if (isStateDirInUse(dir)) throw new Error('another agent is using it');
     rmSync(file, { force: true });
     writeFileSync(file, JSON.stringify(identify(process.pid)), { flag: 'wx', mode: 0o600 });
   } catch (error) {
@@ -52,6 +58,13 @@ export function loadCredential(dir: string): Credential {
     // The parser's message would quote the secret.
   }
   throw new AgentSetupError(`Cannot read ${file}. Remove it, and join again with a new --join token.`);
+}
+
+export function requireWayToJoin(joined: Credential['joined'], joinToken: string | undefined): void {
+  if (joined || joinToken !== undefined) return;
+  throw new AgentSetupError(
+    'This host has not joined yet. Pass --join with a token from `berth join-token`.',
+  );
 }
 
 export function saveCredential(dir: string, credential: Credential): Promise<void> {

@@ -1,7 +1,13 @@
 import { isIP } from 'node:net';
 import path from 'node:path';
 import { Command } from 'commander';
-import { AgentSetupError, openQemuDriver, runAgent, withDevices } from '../../agent/index.ts';
+import {
+  AgentSetupError,
+  openQemuDriver,
+  type QemuOptions,
+  runAgent,
+  withDevices,
+} from '../../agent/index.ts';
 import { StartupError } from '../../platform/index.ts';
 import { readAuthorities } from '../client/pem.ts';
 import { DEVICE_SETTINGS, deviceOptions } from '../device-settings.ts';
@@ -15,6 +21,7 @@ import {
   oneOf,
   onOrOff,
   readSettings,
+  type Settings,
   secondsAsMs,
 } from '../settings.ts';
 
@@ -37,7 +44,7 @@ function parseAddress(text: string): string {
   return text;
 }
 
-const SETTINGS = {
+export const AGENT_SETTINGS = {
   server: {
     placeholder: 'URL',
     help: 'the control plane, as http://HOST:PORT or https://HOST:PORT',
@@ -96,30 +103,43 @@ const SETTINGS = {
   'log-level': LOG_LEVEL,
 };
 
-async function agent(command: Command): Promise<void> {
-  const settings = await readSettings(command, SETTINGS);
-  const { server, accelerator = 'auto' } = settings;
-  if (server === undefined) throw new StartupError('Name the control plane with --server URL.');
-  const authorities = settings['ca-file'];
-  if (authorities !== undefined && !server.startsWith('https:')) {
+export type AgentSettings = Settings<typeof AGENT_SETTINGS>;
+
+export function stateDirOf(settings: AgentSettings): string {
+  return path.resolve(settings['state-dir'] ?? DEFAULT_STATE_DIR);
+}
+
+export function trustedBy({ server, 'ca-file': authorities }: AgentSettings): string | undefined {
+  if (authorities !== undefined && server?.startsWith('http:')) {
     throw new StartupError('--ca-file needs an https:// --server. Over http, nothing is encrypted.');
   }
-  const stateDir = path.resolve(settings['state-dir'] ?? DEFAULT_STATE_DIR);
-  const log = openLog(settings['log-level']);
-  const network = {
+  return authorities;
+}
+
+export function networkSettingsOf(settings: AgentSettings): QemuOptions['network'] {
+  return {
     bridges: settings.bridge ?? new Map(),
     ovsBridges: settings['ovs-bridge'] ?? new Map(),
     tunnelAddress: settings['tunnel-address'],
     gateway: settings.gateway ?? false,
     ipxeDir: settings['ipxe-dir'],
   };
+}
+
+async function agent(command: Command): Promise<void> {
+  const settings = await readSettings(command, AGENT_SETTINGS);
+  const { server, accelerator = 'auto' } = settings;
+  if (server === undefined) throw new StartupError('Name the control plane with --server URL.');
+  const stateDir = stateDirOf(settings);
+  const log = openLog(settings['log-level']);
+  const network = networkSettingsOf(settings);
 
   try {
     const devices = { ...deviceOptions(settings), stateDir };
     await runAgent(
       {
         server,
-        authorities,
+        authorities: trustedBy(settings),
         joinToken: settings.join,
         stateDir,
         log,
@@ -142,5 +162,5 @@ async function agent(command: Command): Promise<void> {
 
 export function agentCommand(): Command {
   const command = new Command('agent').description("run this machine's guests for a control plane");
-  return addSettings(command, SETTINGS).action(() => agent(command));
+  return addSettings(command, AGENT_SETTINGS).action(() => agent(command));
 }
