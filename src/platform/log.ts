@@ -37,7 +37,7 @@ export function guardedLog(level: string, destination: DestinationStream): Logge
       timestamp: stdTimeFunctions.isoTime,
       formatters: {
         level: (label) => ({ level: label }),
-        log: (fields) => withoutSecrets({ ...fields }) as object,
+        log: (fields) => withoutSecrets({ ...fields }) as typeof fields,
       },
       serializers: { err: (described) => described, msg: (text) => withoutSecrets(text) },
     },
