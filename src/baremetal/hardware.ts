@@ -1,5 +1,7 @@
+import type { Replica } from '../platform/index.ts';
 import type { Bmc, DriverInfo } from './bmc/bmc.ts';
 import { BMC_DRIVERS } from './bmc/index.ts';
+import { fenced } from './fencing.ts';
 import type { Node } from './nodes/node.ts';
 import type { Secrets } from './nodes/secrets.ts';
 import type { Ramdisk } from './ramdisk/ramdisk.ts';
@@ -12,8 +14,10 @@ export class Hardware {
   readonly #secrets: Secrets;
   readonly #rack: SimulatedRack;
   readonly #agentRamdisk: () => Ramdisk;
+  readonly #replica: Replica | undefined;
 
-  constructor(secrets: Secrets, rack: SimulatedRack, agentRamdisk: () => Ramdisk) {
+  constructor(secrets: Secrets, rack: SimulatedRack, agentRamdisk: () => Ramdisk, replica?: Replica) {
+    this.#replica = replica;
     this.#secrets = secrets;
     this.#rack = rack;
     this.#agentRamdisk = agentRamdisk;
@@ -27,7 +31,7 @@ export class Hardware {
   bmcOf(node: Node): Bmc {
     if (node.driver === 'simulated') return this.#rack.machineOf(node.id).bmc;
     if (node.driver === 'fake-hardware') return fakeBmc(node);
-    return BMC_DRIVERS[node.driver].open(this.driverInfoOf(node));
+    return fenced(BMC_DRIVERS[node.driver].open(this.driverInfoOf(node)), this.#replica);
   }
 
   ramdiskOf(node: Node): Ramdisk {

@@ -35,6 +35,7 @@ export { beginDeploy, planDeploy } from './provision/deploy.ts';
 export { hasFailedTeardown, retryTeardown, takeBack } from './provision/take-back.ts';
 export { beginTeardown, checkVerb } from './provision/verbs.ts';
 export * from './rack/wire.ts';
+export { RAMDISK_PATHS } from './ramdisk/addresses.ts';
 export { GPU_VENDORS } from './ramdisk/inventory.ts';
 export { kernelParametersOf } from './ramdisk/ipxe.ts';
 export { baremetalMigrations } from './schema.ts';
@@ -61,7 +62,7 @@ export function createBaremetal(parts: BaremetalParts, network: Network): Bareme
   const { operations, placement } = parts;
   const nodes = new Nodes(parts, placement);
   const simulatedRack = new SimulatedRack(parts, nodes);
-  const hardware = new Hardware(nodes.secrets, simulatedRack, () => ramdisks.ramdisk);
+  const hardware = new Hardware(nodes.secrets, simulatedRack, () => ramdisks.ramdisk, parts.replica);
   const powerSwitch = new PowerSwitch(parts.clock, hardware);
   const consoles = new NodeConsoles(parts, nodes, hardware);
   const networks = createNodeNetworks({ ...parts, nodes }, network.nodePorts);

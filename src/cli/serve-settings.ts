@@ -1,6 +1,6 @@
-import { isIPv4, isIPv6 } from 'node:net';
+import { isIPv4 } from 'node:net';
 import path from 'node:path';
-import { type Address, StartupError } from '../platform/index.ts';
+import { StartupError, USUAL_TAKEOVER_MS } from '../platform/index.ts';
 import { BAREMETAL_SETTINGS } from './baremetal-settings.ts';
 import { COMPUTE_SETTINGS } from './compute-settings.ts';
 import { SERVICE_NAMES, type ServiceName } from './control-plane/catalog.ts';
@@ -8,9 +8,19 @@ import type { ControlPlaneOptions } from './control-plane/control-plane.ts';
 import type { Auth } from './control-plane/modules.ts';
 import { MOST_SIMULATED_DEVICES } from './control-plane/simulated-devices.ts';
 import { LONGEST_DELAY_MS, type Simulate } from './control-plane/simulation.ts';
+import { EXPOSURE_SETTINGS, parseAddress } from './exposure-settings.ts';
 import { NETWORK_SETTINGS } from './network-settings.ts';
 import { RESERVATION_SETTINGS } from './reservation-settings.ts';
-import { commaList, httpUrl, LOG_LEVEL, nonEmpty, oneOf, onOrOff, type Settings } from './settings.ts';
+import {
+  commaList,
+  httpUrl,
+  LOG_LEVEL,
+  nonEmpty,
+  oneOf,
+  onOrOff,
+  type Settings,
+  secondsAsMs,
+} from './settings.ts';
 
 const DEFAULT_LISTEN = { host: '127.0.0.1', port: 8770 };
 const DEFAULT_DATA_DIR = '.berth';
@@ -23,13 +33,6 @@ const SIMULATE_LIMITS: Readonly<Record<string, number>> = {
   devices: MOST_SIMULATED_DEVICES,
   'one-time-devices': MOST_SIMULATED_DEVICES,
 };
-
-function parseListen(text: string): Address {
-  const [, ipv6, name, port] = /^(?:\[(.+)\]|([\w.-]+)):(\d{1,5})$/.exec(text) ?? [];
-  const host = ipv6 !== undefined && isIPv6(ipv6) ? ipv6 : name;
-  if (host === undefined || Number(port) > 65_535) throw new Error(`'${text}' is not HOST:PORT`);
-  return { host, port: Number(port) };
-}
 
 function parseDatabase(text: string): string {
   // The text stays out of the message, because it may hold a password.
@@ -68,7 +71,7 @@ export const SERVE_SETTINGS = {
   listen: {
     placeholder: 'HOST:PORT',
     help: 'one port for every API (default: 127.0.0.1:8770)',
-    parse: parseListen,
+    parse: parseAddress,
   },
   'data-dir': {
     placeholder: 'DIR',
@@ -93,6 +96,17 @@ export const SERVE_SETTINGS = {
     list: true,
     parse: (text: string): ServiceName[] => commaList(text).map(oneOf(SERVICE_NAMES)),
   },
+  advertise: {
+    placeholder: 'HOST:PORT',
+    help: 'where the other replicas reach this one (default: where it listens)',
+    parse: parseAddress,
+  },
+  'takeover-after': {
+    placeholder: 'SECONDS',
+    help: `how long the leading replica may be silent (default: ${USUAL_TAKEOVER_MS / 1000})`,
+    parse: secondsAsMs(2, 3600),
+  },
+  ...EXPOSURE_SETTINGS,
   ...COMPUTE_SETTINGS,
   ...NETWORK_SETTINGS,
   ...BAREMETAL_SETTINGS,
@@ -134,9 +148,17 @@ export function controlPlaneOptions(settings: ServeSettings): Omit<ControlPlaneO
   if (services.includes('reservation') && !services.includes('compute') && !services.includes('baremetal')) {
     throw new StartupError('The reservation service needs the compute or the baremetal service.');
   }
+  if (settings['provisioning-listen'] && !services.includes('baremetal')) {
+    throw new StartupError('--provisioning-listen needs the baremetal service.');
+  }
+  const replication = { advertise: settings.advertise, takeoverMs: settings['takeover-after'] };
+  if (database === undefined && (replication.advertise || replication.takeoverMs)) {
+    throw new StartupError('--advertise and --takeover-after are for replicas, which need --database.');
+  }
   // The samples are made through the APIs, as the admin, so they need these.
   const demo = settings.demo === true && DEMO_SERVICES.every((name) => services.includes(name));
   const simulate = settings.simulate ?? (demo ? DEMO_FLEET : { hosts: 0, delayMs: 0 });
   const adminPassword = process.env.BERTH_ADMIN_PASSWORD || undefined;
-  return { listen, dataDir: dataDirOf(settings), database, auth, services, simulate, demo, adminPassword };
+  const storage = { dataDir: dataDirOf(settings), database, ...replication };
+  return { ...storage, listen, auth, services, simulate, demo, adminPassword };
 }

@@ -1,4 +1,4 @@
-import type { Api, Route, SocketRoute } from '../platform/index.ts';
+import { type Api, type Route, remember, type SocketRoute } from '../platform/index.ts';
 import { Zones } from './aggregates/zones.ts';
 import { computeApi } from './api.ts';
 import { BookingHooks } from './bookings/hooks.ts';
@@ -32,7 +32,9 @@ export async function createCompute(
   parts: Omit<Compute, 'zones' | 'bookings'>,
   projectExists: ProjectExists,
 ): Promise<ComputeModule> {
-  const compute = { ...parts, zones: await parts.db.read(Zones.load), bookings: new BookingHooks() };
+  const zones = new Zones();
+  await remember(parts, 'zones', (reader) => zones.load(reader));
+  const compute = { ...parts, zones, bookings: new BookingHooks() };
   const lifecycle = startLifecycle(compute);
   const scheduling = startScheduling(compute);
   startMetal(compute);

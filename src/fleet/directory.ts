@@ -75,6 +75,11 @@ export class HostDirectory {
     this.#byProvider.set(host.providerId, host);
   }
 
+  reset(hosts: readonly Host[]): void {
+    for (const known of [...this.#byId.values()]) this.remove(known);
+    for (const host of hosts) this.put(host);
+  }
+
   remove(host: Host): void {
     this.#byId.delete(host.id);
     this.#byName.delete(host.name);

@@ -1,5 +1,5 @@
 import type { Placement } from '../placement/index.ts';
-import type { Platform, Route, SocketRoute } from '../platform/index.ts';
+import { type Platform, type Route, remember, type SocketRoute } from '../platform/index.ts';
 import { Agents } from './agents.ts';
 import { Credentials } from './credentials.ts';
 import { HostDirectory, type HostReach, hostOf, reachOf } from './directory.ts';
@@ -36,7 +36,7 @@ export interface Fleet {
 
 export async function openFleet(platform: Platform, placement: Placement): Promise<Fleet> {
   const directory = new HostDirectory();
-  for (const row of await platform.db.read(allHosts)) directory.put(hostOf(row));
+  await remember(platform, 'hosts', async (reader) => directory.reset((await allHosts(reader)).map(hostOf)));
 
   const hosts = new Hosts(directory, placement, platform.clock, (host) => agents.hostChanged(host));
   const pipes = new Pipes();

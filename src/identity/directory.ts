@@ -1,5 +1,12 @@
 import { EventEmitter } from 'node:events';
-import { BoundedCache, type Clock, type Database, type Reader, type Transaction } from '../platform/index.ts';
+import {
+  BoundedCache,
+  type Clock,
+  type Database,
+  type Reader,
+  type Replica,
+  type Transaction,
+} from '../platform/index.ts';
 import { hashToken } from './secrets.ts';
 import { loadSession, type Session } from './tokens/session.ts';
 
@@ -14,7 +21,7 @@ export interface IdentityEvents {
 
 /**
  * Identity's only way to the database. Changes are rare, so they share one lock, and each of them drops
- * every cached session. That is enough because one process serves a database at a time.
+ * every cached session, on every replica.
  */
 export class Directory {
   readonly clock: Clock;
@@ -22,9 +29,10 @@ export class Directory {
   readonly #db: Database;
   #sessions = new BoundedCache<Session>(CACHED_SESSIONS);
 
-  constructor(db: Database, clock: Clock) {
+  constructor(db: Database, clock: Clock, replica?: Replica) {
     this.#db = db;
     this.clock = clock;
+    replica?.follow('identity', async () => this.#forgetSessions());
   }
 
   read<Result>(body: (reader: Reader) => Promise<Result>): Promise<Result> {
@@ -33,10 +41,13 @@ export class Directory {
 
   async change<Result>(body: (tx: Transaction) => Promise<Result>): Promise<Result> {
     try {
-      return await this.#write('exclusive', body);
+      return await this.#write('exclusive', (tx) => {
+        tx.outdate('identity');
+        return body(tx);
+      });
     } finally {
       // After a failure too: a commit whose answer was lost may have happened.
-      this.#sessions = new BoundedCache(CACHED_SESSIONS);
+      this.#forgetSessions();
     }
   }
 
@@ -56,6 +67,10 @@ export class Directory {
       if (session) cache.set(hash, session);
     }
     return session?.isLiveAt(this.clock.now()) ? session : undefined;
+  }
+
+  #forgetSessions(): void {
+    this.#sessions = new BoundedCache(CACHED_SESSIONS);
   }
 
   #write<Result>(mode: 'exclusive' | 'shared', body: (tx: Transaction) => Promise<Result>): Promise<Result> {

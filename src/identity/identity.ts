@@ -24,8 +24,8 @@ function renderError({ status, message }: ApiError): object {
   return { error: { code: status, title: STATUS_CODES[status], message } };
 }
 
-export function createIdentity({ db, clock }: Platform): Identity {
-  const directory = new Directory(db, clock);
+export function createIdentity({ db, clock, replica }: Platform): Identity {
+  const directory = new Directory(db, clock, replica);
   return {
     api: { prefix: '/identity', renderError, routes: identityRoutes(directory) },
     authenticate: async (headers) => {

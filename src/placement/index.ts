@@ -51,7 +51,7 @@ export interface Placement {
 }
 
 export async function openPlacement(
-  { db, clock }: Platform,
+  { db, clock, replica }: Platform,
   backfillLeadMs = USUAL_BACKFILL_LEAD_MS,
 ): Promise<Placement> {
   const index = new ProviderIndex();
@@ -60,9 +60,12 @@ export async function openPlacement(
   const providers = new Providers(index, clock, classes, traits);
   const holds = new Holds(index, clock, backfillLeadMs);
   const ledger = new Ledger(index, holds, clock);
-  const stored = await db.read((reader) => providers.find(reader, undefined));
-  for (const provider of stored.values()) index.put(provider);
-  await db.read((reader) => holds.load(reader));
+  // A follower relays every search to the lead.
+  if (replica?.leads !== false) {
+    const stored = await db.read((reader) => providers.find(reader, undefined));
+    for (const provider of stored.values()) index.put(provider);
+    await db.read((reader) => holds.load(reader));
+  }
 
   const context = { db, clock, index, classes, traits, providers, ledger };
   return {

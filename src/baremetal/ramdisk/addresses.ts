@@ -1,6 +1,11 @@
 import type { IncomingMessage } from 'node:http';
 import ipaddr from 'ipaddr.js';
+import { peerOf as clientOf } from '../../platform/index.ts';
 import type { Node } from '../nodes/node.ts';
+
+/** All that a machine's firmware and ramdisk ask for. */
+export const RAMDISK_PATHS =
+  /^\/(berth\/v1\/boot\/|baremetal\/?$|baremetal\/v1\/(lookup|heartbeat\/[^/]+)?$|baremetal\/v1$)/;
 
 /** One spelling for each IP address, also of an IPv4 one that an IPv6 socket reports. Nothing for other text. */
 export function plainAddress(text: string | null | undefined): string | undefined {
@@ -16,7 +21,7 @@ export function bmcAddressOf({ driver, driver_info: info }: Node): string | unde
   return URL.canParse(url) ? plainAddress(new URL(url).hostname) : undefined;
 }
 
-/** The other end of the connection. No header is believed. */
-export function peerOf({ socket }: IncomingMessage): string {
-  return plainAddress(socket.remoteAddress) ?? '';
+/** The machine that sent the request. Only a trusted proxy or a replica can speak for another. */
+export function peerOf(request: IncomingMessage): string {
+  return plainAddress(clientOf(request).address) ?? '';
 }

@@ -56,7 +56,7 @@ export function agentRamdisk(bm: Baremetal, sessions: Sessions): Ramdisk {
         `images/${node.id}/${imageKeyOf(sessions.tokenOf(session) ?? '')}`,
       );
       const tasks = tasksOf({ node, job, step, imageUrl, inventory: inventoryIn(session) });
-      await new StepRun(bm.clock, sessions, session, signal).perform(tasks);
+      await new StepRun(bm, sessions, session, signal).perform(tasks);
     },
 
     async inspect(node, signal) {

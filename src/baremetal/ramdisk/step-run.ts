@@ -1,4 +1,4 @@
-import type { Clock } from '../../platform/index.ts';
+import type { Clock, Platform, Replica } from '../../platform/index.ts';
 import { AgentClient, type Command, NoAnswer, type Outcome, RESTARTED } from './agent-client.ts';
 import type { Session } from './session-store.ts';
 import type { Sessions } from './sessions.ts';
@@ -24,17 +24,19 @@ export interface Task extends Command {
  */
 export class StepRun {
   readonly #clock: Clock;
+  readonly #replica: Replica | undefined;
   readonly #sessions: Sessions;
   readonly #session: Session;
   readonly #agent: AgentClient;
   readonly #signal: AbortSignal;
 
-  constructor(clock: Clock, sessions: Sessions, session: Session, signal: AbortSignal) {
+  constructor({ clock, replica }: Platform, sessions: Sessions, session: Session, signal: AbortSignal) {
     const { address: host, port } = session;
     const token = sessions.tokenOf(session);
     if (host === null || port === null || token === undefined)
       throw new Error('The ramdisk has not registered.');
     this.#clock = clock;
+    this.#replica = replica;
     this.#sessions = sessions;
     this.#session = session;
     this.#agent = new AgentClient(clock, { host, port, token });
@@ -59,8 +61,10 @@ export class StepRun {
     return this.#until(async (outcomes) => {
       if (outcomes.length < place) throw new Error(RESTARTED);
       const outcome = outcomes[place];
-      if (!outcome) await this.#agent.start({ name, params }, this.#signal);
-      return outcome?.command_status === 'RUNNING' ? undefined : outcome;
+      if (outcome) return outcome.command_status === 'RUNNING' ? undefined : outcome;
+      await this.#replica?.confirmLead();
+      await this.#agent.start({ name, params }, this.#signal);
+      return undefined;
     });
   }
 

@@ -1,14 +1,16 @@
 import { once } from 'node:events';
 import { Command } from 'commander';
-import { StartupError, systemClock } from '../../platform/index.ts';
+import { type Logger, messageOf, systemClock } from '../../platform/index.ts';
 import { baremetalSettings } from '../baremetal-settings.ts';
 import { computeSettings } from '../compute-settings.ts';
+import type { ControlPlane } from '../control-plane/control-plane.ts';
 import { cloudsFile, shellQuote } from '../control-plane/data-dir.ts';
+import { exposureOptions, readCertificate } from '../exposure-settings.ts';
 import { networkSettings } from '../network-settings.ts';
 import { openLog, stopSignal } from '../process.ts';
 import { reservationSettings } from '../reservation-settings.ts';
 import { controlPlaneOptions, SERVE_SETTINGS } from '../serve-settings.ts';
-import { addSettings, readSettings } from '../settings.ts';
+import { addSettings, readSettings, type Settings } from '../settings.ts';
 
 function nextSteps(dataDir: string, demo: boolean): string[] {
   const commands = demo
@@ -21,28 +23,47 @@ function nextSteps(dataDir: string, demo: boolean): string[] {
   return ['', 'In another terminal:', '', ...[login, ...commands].map((command) => `  ${command}`), ''];
 }
 
+/** If the files are unusable, the certificate in use stays. */
+async function renewCertificate(
+  controlPlane: ControlPlane,
+  settings: Settings<typeof SERVE_SETTINGS>,
+  log: Logger,
+): Promise<void> {
+  try {
+    const certificate = readCertificate(settings);
+    if (!certificate) return;
+    await controlPlane.renew(certificate);
+    log.info('Read the certificate again');
+  } catch (error) {
+    log.error({ reason: messageOf(error) }, 'Cannot renew the certificate');
+  }
+}
+
 async function serve(command: Command): Promise<void> {
   const settings = await readSettings(command, SERVE_SETTINGS);
   const options = controlPlaneOptions(settings);
   const network = await networkSettings(settings);
+  const log = openLog(settings['log-level']);
   const stopped = once(stopSignal(), 'abort');
   const { startControlPlane } = await import('../control-plane/control-plane.ts');
   const controlPlane = await startControlPlane({
     ...options,
+    ...exposureOptions(settings),
     network,
     compute: computeSettings(settings),
     baremetal: baremetalSettings(settings),
     reservation: reservationSettings(settings),
-    log: openLog(settings['log-level']),
+    log,
     clock: systemClock,
   });
+  if (settings['tls-cert']) process.on('SIGHUP', () => renewCertificate(controlPlane, settings, log));
 
   const advice = options.services.includes('identity') ? nextSteps(options.dataDir, options.demo) : [];
   console.log([`Berth is serving on ${controlPlane.origin}`, ...advice].join('\n'));
-  const { superseded } = controlPlane;
-  if (!superseded.aborted) await Promise.race([stopped, once(superseded, 'abort')]);
+  const { failed } = controlPlane;
+  if (!failed.aborted) await Promise.race([stopped, once(failed, 'abort')]);
   await controlPlane.stop();
-  if (superseded.aborted) throw new StartupError('Another berth serve has taken over the database.');
+  failed.throwIfAborted();
 }
 
 export function serveCommand(): Command {

@@ -1,34 +1,38 @@
-import { randomBytes } from 'node:crypto';
-import { isIPv6 } from 'node:net';
+import { X509Certificate } from 'node:crypto';
+import { RAMDISK_PATHS } from '../../baremetal/index.ts';
 import {
   type Address,
   type Api,
-  ApiError,
+  type Authenticator,
+  authorityOf,
+  type Certificate,
   type Clock,
+  type HttpOptions,
   HttpServer,
-  type Logger,
-  Operations,
-  openDatabase,
-  type Platform,
   type Route,
-  renderPlainError,
+  retryLater,
   route,
+  type Storage,
+  Switchboard,
 } from '../../platform/index.ts';
-import { CATALOG } from './catalog.ts';
-import { moveLoginFiles, prepareDataDir, writeLoginFiles } from './data-dir.ts';
-import { type ModuleSettings, openModules } from './modules.ts';
-import { addSamples } from './samples.ts';
+import { Metrics } from '../metrics/metrics.ts';
+import { prepareDataDir } from './data-dir.ts';
+import type { ModuleSettings } from './modules.ts';
+import { ownApi } from './served.ts';
 import type { Simulate } from './simulation.ts';
+import { Succession } from './succession.ts';
+import type { Term } from './term.ts';
 
-export interface ControlPlaneOptions extends ModuleSettings {
+export interface ControlPlaneOptions extends ModuleSettings, Storage, Omit<HttpOptions, 'rest'> {
   readonly listen: Address;
-  readonly dataDir: string;
-  readonly database: string | undefined;
+  /** Where the other replicas reach this one, if that cannot be told from `listen`. */
+  readonly advertise?: Address | undefined;
+  /** A port without TLS for the machines that boot the ramdisk. */
+  readonly provisioningListen?: Address | undefined;
   readonly simulate: Simulate;
   readonly demo: boolean;
   /** Used on the first start only. Without it, the password is random. */
   readonly adminPassword: string | undefined;
-  readonly log: Logger;
   readonly clock: Clock;
 }
 
@@ -36,105 +40,66 @@ export interface ControlPlane {
   /** Where a client on this machine reaches it. */
   readonly origin: string;
   readonly apis: readonly Api[];
-  /** Aborts if another process has taken over the database. */
-  readonly superseded: AbortSignal;
+  /** Aborts, with an error as its reason, if it cannot go on. */
+  readonly failed: AbortSignal;
+  /** New connections get this certificate. */
+  renew(certificate: Certificate): Promise<void>;
   stop(): Promise<void>;
 }
 
-type CleanUp = () => Promise<void> | void;
-
-function localOrigin(host: string, port: number): string {
+function localOrigin({ listen: { host }, certificate }: ControlPlaneOptions, port: number): string {
   const reachable = { '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host;
-  return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
+  return `${certificate ? 'https' : 'http'}://${authorityOf(reachable, port)}`;
 }
 
-function healthRoute({ db }: Platform, isReady: () => boolean): Route {
+function healthRoute(currentTerm: () => Term): Route {
   return route({
     method: 'GET',
     path: '/healthz',
     access: 'public',
     async handle() {
-      if (!isReady()) throw new ApiError(503, 'Berth is starting.');
-      // An empty transaction, which is a 503 while the database is away.
-      await db.read(async () => undefined);
+      await currentTerm().checkHealth();
       return { status: 'ok' };
     },
   });
 }
 
-async function start(
-  options: ControlPlaneOptions,
-  onStop: (cleanUp: CleanUp) => void,
-): Promise<Omit<ControlPlane, 'stop'>> {
-  const { dataDir, log, clock } = options;
-  prepareDataDir(dataDir);
-  const db = await openDatabase(dataDir, options.database, log);
-  onStop(() => db.close());
-  const platform: Platform = { db, clock, log, dataDir, operations: new Operations(db, clock, log) };
-  const modules = await openModules(platform, options);
-  const { identity, fleet, images, network, baremetal, reservation, simulation, apisOf } = modules;
-
-  let isReady = false;
-  const catalog = CATALOG.filter((service) => options.services.includes(service.type));
-  const hardwareServices = options.services.filter((name) => name === 'compute' || name === 'baremetal');
-  const servesHardware = hardwareServices.length > 0;
-  const booking = options.services.filter((name) => name === 'reservation');
-  const served = servesHardware ? (['agents', ...hardwareServices, ...booking] as const) : [];
-  const additions = [...new Set(served)].map((name) => modules.additions[name]);
-  const ownRoutes = [healthRoute(platform, () => isReady), ...additions.flatMap(({ routes }) => routes)];
-  const apis = [
-    ...catalog.flatMap(({ type }) => apisOf[type]),
-    { prefix: '', renderError: renderPlainError, routes: ownRoutes },
-  ];
-  const keystoneUrl = options.auth.kind === 'keystone' ? options.auth.url : undefined;
-  const http = new HttpServer(apis, modules.authenticate, log, keystoneUrl);
-  if (servesHardware) http.acceptSockets(additions.flatMap(({ sockets }) => sockets));
-
-  const admitRequests = http.hold();
-  onStop(() => http.close());
-  onStop(() => fleet.agents.close());
-  const origin = localOrigin(options.listen.host, await http.listen(options.listen));
-  const adminPassword = async (): Promise<string> => {
-    const password = options.adminPassword ?? randomBytes(16).toString('hex');
-    // Written before the user exists, so that no crash can leave an admin whose password nobody has.
-    writeLoginFiles(dataDir, origin, password);
-    return password;
-  };
-  // With another's tokens, an admin of Berth's own could log in nowhere.
-  if (options.auth.kind === 'builtin') {
-    await identity.bootstrap({ adminPassword, services: catalog });
-    moveLoginFiles(dataDir, origin);
-  }
-  await images.start();
-  if (servesHardware) {
-    onStop(() => network.stop());
-    await network.start();
-    onStop(() => simulation.stop());
-    await simulation.start(options.simulate);
-    onStop(() => baremetal.stop());
-    await baremetal.start();
-    // Operations stop before the agents do, or they would take the silence for a failure.
-    onStop(() => platform.operations.stop());
-    await platform.operations.start();
-    // Leases that are booked keep their times, even while their API is not served.
-    onStop(() => reservation.stop());
-    await reservation.start();
-  }
-  admitRequests();
-
-  if (options.demo) await addSamples(dataDir, log);
-  isReady = true;
-  return { origin, apis, superseded: db.superseded };
-}
-
-/** Wires the modules together and serves them. If the start fails, what it began is undone. */
+/** Listens, and then leads or follows. If the start fails, what it began is undone. */
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
-  const cleanUps: CleanUp[] = [];
-  const stop = async (): Promise<void> => {
-    for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
+  const { dataDir, log, clock, provisioningListen } = options;
+  prepareDataDir(dataDir);
+  const switchboard = new Switchboard();
+  const metrics = new Metrics({ dataDir, clock, log });
+  let succession: Succession | undefined;
+  let { certificate } = options;
+
+  const currentTerm = (): Term => {
+    if (succession?.term) return succession.term;
+    throw switchboard.refusal ?? retryLater(503, 'Berth is starting.', 2);
   };
+  const authenticate: Authenticator = (headers) => currentTerm().authenticate(headers);
+  const processApi = ownApi([healthRoute(currentTerm), metrics.route(authenticate)]);
+  const http = new HttpServer([processApi], authenticate, log, { ...options, rest: switchboard });
+  http.events.on('answered', (request) => metrics.count(request));
+  const stop = async (): Promise<void> => {
+    await succession?.stop();
+    await http.close();
+  };
+  const renew = async (renewed: Certificate): Promise<void> => {
+    http.renew(renewed);
+    certificate = renewed;
+    await succession?.term?.announce?.();
+  };
+
   try {
-    return { ...(await start(options, (cleanUp) => cleanUps.push(cleanUp))), stop };
+    const port = await http.listen(options.listen);
+    if (provisioningListen) await http.listenPlainly(provisioningListen, RAMDISK_PATHS);
+    const origin = localOrigin(options, port);
+    const fingerprint = (): string | undefined =>
+      certificate && new X509Certificate(certificate.cert).fingerprint256;
+    succession = new Succession({ options, switchboard, metrics, origin, port, fingerprint });
+    const { apis } = await succession.start();
+    return { origin, apis: [...apis, processApi], failed: succession.failed, renew, stop };
   } catch (error) {
     await stop();
     throw error;

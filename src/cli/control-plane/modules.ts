@@ -4,7 +4,12 @@ import {
   baremetalMigrations,
   createBaremetal,
 } from '../../baremetal/index.ts';
-import { type ComputeSettings, computeMigrations, createCompute } from '../../compute/index.ts';
+import {
+  type ComputeModule,
+  type ComputeSettings,
+  computeMigrations,
+  createCompute,
+} from '../../compute/index.ts';
 import { type Fleet, fleetMigrations, openFleet } from '../../fleet/index.ts';
 import {
   believeHeaders,
@@ -15,7 +20,7 @@ import {
 } from '../../identity/index.ts';
 import { createImages, type Images, imageMigrations } from '../../image/index.ts';
 import { createNetwork, type Network, type NetworkSettings, networkMigrations } from '../../network/index.ts';
-import { openPlacement, placementMigrations } from '../../placement/index.ts';
+import { openPlacement, type Placement, placementMigrations } from '../../placement/index.ts';
 import {
   type Api,
   type Authenticator,
@@ -33,6 +38,7 @@ import {
   reservationMigrations,
 } from '../../reservation/index.ts';
 import type { ServiceName } from './catalog.ts';
+import { operationListRoute } from './operation-routes.ts';
 import { withSimulatedAliases } from './simulated-devices.ts';
 import { Simulation } from './simulation.ts';
 import { simulationRoutes } from './simulation-routes.ts';
@@ -66,18 +72,27 @@ interface Additions {
   readonly sockets: readonly SocketRoute[];
 }
 
-export interface Modules {
+/** All that a follower needs. */
+export interface LowerModules {
   readonly identity: Identity;
+  readonly placement: Placement;
   readonly fleet: Fleet;
   readonly images: Images;
   readonly network: Network;
   readonly baremetal: BaremetalModule;
+  readonly compute: ComputeModule;
+  readonly authenticate: Authenticator;
+  readonly apisOf: Readonly<Record<Exclude<ServiceName, 'reservation'>, readonly Api[]>>;
+}
+
+export interface Modules extends LowerModules {
   readonly reservation: ReservationModule;
   readonly simulation: Simulation;
-  readonly authenticate: Authenticator;
   readonly apisOf: Readonly<Record<ServiceName, readonly Api[]>>;
   /** Berth's own routes and sockets, by what they serve. */
   readonly additions: Readonly<Record<'agents' | 'compute' | 'baremetal' | 'reservation', Additions>>;
+  /** Berth's own routes that are served whatever the services. */
+  readonly routes: readonly Route[];
 }
 
 function authenticatorFor(auth: Auth, identity: Identity, { clock }: Platform): Authenticator {
@@ -91,10 +106,12 @@ const ON_TRUST = {
   isMember: async (): Promise<boolean> => true,
 };
 
-/** Brings the database up to date and builds the modules in their order. Nothing runs yet. */
-export async function openModules(platform: Platform, settings: ModuleSettings): Promise<Modules> {
+function directoryFor(auth: Auth, identity: Identity): Pick<Identity, 'projectExists' | 'isMember'> {
+  return auth.kind === 'builtin' ? identity : ON_TRUST;
+}
+
+export async function openLowerModules(platform: Platform, settings: ModuleSettings): Promise<LowerModules> {
   const { auth } = settings;
-  await migrate(platform.db, MIGRATIONS);
   const identity = createIdentity(platform);
   const placement = await openPlacement(platform, backfillLeadOf(settings.reservation ?? {}));
   const fleet = await openFleet(platform, placement);
@@ -104,7 +121,6 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
     { ...platform, settings: settings.baremetal ?? {}, placement, images: images.boot },
     network,
   );
-  const { projectExists, isMember } = auth.kind === 'builtin' ? identity : ON_TRUST;
   const compute = await createCompute(
     {
       ...platform,
@@ -115,8 +131,26 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
       ports: network.serverPorts,
       baremetal: baremetal.bm,
     },
-    projectExists,
+    directoryFor(auth, identity).projectExists,
   );
+  const authenticate = authenticatorFor(auth, identity, platform);
+  const apisOf = {
+    identity: [identity.api],
+    placement: [placement.api, placement.additions],
+    image: [images.api],
+    network: [network.api],
+    compute: [compute.api],
+    baremetal: [baremetal.api],
+  };
+  return { identity, placement, fleet, images, network, baremetal, compute, authenticate, apisOf };
+}
+
+/** Brings the database up to date and builds the modules in their order. Nothing runs yet. */
+export async function openModules(platform: Platform, settings: ModuleSettings): Promise<Modules> {
+  await migrate(platform.db, MIGRATIONS);
+  const lower = await openLowerModules(platform, settings);
+  const { identity, placement, fleet, baremetal, compute } = lower;
+  const { projectExists, isMember } = directoryFor(settings.auth, identity);
   const reservation = await openReservations({
     ...platform,
     settings: settings.reservation ?? {},
@@ -130,23 +164,11 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
   const simulation = new Simulation(platform, fleet, baremetal.simulatedRack);
 
   return {
-    identity,
-    fleet,
-    images,
-    network,
-    baremetal,
+    ...lower,
     reservation,
     simulation,
-    authenticate: authenticatorFor(auth, identity, platform),
-    apisOf: {
-      identity: [identity.api],
-      placement: [placement.api, placement.additions],
-      image: [images.api],
-      network: [network.api],
-      compute: [compute.api],
-      baremetal: [baremetal.api],
-      reservation: [reservation.api],
-    },
+    apisOf: { ...lower.apisOf, reservation: [reservation.api] },
+    routes: [operationListRoute(platform)],
     additions: {
       agents: fleet,
       compute: { routes: [...compute.routes, ...simulationRoutes(simulation)], sockets: compute.sockets },

@@ -17,10 +17,11 @@ export class Zones {
   readonly #byHost = new Map<string, readonly Metadata[]>();
   readonly #hostCounts = new Map<string, number>();
 
-  static async load(reader: Reader): Promise<Zones> {
-    const zones = new Zones();
-    for (const [hostId, aggregates] of await metadataByHost(reader)) zones.#put(hostId, aggregates);
-    return zones;
+  async load(reader: Reader): Promise<void> {
+    const stored = await metadataByHost(reader);
+    this.#byHost.clear();
+    this.#hostCounts.clear();
+    for (const [hostId, aggregates] of stored) this.#put(hostId, aggregates);
   }
 
   of(hostId: string): string {
@@ -41,6 +42,7 @@ export class Zones {
   stage(tx: Transaction, hostId: string, aggregates: readonly Metadata[]): void {
     const before = this.metadataOf(hostId);
     this.#put(hostId, aggregates);
+    tx.outdate('zones');
     tx.onRollback(() => {
       if (this.metadataOf(hostId) === aggregates) this.#put(hostId, before);
     });

@@ -64,6 +64,7 @@ export class SwitchKeeper implements Errand {
   async push(ports: readonly string[], signal: AbortSignal): Promise<void> {
     const changes = await this.#survey(ports, signal);
     if (changes.length === 0) return;
+    await this.#net.replica?.confirmLead();
     // What the switch took of a batch that it refused in part is confirmed all the same.
     const refusal = await this.#driver.change(changes, signal).catch((error: unknown) => {
       if (error instanceof SwitchRefusal) return error;

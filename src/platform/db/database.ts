@@ -1,4 +1,6 @@
 import type { Kysely } from 'kysely';
+import { type ApiError, retryLater } from '../errors.ts';
+import type { Topic } from '../replicas/replica.ts';
 import type { LockKind } from './locks.ts';
 
 export type Engine = 'sqlite' | 'postgres';
@@ -29,17 +31,23 @@ export interface Transaction extends Reader {
   afterCommit(callback: () => void): void;
   /** Undoes a change made in memory. These run newest first. */
   onRollback(callback: () => void): void;
+  /** Has the following replicas read the topic again before their next answer. */
+  outdate(topic: Topic): void;
 }
 
 /** A body awaits nothing but its own SQL, and may run more than once. */
 export interface Database {
   readonly engine: Engine;
-  /** Aborts if another process took the database during an outage. This one must then stop. */
+  /** Aborts once another process may have the database. It then refuses everything, and all that was read from it is stale. */
   readonly superseded: AbortSignal;
   read<Result>(body: (reader: Reader) => Promise<Result>): Promise<Result>;
   /** All or nothing. Resolves after the commit has reached the disk. */
   write<Result>(body: (tx: Transaction) => Promise<Result>): Promise<Result>;
   close(): Promise<void>;
+}
+
+export function databaseAway(): ApiError {
+  return retryLater(503, 'The database is not available.', 2);
 }
 
 /** `const sql = tablesOf<ImageTables>()`, then `sql(tx).selectFrom('images')`. */

@@ -1,5 +1,6 @@
 import type { Kysely } from 'kysely';
 import type { Logger } from 'pino';
+import type { Topic } from '../replicas/replica.ts';
 import type { Reader, Transaction } from './database.ts';
 import { LOCK_ORDER, type LockKind } from './locks.ts';
 
@@ -10,6 +11,7 @@ interface EngineLocks {
 
 /** The engine-neutral half of a transaction: its lifetime, its lock order and its callbacks. */
 export class Scope implements Transaction {
+  readonly outdated = new Set<Topic>();
   readonly #connection: Reader;
   readonly #engineLocks: EngineLocks | undefined;
   readonly #heldLocks = new Map<string, 'exclusive' | 'shared'>();
@@ -63,6 +65,10 @@ export class Scope implements Transaction {
 
   onRollback(callback: () => void): void {
     this.#rollbackCallbacks.push(callback);
+  }
+
+  outdate(topic: Topic): void {
+    this.outdated.add(topic);
   }
 
   end(): void {

@@ -1,134 +1,118 @@
-import { randomUUID } from 'node:crypto';
-import type { AddressInfo } from 'node:net';
-import Fastify, { type FastifyInstance, type FastifyReply } from 'fastify';
+import { EventEmitter } from 'node:events';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import type { Authenticator } from '../access.ts';
-import { ApiError, codeOf, messageOf, notFound, StartupError } from '../errors.ts';
-import { groupBy } from '../group-by.ts';
-import type { Api, FailedRequest, Route } from './api.ts';
-import { dispatcher, originOf, send } from './dispatch.ts';
-import { refuseUnreadable } from './unreadable.ts';
-import { type SocketRoute, serveUpgrades } from './upgrades.ts';
+import { notFound, retryLater } from '../errors.ts';
+import { isRelayed } from '../replicas/relayed.ts';
+import type { Api } from './api.ts';
+import { type Address, type Certificate, Listener } from './listener.ts';
+import { type Exposure, notePeer, peerBehind } from './peer.ts';
+import { type ErrorFormat, refuse, refuseUpgrade } from './refusal.ts';
+import { pathOf, patternOf, Router, type Site } from './router.ts';
 
-const LONGEST_PATH_PARAMETER = 4096;
-const IDLE_SOCKET_TIMEOUT_MS = 120_000;
-const CLOSE_GRACE_MS = 2000;
+export const USUAL_MAX_REQUESTS = 10_000;
 
-export interface Address {
-  readonly host: string;
-  readonly port: number;
+export interface Answered {
+  readonly method: string;
+  /** The route's pattern. A request that no route here took, such as a relayed one, has none. */
+  readonly route: string | undefined;
+  readonly status: number;
+  readonly seconds: number;
 }
 
-/** The format of Berth's own routes, and of paths outside every API. */
-export function renderPlainError(error: ApiError, { requestId }: Pick<FailedRequest, 'requestId'>): object {
-  return { error: { status: error.status, message: error.message, request_id: requestId } };
+export interface HttpOptions extends Exposure {
+  readonly certificate?: Certificate | undefined;
+  /** How many may be waiting for their answer. */
+  readonly maxRequests?: number | undefined;
+  /** Takes every request whose path is not that of one of the server's own routes. */
+  readonly rest?: Site & { readonly formats: readonly ErrorFormat[] };
 }
 
-/** Every API on one port. */
+/** Every API on one port. It learns who each client is, and keeps the queue of requests within its limit. */
 export class HttpServer {
-  readonly #app: FastifyInstance;
-  readonly #apis: readonly Api[];
-  readonly #log: Logger;
-  readonly #keystoneUrl: string | undefined;
-  #held: Promise<void> | undefined;
+  readonly events = new EventEmitter<{ answered: [Answered] }>();
+  readonly #own: Router;
+  readonly #ownPaths: ReadonlySet<string>;
+  readonly #options: HttpOptions;
+  readonly #listeners: Listener[] = [];
+  #main: Listener | undefined;
+  #inFlight = 0;
 
-  /** `keystoneUrl` is where a 401 sends the caller, if that is not Berth's own identity service. */
-  constructor(apis: readonly Api[], authenticate: Authenticator, log: Logger, keystoneUrl?: string) {
-    this.#apis = apis.toSorted((a, b) => b.prefix.length - a.prefix.length);
-    this.#log = log;
-    this.#keystoneUrl = keystoneUrl;
-    const app = Fastify({
-      genReqId: () => `req-${randomUUID()}`,
-      exposeHeadRoutes: false,
-      connectionTimeout: IDLE_SOCKET_TIMEOUT_MS,
-      routerOptions: { ignoreTrailingSlash: true, maxParamLength: LONGEST_PATH_PARAMETER },
-      clientErrorHandler: refuseUnreadable,
-      frameworkErrors: (error, _request, reply) => this.#refuse(reply as FastifyReply, error),
-    });
-    this.#app = app;
-    app.decorateRequest('microversion', undefined);
-
-    // Bodies are read after authentication, and only by the routes that take one.
-    app.removeAllContentTypeParsers();
-    app.addContentTypeParser('*', (_request, _payload, done) => done(null));
-    app.setErrorHandler((error, _request, reply) => this.#refuse(reply, error));
-    app.setNotFoundHandler((_request, reply) => this.#refuse(reply, notFound('Berth serves nothing here.')));
-
-    for (const api of apis) {
-      const routesByPath = groupBy(api.routes, (route) => route.path);
-      for (const [path, routes] of routesByPath) this.#serve(api, path, routes, authenticate);
-      if (api.prefix !== '') this.#serve(api, '/*', [], authenticate);
-    }
-  }
-
-  acceptSockets(routes: readonly SocketRoute[]): void {
-    serveUpgrades(this.#app.server, routes);
-  }
-
-  /** Makes requests wait until the returned function is called, for start-up work that needs the port. */
-  hold(): () => void {
-    let release = (): void => undefined;
-    this.#held = new Promise((resolve) => {
-      release = resolve;
-    });
-    return () => {
-      this.#held = undefined;
-      release();
-    };
+  constructor(apis: readonly Api[], authenticate: Authenticator, log: Logger, options: HttpOptions = {}) {
+    this.#own = new Router(apis, authenticate, log);
+    this.#ownPaths = new Set(apis.flatMap(({ prefix, routes }) => routes.map(({ path }) => prefix + path)));
+    this.#options = options;
   }
 
   /** Returns the port, which the system chooses if the address has port 0. */
-  async listen({ host, port }: Address): Promise<number> {
-    try {
-      await this.#app.listen({ host, port });
-    } catch (error) {
-      const reason = codeOf(error) === 'EADDRINUSE' ? 'the port is already in use' : messageOf(error);
-      throw new StartupError(`Cannot listen on ${host}:${port}: ${reason}`);
-    }
-    return (this.#app.server.address() as AddressInfo).port;
+  async listen(address: Address): Promise<number> {
+    await this.#own.ready();
+    const site: Site = {
+      handle: (request, response) => this.#receive(request, response, this.#options),
+      upgrade: (request, socket, head) => {
+        notePeer(request, peerBehind(request, this.#options));
+        this.#siteFor(request).upgrade(request, socket, head);
+      },
+    };
+    this.#main = await Listener.open(address, site, this.#options.certificate);
+    this.#listeners.push(this.#main);
+    return this.#main.port;
+  }
+
+  /** A second port, without TLS or proxies, for these paths alone. */
+  async listenPlainly(address: Address, paths: RegExp): Promise<void> {
+    const refusal = notFound('This port serves only the machines that Berth boots.');
+    const site: Site = {
+      handle: (request, response) => {
+        if (paths.test(pathOf(request))) this.#receive(request, response, {});
+        else refuse(response, refusal, []);
+      },
+      upgrade: (_request, socket) => refuseUpgrade(socket, refusal),
+    };
+    this.#listeners.push(await Listener.open(address, site));
+  }
+
+  renew(certificate: Certificate): void {
+    this.#main?.renew(certificate);
   }
 
   async close(): Promise<void> {
-    const impatience = setTimeout(() => this.#app.server.closeAllConnections(), CLOSE_GRACE_MS);
-    await this.#app.close();
-    clearTimeout(impatience);
+    await Promise.all(this.#listeners.splice(0).map((listener) => listener.close()));
   }
 
-  #serve(api: Api, path: string, routes: readonly Route[], authenticate: Authenticator): void {
-    const dispatch = dispatcher(api, routes, authenticate);
-    this.#app.all(api.prefix + path, async (request, reply) => {
-      if (this.#held) await this.#held;
-      addCommonHeaders(reply, api);
-      return dispatch(request, reply);
+  #receive(request: IncomingMessage, response: ServerResponse, exposure: Exposure): void {
+    const { maxRequests = USUAL_MAX_REQUESTS, rest } = this.#options;
+    const site = this.#siteFor(request);
+    const startedAt = performance.now();
+    this.#inFlight++;
+    response.once('close', () => {
+      this.#inFlight--;
+      if (!response.headersSent) return;
+      const seconds = (performance.now() - startedAt) / 1000;
+      const { method = '' } = request;
+      this.events.emit('answered', {
+        method,
+        route: patternOf(request),
+        status: response.statusCode,
+        seconds,
+      });
     });
-  }
-
-  #refuse(reply: FastifyReply, cause: unknown): FastifyReply {
-    const { request } = reply;
-    const error = this.#asApiError(cause, request.id);
-    const api = this.#apis.find(({ prefix }) => request.url.startsWith(prefix));
-    const failed = { requestId: request.id, headers: request.headers, version: request.microversion };
-    const body = (api?.renderError ?? renderPlainError)(error, failed);
-    addCommonHeaders(reply, api);
-    if (error.status === 401) {
-      const keystoneUrl = this.#keystoneUrl ?? `${originOf(request)}/identity`;
-      reply.header('www-authenticate', `Keystone uri="${keystoneUrl}"`);
+    // A busy replica is still a healthy one.
+    if (this.#inFlight > maxRequests && site === rest) {
+      refuse(
+        response,
+        retryLater(503, `Berth already has ${maxRequests} requests to answer.`, 1),
+        rest.formats,
+      );
+      return;
     }
-    reply.removeHeader('content-length');
-    return send(reply, body, error.status);
+    notePeer(request, peerBehind(request, exposure));
+    if (request.headers.expect !== undefined && !isRelayed(request)) response.writeContinue();
+    site.handle(request, response);
   }
 
-  #asApiError(cause: unknown, requestId: string): ApiError {
-    if (cause instanceof ApiError) return cause;
-    const status = (cause as { statusCode?: number } | undefined)?.statusCode ?? 500;
-    if (codeOf(cause)?.startsWith('FST_') && status < 500) return new ApiError(status, messageOf(cause));
-    this.#log.error({ err: cause, requestId }, 'A request failed');
-    return new ApiError(500, `An unexpected error stopped the request. The log has it under ${requestId}.`);
+  #siteFor(request: IncomingMessage): Site {
+    const { rest } = this.#options;
+    return !rest || this.#ownPaths.has(pathOf(request).replace(/\/$/, '')) ? this.#own : rest;
   }
-}
-
-function addCommonHeaders(reply: FastifyReply, api: Api | undefined): void {
-  reply.header('x-openstack-request-id', reply.request.id);
-  if (api?.legacyRequestIdHeader) reply.header(api.legacyRequestIdHeader, reply.request.id);
-  if (api?.headers) reply.headers(api.headers);
 }

@@ -94,7 +94,7 @@ export class Operations {
     timer.abort();
   }
 
-  /** Takes over what earlier processes left unfinished. The database admits one process at a time. */
+  /** Takes over what earlier processes left unfinished. Only the lead calls it. */
   async start(): Promise<void> {
     await this.#db.write((tx) => takeOverRunning(tx, this.worker, this.#clock.now()));
     this.#working = new AbortController();

@@ -34,6 +34,7 @@ export class AccessKeeper implements Errand {
   async push(ports: readonly string[], signal: AbortSignal): Promise<void> {
     const changes = await this.#survey(ports, signal);
     if (changes.length === 0) return;
+    await this.#net.replica?.confirmLead();
     await this.#driver.change(changes, signal);
     this.#net.log.info({ switch: this.#name, changes }, "Sent changes of nodes' ports to a switch");
 
