@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { StartupError } from '../platform/index.ts';
 import { agentCommand } from './commands/agent.ts';
+import { auditCommand } from './commands/audit.ts';
 import { deviceCommand } from './commands/device.ts';
 import { explainCommand } from './commands/explain.ts';
 import { hostCommand } from './commands/host.ts';
@@ -39,6 +40,7 @@ export async function main(argv: readonly string[]): Promise<void> {
     importCommand(),
     explainCommand(),
     operationCommand(),
+    auditCommand(),
   ]) {
     for (const each of [command, ...command.commands]) each.configureOutput({ outputError });
     program.addCommand(command);

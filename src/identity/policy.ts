@@ -32,6 +32,7 @@ export const policy = defineRules({
     readUsages: [...PROJECT_ADMIN_OR_SERVICE, 'member', 'reader'],
   },
 
+  audit: { read: ADMIN },
   joinToken: { create: ADMIN },
   simulation: { read: ADMIN, write: ADMIN },
   operation: { read: ADMIN },
