@@ -1,0 +1,73 @@
+// What must hold after every step, whatever has gone wrong. Each check gives a line for each breach.
+import { auditDatabase, describeBreach } from '../../dist/audit/index.js';
+
+const MOVES = ['migrate', 'resize', 'confirmResize', 'revertResize', 'live-migration'];
+
+async function audit({ dataDir, kernel }) {
+  const breaches = await auditDatabase(dataDir, undefined, kernel.now);
+  return breaches.map((breach) => `The audit finds ${describeBreach(breach)}`);
+}
+
+const holdersOf = ({ hosts }, id) => hosts.filter(({ guests }) => guests.has(id));
+
+/** Capacity returns only when a guest is gone: its server, its move or its teardown has a claim until then. */
+function* unclaimedGuests(world) {
+  const claims = world.rows(`
+    select hosts.name as host, coalesce(teardowns.server_id, server_migrations.server_id, consumer_id) as id
+    from allocations join hosts using (provider_id)
+    left join teardowns on teardowns.id = consumer_id
+    left join server_migrations on server_migrations.id = consumer_id`);
+  for (const { name, guests } of world.hosts) {
+    for (const [id, { state }] of guests) {
+      if (claims.some((claim) => claim.host === name && claim.id === id)) continue;
+      yield `Guest ${id} is ${state} on ${name}, where nothing has a claim for it.`;
+    }
+  }
+}
+
+/** Only a delete or a shelve may destroy a server's last copy. */
+function* lostDisks(world) {
+  const servers = world.rows(`
+    select id from servers
+    where launched_at is not null and host_id is not null and other_image_id is null
+      and id not in (select server_id from server_actions where action = 'delete')`);
+  for (const { id } of servers) {
+    if (holdersOf(world, id).length === 0) yield `No host has the disks of server ${id}.`;
+  }
+}
+
+/** A move never runs both copies, unless an operator has vouched that a host is dead. */
+function* guestsRunningTwice(world) {
+  if (world.hasForcedDown) return;
+  const moves = world.rows(`
+    select server_id as id, source_name, destination_name,
+      (select action from server_actions where server_id = move.server_id order by number desc limit 1) as action
+    from server_migrations as move
+    where number in (select max(number) from server_migrations group by server_id)`);
+  for (const { id, source_name: source, destination_name: destination, action } of moves) {
+    const running = holdersOf(world, id).filter(({ guests }) => guests.get(id).state === 'running');
+    const ends = running.filter(({ name }) => name === source || name === destination);
+    if (ends.length > 1 && MOVES.includes(action))
+      yield `Guest ${id} runs on ${source} and on ${destination}.`;
+  }
+}
+
+/** What was acknowledged is stored, whenever the control plane died. */
+function* forgottenRequests(world) {
+  const { servers, leases } = world.promises;
+  for (const [table, ids] of Object.entries({ servers, leases })) {
+    const stored = new Set(world.rows(`select id from ${table}`).map(({ id }) => id));
+    for (const id of ids) {
+      if (!stored.has(id)) yield `${id} was accepted, and is not among the ${table}.`;
+    }
+  }
+}
+
+export function refuse(breaches) {
+  if (breaches.length > 0) throw new Error(breaches.join('\n'));
+}
+
+export async function checkInvariants(world) {
+  const checks = [unclaimedGuests, lostDisks, guestsRunningTwice, forgottenRequests];
+  refuse([...(await audit(world)), ...checks.flatMap((check) => [...check(world)])]);
+}

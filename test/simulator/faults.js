@@ -1,0 +1,203 @@
+// What goes wrong. Most faults pass by themselves after a while.
+import { SIMULATED_ACTIONS } from '../../dist/agent/simulated/faults.js';
+import { MACHINE_ACTIONS } from '../../dist/baremetal/simulated/machine.js';
+import { COMPUTE } from './api.js';
+import { MINUTE, NODE_NAMES } from './world.js';
+
+const HEALTHY_NODE = { failing: [], stalling: [], ignoring: [], replies_to_lose: 0, online: true };
+
+/** On both sides of the 15 s after which a connection is given up, and of the minute after which a host is down. */
+const spell = (random) => random.integer(1, random.pick([2000, 30_000, 90_000, 7 * MINUTE]));
+
+function tell({ trace }, name, details) {
+  trace.count(name);
+  trace.tell(`fault: ${name}: ${details}`);
+}
+
+/** Up to some tens of tasks from now, which is within whatever the next step asks for. */
+function crash(world, downtimeMs) {
+  const { controlPlane, random } = world;
+  controlPlane.process.fuse = random.integer(1, random.pick([10, 30, 80]));
+  controlPlane.downtimeMs = downtimeMs;
+  tell(world, 'crash', `in ${controlPlane.process.fuse} tasks, for ${downtimeMs} ms`);
+}
+
+function stop(world) {
+  if (!world.controlPlane.isServing) return false;
+  tell(world, 'clean stop', 'now');
+  world.controlPlane.downtimeMs = 0;
+  world.controlPlane.stop();
+}
+
+function crashAgent(world) {
+  const { process, name } = world.random.pick(world.hosts);
+  process.fuse = world.random.integer(1, 40);
+  tell(world, 'crash of an agent', `${name}, in ${process.fuse} tasks`);
+}
+
+/** `begin` gives a function that ends the fault. A host with work is the likelier victim. */
+function hostFault(name, begin) {
+  return (world) => {
+    const { random, hosts, operator, trace } = world;
+    const busy = world.rows(`
+      select name from hosts where id in (
+        select host_id from servers where task_state is not null
+        union select source_id from server_migrations union select destination_id from server_migrations
+      ) order by name`);
+    const victim = random.pick([...busy, ...busy, ...hosts]).name;
+    const durationMs = spell(random);
+    tell(world, name, `${victim}, for ${durationMs} ms`);
+    const end = begin(
+      hosts.find((host) => host.name === victim),
+      world,
+      durationMs,
+    );
+    operator.after(durationMs, () => {
+      trace.tell(`over: ${name}: ${victim}`);
+      end?.();
+    });
+  };
+}
+
+function staged(field, choose, healthy) {
+  return (host, { random, trace }) => {
+    const value = choose(random);
+    trace.tell(`${host.name} has ${field} ${value}`);
+    host.stage({ [field]: value });
+    return () => host.stage({ [field]: healthy });
+  };
+}
+
+const someActions = (random) => random.sample(SIMULATED_ACTIONS, random.pick([2, 5, 9]));
+
+function cutCable(host) {
+  host.cable.isCut = true;
+  return () => host.reconnect();
+}
+
+function cutPower(host) {
+  host.cutPower();
+  return () => host.reconnect();
+}
+
+function slowCable({ cable }, { random }) {
+  cable.slowestMs = random.pick([20, 200, 1500]);
+  return () => {
+    cable.slowestMs = 2;
+  };
+}
+
+function freeze(host, { kernel }, durationMs) {
+  host.process.frozenUntil = kernel.now + durationMs;
+}
+
+function setForcedDown(world, host, isDown) {
+  const [{ id }] = world.rows('select id from hosts where name = ?', host.name);
+  world.api.send('force down or up', ['PUT', `${COMPUTE}/os-services/${id}`, { forced_down: isDown }]);
+}
+
+function forceDown(host, world) {
+  world.hasForcedDown = true;
+  setForcedDown(world, host, true);
+  return () => setForcedDown(world, host, false);
+}
+
+function shutDownGuest(world) {
+  const host = world.random.pick(world.hosts);
+  const id = world.random.pick([...host.guests.keys()]);
+  if (!id) return false;
+  tell(world, 'shutdown of a guest', `${id} on ${host.name}`);
+  host.shutDownGuest(id);
+}
+
+function meddle(field) {
+  return (world) => {
+    const { random, messageFaults, operator } = world;
+    messageFaults[field] = random.pick([0.05, 0.15, 0.3]);
+    tell(world, `message ${field}`, messageFaults[field]);
+    operator.after(spell(random), () => {
+      messageFaults[field] = 0;
+    });
+  };
+}
+
+const nodePatch = (name, faults) => [
+  'PATCH',
+  `/berth/v1/simulated-nodes/${name}`,
+  { simulated_node: faults },
+];
+
+function failNode(world) {
+  const { random, api } = world;
+  const busy = world.rows('select name from nodes where coalesce(target_power_state, step) is not null');
+  const name = random.pick([...busy, ...busy].map((node) => node.name).concat(NODE_NAMES));
+  const faults = random.pick([
+    { failing: random.sample(MACHINE_ACTIONS, 3) },
+    { stalling: random.sample(MACHINE_ACTIONS, 3) },
+    { ignoring: random.sample(['on', 'off', 'shutdown'], 2) },
+    { replies_to_lose: random.integer(1, 4) },
+    { online: false },
+    { delay_ms: random.pick([100, 5000, 20_000]) },
+    { power: random.pick(['power on', 'power off']) },
+  ]);
+  api.send('fault of a node', nodePatch(name, faults));
+  world.operator.after(spell(random), () => api.send('repair of a node', nodePatch(name, HEALTHY_NODE)));
+}
+
+/** By kind, with their weights. */
+export const FAULTS = {
+  crashes: [
+    [5, (world) => crash(world, world.random.integer(0, 3000))],
+    [1, stop],
+  ],
+  repetitions: [[2, meddle('repetition')]],
+  'slow hosts': [
+    [
+      4,
+      hostFault(
+        'slow host',
+        staged('delayMs', (random) => random.pick([20, 500, 8000]), 0),
+      ),
+    ],
+    [1, hostFault('slow network', slowCable)],
+  ],
+  losses: [[3, meddle('loss')]],
+  outages: [[1, (world) => crash(world, spell(world.random))]],
+  'agent crashes': [[3, crashAgent]],
+  disconnections: [
+    [3, hostFault('cut cable', cutCable)],
+    [2, hostFault('reset connections', (host) => host.cable.reset())],
+    [1, hostFault('frozen host', freeze)],
+    [2, hostFault('power cut', cutPower)],
+    [2, hostFault('forced down', forceDown)],
+  ],
+  'failing hosts': [
+    [4, hostFault('failing host', staged('failing', someActions, []))],
+    [3, hostFault('stalling host', staged('stalling', someActions, []))],
+    [1, shutDownGuest],
+  ],
+  'failing nodes': [[6, failNode]],
+};
+
+/** No request may fail for these alone. */
+export const HARMLESS_FAULTS = ['crashes', 'repetitions', 'slow hosts'];
+
+/** Ends every fault, and waits until the control plane serves and knows it. */
+export async function heal(world) {
+  const { kernel, controlPlane, api, hosts } = world;
+  world.trace.tell('all faults end');
+  Object.assign(world.messageFaults, { loss: 0, repetition: 0 });
+  controlPlane.process.fuse = Number.POSITIVE_INFINITY;
+  for (const host of hosts) {
+    host.heal();
+    host.process.frozenUntil = Math.min(host.process.frozenUntil, kernel.now);
+  }
+  if (!(await kernel.run(10 * MINUTE, () => controlPlane.isServing))) {
+    throw new Error('The control plane does not come back.');
+  }
+  await kernel.run(1000);
+  for (const { id } of world.rows('select id from hosts where forced_down = 1')) {
+    await api.ok('PUT', `${COMPUTE}/os-services/${id}`, { forced_down: false });
+  }
+  for (const name of NODE_NAMES) await api.ok(...nodePatch(name, { ...HEALTHY_NODE, delay_ms: 0 }));
+}

@@ -1,0 +1,44 @@
+// Loses and repeats the messages of the agent protocol, in both directions.
+import { WebSocket } from 'ws';
+import { currentProcess } from './os/kernel.js';
+
+/** These are asked again until they are answered. Any other arrives, or is the last on its connection. */
+const ASKED_AGAIN = new Set(['command', 'query', 'read-console', 'result', 'answer', 'console']);
+const LATEST_REPEAT_MS = 20_000;
+
+const { send } = WebSocket.prototype;
+const worlds = new WeakMap();
+
+function meddle({ weather, trace, messageFaults }, process, socket, text) {
+  const { type } = JSON.parse(text);
+  const deliver = () => send.call(socket, text);
+  const sender = process.name === 'berth' ? 'control plane' : 'agent';
+  if (weather.chance(messageFaults.loss)) {
+    trace.count(`lost message of the ${sender}`);
+    trace.note(`${process.name} loses ${text}`);
+    if (!ASKED_AGAIN.has(type)) socket._socket.fallSilent();
+    return;
+  }
+  trace.note(`${process.name} sends ${text}`);
+  deliver();
+  if (!weather.chance(messageFaults.repetition)) return;
+  trace.count(`repeated message of the ${sender}`);
+  // A command may come again after newer ones. What an agent says keeps its order, as its latest word counts.
+  const delayMs = type === 'command' ? weather.integer(0, LATEST_REPEAT_MS) : 0;
+  trace.note(`${process.name} repeats that in ${delayMs} ms`);
+  if (delayMs === 0) deliver();
+  else process.after(delayMs, deliver);
+}
+
+WebSocket.prototype.send = function (data, ...rest) {
+  const process = currentProcess();
+  // The rest is the bytes of a move or a snapshot.
+  const isMessage = process && typeof data === 'string' && data.startsWith('{');
+  if (isMessage) meddle(worlds.get(process.kernel), process, this, data);
+  else send.call(this, data, ...rest);
+};
+
+/** From now on, `world.messageFaults` gives the chances of `loss` and of `repetition`. */
+export function meddleWithMessages(world) {
+  worlds.set(world.kernel, world);
+}
