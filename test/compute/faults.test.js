@@ -232,3 +232,15 @@ describe('delete', () => {
     expect(await admin.usage()).toEqual({ h2: 0 });
   });
 });
+
+test('the control plane stops without waiting for a slow host, even in an action that cannot be interrupted', async () => {
+  const { admin, restart } = await startCloud({ hosts: 1 });
+  const { id } = await admin.boot();
+  await admin.stage('h1', { delay_ms: 120_000, stalling: ['pause'] });
+  await admin.act(id, { pause: null });
+  await admin.untilStalled('h1', 'pause');
+  await admin.stage('h1', { stalling: [] });
+
+  await restart();
+  expect(await admin.settled(id)).toMatchObject({ status: 'PAUSED' });
+});

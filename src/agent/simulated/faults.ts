@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 
 export const SIMULATED_ACTIONS = [
@@ -29,9 +30,11 @@ export class StagedFaults {
   /** Each of these waits until `stall` leaves it out, or it is interrupted. */
   #stalling: ReadonlySet<SimulatedAction> = new Set();
   readonly #stalled = new Set<{ action: SimulatedAction; release: () => void }>();
+  readonly #hurry = new AbortController();
 
   constructor(delayMs: number) {
     this.delayMs = delayMs;
+    setMaxListeners(0, this.#hurry.signal);
   }
 
   get stalling(): ReadonlySet<SimulatedAction> {
@@ -50,14 +53,25 @@ export class StagedFaults {
     }
   }
 
+  /** Ends every stall and delay for good, as some actions cannot be interrupted and a stop waits for them. */
+  hurry(): void {
+    this.#hurry.abort();
+    this.stall([]);
+  }
+
   protected async act(
     action: SimulatedAction,
     signal: AbortSignal | undefined,
     delayMs = this.delayMs,
   ): Promise<void> {
     if (this.#stalling.has(action)) await this.#untilReleased(action, signal);
-    if (delayMs > 0) await delay(delayMs, undefined, { signal });
+    if (delayMs > 0) await this.#takeTime(delayMs, signal);
     if (this.failing.has(action)) throw new Error(`The simulated host was told to fail every ${action}.`);
+  }
+
+  async #takeTime(delayMs: number, signal: AbortSignal | undefined): Promise<void> {
+    if (signal) return delay(delayMs, undefined, { signal });
+    await delay(delayMs, undefined, { signal: this.#hurry.signal }).catch(() => undefined);
   }
 
   async #untilReleased(action: SimulatedAction, signal: AbortSignal | undefined): Promise<void> {

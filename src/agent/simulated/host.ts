@@ -101,7 +101,7 @@ export class SimulatedHost {
   async stop(): Promise<void> {
     await this.goOffline();
     const stopped = this.#supervisor.stop();
-    this.driver.stall([]);
+    this.driver.hurry();
     await stopped;
   }
 
