@@ -3,6 +3,7 @@ export { type DeviceSelector, findDevices } from './devices/discovery.ts';
 export { type DeviceOptions, withDevices } from './devices/with-devices.ts';
 export { AgentSetupError, type Driver } from './driver.ts';
 export { syncToDisk, unlessMissing } from './files.ts';
+export * as prerequisites from './prerequisites.ts';
 export { openQemuDriver, type QemuOptions } from './qemu/index.ts';
 export { runAgent } from './run.ts';
 export { type Machine, SIMULATED_ACTIONS, SIMULATED_HOST, SimulatedDriver } from './simulated/driver.ts';

@@ -31,6 +31,11 @@ export interface BootNetwork {
   fit(nic: BindingNic): Fit;
 }
 
+export interface Gateway {
+  readonly name: string;
+  readonly isUp: boolean;
+}
+
 export interface NetbootRequest {
   readonly nodeId: string;
   readonly network: BootNetwork;
@@ -87,6 +92,8 @@ export interface NodePorts {
   findBootNetwork(reader: Reader, nameOrId: string): Promise<BootNetwork>;
   /** Why no gateway, up or down, could boot machines on the segment. */
   bootObstacle(reader: Reader, networkId: string, segmentId: string): Promise<string | undefined>;
+  /** The gateways that could. */
+  bootGateways(reader: Reader, networkId: string, segmentId: string): Promise<Gateway[]>;
   /** Does nothing for a node that has its addresses already. Throws a 409 if the subnet has too few. */
   startNetboot(tx: Transaction, request: NetbootRequest): Promise<void>;
   endNetboot(tx: Transaction, nodeId: string): Promise<void>;

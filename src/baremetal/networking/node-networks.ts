@@ -18,7 +18,7 @@ export interface VifRequest {
 }
 
 /** Joins nodes to networks. Whoever passes a transaction and a node holds that node's lock, but for the test of nodes. */
-export interface NodeNetworks {
+export interface NodeNetworks extends Pick<NodePorts, 'findBootNetwork' | 'bootObstacle' | 'bootGateways'> {
   /** Throws a 400 with the reason if no node could ever carry one of the server's networks, as with VXLAN. */
   checkServer(tx: Transaction, serverId: string): Promise<void>;
   /** A test of nodes: why one cannot carry all of the server's ports, as it would follow "3 nodes". */
@@ -65,5 +65,8 @@ export function createNodeNetworks(parts: ConnectionParts, ports: NodePorts): No
     connect: (tx, node, side) => connection.connect(tx, node, side),
     untilConnected: (node, signal) => connection.untilConnected(node, signal),
     isBootAddress: ports.isBootAddress,
+    findBootNetwork: ports.findBootNetwork,
+    bootObstacle: ports.bootObstacle,
+    bootGateways: ports.bootGateways,
   };
 }

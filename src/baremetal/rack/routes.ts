@@ -1,8 +1,19 @@
 import { policy } from '../../identity/index.ts';
-import { ApiError, Reply, type Route, renderPlainError, route } from '../../platform/index.ts';
+import {
+  ApiError,
+  optional,
+  Reply,
+  type Route,
+  renderPlainError,
+  route,
+  strict,
+  Type,
+} from '../../platform/index.ts';
 import type { Baremetal } from '../context.ts';
+import { checkNode, checkSite } from '../doctor/checks.ts';
+import { requireNode } from '../nodes/access.ts';
 import { importRack } from './import.ts';
-import { IMPORT_REQUEST, NODE_IMPORTS_PATH } from './wire.ts';
+import { IMPORT_REQUEST, NODE_IMPORTS_PATH, RACK_CHECKS_PATH } from './wire.ts';
 
 export function rackRoutes(bm: Baremetal): Route[] {
   return [
@@ -20,6 +31,17 @@ export function rackRoutes(bm: Baremetal): Route[] {
           status: refusal.status,
           body: { ...renderPlainError(refusal, request), problems },
         });
+      },
+    }),
+    route({
+      method: 'GET',
+      path: RACK_CHECKS_PATH,
+      access: policy.node.administer,
+      query: strict({ node: optional(Type.String()) }),
+      async handle({ caller, query: { node: name } }) {
+        if (name === undefined) return { checks: await checkSite(bm) };
+        const node = await bm.db.read((reader) => requireNode(reader, caller, policy.node.administer, name));
+        return { checks: await checkNode(bm, node) };
       },
     }),
   ];

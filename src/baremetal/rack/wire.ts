@@ -1,6 +1,7 @@
 import { dictionary, nullable, optional, strict, Type } from '../../platform/index.ts';
 
 export const NODE_IMPORTS_PATH = '/berth/v1/node-imports';
+export const RACK_CHECKS_PATH = '/berth/v1/rack-checks';
 
 const text = optional(Type.String({ minLength: 1 }));
 

@@ -5,6 +5,7 @@ import { swapBindings } from '../bindings/bindings.ts';
 import { decideBinding, type PortToBind } from '../bindings/decide.ts';
 import { type BindingRow, bindingsOf, segmentUses } from '../bindings/store.ts';
 import type { NetworkContext } from '../context.ts';
+import type { Gateway } from '../node-ports.ts';
 import { loadSite, makePort, removePorts, UNATTACHED } from '../ports/lifecycle.ts';
 import { updatePorts } from '../ports/store.ts';
 import { NO_PROJECT } from '../resource/standard.ts';
@@ -71,6 +72,14 @@ export async function gatewayObstacle(
   if (bindings.some(({ failure }) => failure === null)) return undefined;
   const reasons = bindings.map(({ host, failure }) => `${host} ${failure}`).join('; ');
   return `no gateway can answer DHCP on network ${duty.networkId}: ${reasons || 'no agent runs with --gateway'}`;
+}
+
+/** Those that could do the duty. */
+export async function fitGateways(net: NetworkContext, reader: Reader, duty: Duty): Promise<Gateway[]> {
+  const { directory, agents } = net.fleet;
+  const fit = (await candidates(net, reader, duty)).filter(({ failure }) => failure === null);
+  const hosts = fit.flatMap(({ host }) => directory.byName(host) ?? []);
+  return hosts.map((host) => ({ name: host.name, isUp: agents.liveness(host) === 'up' }));
 }
 
 /** As with a router, a silent gateway may still be answering, so it keeps the anchor until it is forced down. */

@@ -3,7 +3,7 @@ import type { NetworkContext } from '../context.ts';
 import type { NodePorts } from '../node-ports.ts';
 import { updatePorts } from '../ports/store.ts';
 import type { Switches } from '../switches/index.ts';
-import { gatewayObstacle, settleAllAnchors } from './anchors.ts';
+import { fitGateways, gatewayObstacle, settleAllAnchors } from './anchors.ts';
 import { endNetboot, findBootNetwork, keepAddress, startNetboot } from './netboot.ts';
 import * as plugging from './plugging.ts';
 import { Readiness } from './readiness.ts';
@@ -46,6 +46,8 @@ export function createNodePorts(
     findBootNetwork,
     bootObstacle: (reader, networkId, segmentId) =>
       gatewayObstacle(net, reader, { networkId, segmentId, boots: true }),
+    bootGateways: (reader, networkId, segmentId) =>
+      fitGateways(net, reader, { networkId, segmentId, boots: true }),
     startNetboot: (tx, request) => startNetboot(net, tx, request),
     endNetboot: (tx, nodeId) => endNetboot(net, tx, nodeId),
     isBootAddress,
