@@ -1,11 +1,20 @@
 // What must hold after every step, whatever has gone wrong. Each check gives a line for each breach.
-import { auditDatabase, describeBreach } from '../../dist/audit/index.js';
+import { CHECKS, describeBreach } from '../../dist/audit/index.js';
 
 const MOVES = ['migrate', 'resize', 'confirmResize', 'revertResize', 'live-migration'];
 
-async function audit({ dataDir, kernel }) {
-  const breaches = await auditDatabase(dataDir, undefined, kernel.now);
-  return breaches.map((breach) => `The audit finds ${describeBreach(breach)}`);
+/** All of `berth audit`, on a connection that stays open. Opening one for each step would double the time of a run. */
+function audit(world) {
+  return world.read(async (reader) => {
+    const lines = [];
+    for (const { name, invariant, probes } of CHECKS) {
+      for (const find of probes) {
+        const findings = await find(reader, world.kernel.now);
+        lines.push(...findings.map((finding) => describeBreach({ invariant, check: name, ...finding })));
+      }
+    }
+    return lines;
+  });
 }
 
 const holdersOf = ({ hosts }, id) => hosts.filter(({ guests }) => guests.has(id));

@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import Sqlite from 'better-sqlite3';
+import { SqliteConnection } from '../../dist/platform/db/sqlite-connection.js';
 import { Random } from '../support/random.js';
 import { Api, COMPUTE } from './api.js';
 import { ControlPlane } from './control-plane.js';
@@ -27,6 +28,7 @@ export class World {
   /** The operator has declared a host dead, which may be untrue. */
   hasForcedDown = false;
   #database;
+  #reader;
   #statements = new Map();
 
   constructor(seed, print) {
@@ -52,6 +54,7 @@ export class World {
   async open() {
     await this.kernel.until('The first start', this.controlPlane.start(), MINUTE);
     this.#database = new Sqlite(path.join(this.dataDir, 'berth.db'), { readonly: true });
+    this.#reader = new SqliteConnection(this.#database);
     for (const host of this.hosts) {
       const body = { join_token: { host: host.name } };
       const { token } = (await this.api.ok('POST', '/berth/v1/join-tokens', body)).join_token;
@@ -65,6 +68,16 @@ export class World {
   rows(sql, ...parameters) {
     if (!this.#statements.has(sql)) this.#statements.set(sql, this.#database.prepare(sql));
     return this.#statements.get(sql).all(parameters);
+  }
+
+  /** The same, for the product's own queries. */
+  async read(body) {
+    this.#reader.control('begin');
+    try {
+      return await body(this.#reader);
+    } finally {
+      this.#reader.control('rollback');
+    }
   }
 
   close() {
