@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
-import { Hook, messageOf, type Platform, UNVERSIONED, validate } from '../platform/index.ts';
+import { Hook, messageOf, NeedsLead, type Platform, UNVERSIONED, validate } from '../platform/index.ts';
 import {
   type AgentMessage,
   type AnswerTo,
@@ -86,6 +86,7 @@ export class Agents {
 
   liveness(host: Host): Liveness {
     if (host.forcedDown) return 'down';
+    if (this.#platform.replica?.leads === false) throw new NeedsLead();
     if (this.#presences.get(host.id)?.link) return 'up';
     return this.#graceLeftMs(host.id) > 0 ? 'away' : 'down';
   }

@@ -105,6 +105,7 @@ export class Hosts {
     await store.deleteJoinTokens(tx, host.name);
     await store.deleteHost(tx, host.id);
     for (const id of [...deviceIds, host.providerId]) await this.#placement.providers.delete(tx, 'berth', id);
+    tx.outdate('hosts');
     tx.afterCommit(() => {
       this.#directory.remove(host);
       this.#changed(host);
@@ -126,6 +127,7 @@ export class Hosts {
 
   #publish(tx: Transaction, row: store.HostRow): Host {
     const host = hostOf(row);
+    tx.outdate('hosts');
     tx.afterCommit(() => {
       this.#directory.put(host);
       this.#changed(host);
