@@ -22,6 +22,7 @@ import { Roles } from './roles/roles.ts';
 import { roleRoutes } from './roles/routes.ts';
 import { Login } from './tokens/login.ts';
 import { tokenRoutes } from './tokens/routes.ts';
+import { LoginThrottle } from './tokens/throttle.ts';
 import { Tokens } from './tokens/tokens.ts';
 import { userRoutes } from './users/routes.ts';
 import { Users } from './users/users.ts';
@@ -29,14 +30,15 @@ import { Users } from './users/users.ts';
 export function identityRoutes(directory: Directory): Route[] {
   const projects = new Projects(directory, 'project');
   const roles = new Roles(directory);
+  const throttle = new LoginThrottle(directory.clock);
   return [
     ...discoveryRoutes,
-    ...tokenRoutes(new Login(directory), new Tokens(directory)),
+    ...tokenRoutes(new Login(directory, throttle), new Tokens(directory)),
     ...credentialRoutes(new Credentials(directory)),
     ...domainRoutes(new Projects(directory, 'domain')),
     ...projectRoutes(projects),
     ...tagRoutes(projects),
-    ...userRoutes(new Users(directory)),
+    ...userRoutes(new Users(directory, throttle)),
     ...groupRoutes(new Groups(directory)),
     ...roleRoutes(roles),
     ...inferenceRoutes(roles),

@@ -20,10 +20,20 @@ export async function hashPassword(password: string): Promise<string> {
   return ['scrypt', COST, salt, key.toString('hex')].join('$');
 }
 
-/** Does the same work when there is no hash, so that the time taken does not tell which users exist. */
-export async function passwordMatches(password: string, hash: string | null | undefined): Promise<boolean> {
+/**
+ * Does the same work when there is no hash, so that the time taken does not tell which users exist. `admit` runs when
+ * the wait for a turn is over, and throws to refuse.
+ */
+export async function passwordMatches(
+  password: string,
+  hash: string | null | undefined,
+  admit?: () => void,
+): Promise<boolean> {
   const [, cost = COST, salt = '', expected] = hash?.split('$') ?? [];
-  const key = await inTurn(() => deriveKey(password, salt, Number(cost)));
+  const key = await inTurn(() => {
+    admit?.();
+    return deriveKey(password, salt, Number(cost));
+  });
   return expected !== undefined && timingSafeEqual(key, Buffer.from(expected, 'hex'));
 }
 

@@ -55,7 +55,11 @@ function required<Section>(section: Section | undefined, method: string): Sectio
   return section;
 }
 
-export function logIn(login: Login, { auth }: Static<typeof loginBody>): Promise<IssuedToken> {
+export function logIn(
+  login: Login,
+  { auth }: Static<typeof loginBody>,
+  address: string,
+): Promise<IssuedToken> {
   const { identity } = auth;
   const scope = requestedScope(auth.scope);
   const [method, ...others] = new Set(identity.methods);
@@ -63,13 +67,13 @@ export function logIn(login: Login, { auth }: Static<typeof loginBody>): Promise
   switch (method) {
     case 'password': {
       const { user } = required(identity.password, method);
-      return login.withPassword(user, user.password, scope);
+      return login.withPassword({ address, account: user, secret: user.password }, scope);
     }
     case 'token':
       return login.withToken(required(identity.token, method).id, scope);
     case 'application_credential': {
       const credential = required(identity.application_credential, method);
-      return login.withCredential(credential, credential.secret, scope);
+      return login.withCredential({ address, account: credential, secret: credential.secret }, scope);
     }
     default:
       throw new ApiError(401, `Berth does not support the authentication method ${method}.`);

@@ -3,11 +3,12 @@ import { ApiError, forbidden, notFound, type Reader, unauthenticated } from '../
 import { credentials } from '../credentials/store.ts';
 import type { Directory } from '../directory.ts';
 import type { Token } from '../schema.ts';
-import { hashToken, newSecret, passwordMatches } from '../secrets.ts';
+import { hashToken, newSecret } from '../secrets.ts';
 import { users } from '../users/store.ts';
 import { findCredential, findDomain, findProject, findUser, type Reference } from './references.ts';
 import { loadSession, type Session, sessionOf } from './session.ts';
 import { deleteExpiredTokens, insertToken } from './store.ts';
+import type { Attempt, LoginThrottle } from './throttle.ts';
 
 const TOKEN_LIFETIME_MS = 3_600_000;
 const SWEEP_INTERVAL_MS = 60_000;
@@ -81,15 +82,17 @@ function draftToken(hash: string, proof: Proof, now: number): Omit<Token, keyof 
 /** Issues tokens. A secret is checked outside the transaction, which then sees that it still stands. */
 export class Login {
   readonly #directory: Directory;
+  readonly #throttle: LoginThrottle;
   #nextSweepAt = 0;
 
-  constructor(directory: Directory) {
+  constructor(directory: Directory, throttle: LoginThrottle) {
+    this.#throttle = throttle;
     this.#directory = directory;
   }
 
-  async withPassword(reference: Reference, password: string, scope: RequestedScope): Promise<IssuedToken> {
-    const user = await this.#directory.read((reader) => findUser(reader, reference));
-    const matches = await passwordMatches(password, user?.password_hash);
+  async withPassword(attempt: Attempt, scope: RequestedScope): Promise<IssuedToken> {
+    const user = await this.#directory.read((reader) => findUser(reader, attempt.account));
+    const matches = await this.#throttle.matches(attempt, user?.password_hash);
     if (!user || !matches) throw unauthenticated();
     return this.#issue(async (reader) => {
       const current = await users.find(reader, user.id);
@@ -98,10 +101,10 @@ export class Login {
     });
   }
 
-  async withCredential(reference: Reference, secret: string, scope: RequestedScope): Promise<IssuedToken> {
+  async withCredential(attempt: Attempt, scope: RequestedScope): Promise<IssuedToken> {
     if (scope) throw new ApiError(401, 'Application credentials cannot request a scope.');
-    const credential = await this.#directory.read((reader) => findCredential(reader, reference));
-    const matches = await passwordMatches(secret, credential?.secret_hash);
+    const credential = await this.#directory.read((reader) => findCredential(reader, attempt.account));
+    const matches = await this.#throttle.matches(attempt, credential?.secret_hash);
     if (!credential || !matches) throw unauthenticated();
     return this.#issue(async (reader) => {
       if (!(await credentials.find(reader, credential.id))) throw unauthenticated();

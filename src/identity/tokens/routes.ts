@@ -1,5 +1,6 @@
 import {
   forbidden,
+  peerOf,
   Reply,
   type RequestContext,
   type Route,
@@ -42,7 +43,10 @@ export function tokenRoutes(login: Login, tokens: Tokens): Route[] {
       query: strict({ nocatalog: queryText }),
       body: loginBody,
       status: 201,
-      handle: async (request) => tokenReply(request, await logIn(login, request.body)),
+      async handle(request) {
+        const { address } = peerOf(request.stream);
+        return tokenReply(request, await logIn(login, request.body, address));
+      },
     }),
     route({
       method: 'GET',

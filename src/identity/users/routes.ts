@@ -1,5 +1,13 @@
 import type { Static } from 'typebox/type';
-import { nullable, optional, type Route, route, Type, unsupportedField } from '../../platform/index.ts';
+import {
+  nullable,
+  optional,
+  peerOf,
+  type Route,
+  route,
+  Type,
+  unsupportedField,
+} from '../../platform/index.ts';
 import { policy } from '../policy.ts';
 import { resourceRoutes } from '../resource-routes.ts';
 import type { User } from '../schema.ts';
@@ -74,8 +82,14 @@ export function userRoutes(users: Users): Route[] {
       path: '/v3/users/:id/password',
       access: policy.user.changePassword,
       body: passwordChange,
-      handle: ({ caller, params, body: { user } }) =>
-        users.changePassword(caller, params.id, user.original_password, user.password),
+      handle: ({ caller, params, stream, body: { user } }) =>
+        users.changePassword(
+          caller,
+          params.id,
+          user.original_password,
+          user.password,
+          peerOf(stream).address,
+        ),
     }),
   ];
 }

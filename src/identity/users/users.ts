@@ -16,8 +16,9 @@ import { policy } from '../policy.ts';
 import { homeDomain } from '../projects/home-domain.ts';
 import { findOfKind } from '../projects/store.ts';
 import type { User } from '../schema.ts';
-import { hashPassword, passwordMatches } from '../secrets.ts';
+import { hashPassword } from '../secrets.ts';
 import { deleteTokensOfUser } from '../tokens/store.ts';
+import type { LoginThrottle } from '../tokens/throttle.ts';
 import { users } from './store.ts';
 
 export interface UserFields {
@@ -43,9 +44,11 @@ async function checkDefaultProject(reader: Reader, { defaultProjectId }: UserFie
 
 export class Users {
   readonly #directory: Directory;
+  readonly #throttle: LoginThrottle;
 
-  constructor(directory: Directory) {
+  constructor(directory: Directory, throttle: LoginThrottle) {
     this.#directory = directory;
+    this.#throttle = throttle;
   }
 
   list(caller: Caller, filter: Filter<User>, projectId: string | undefined): Promise<User[]> {
@@ -100,10 +103,17 @@ export class Users {
     });
   }
 
-  async changePassword(caller: Caller, id: string, original: string, password: string): Promise<void> {
+  async changePassword(
+    caller: Caller,
+    id: string,
+    original: string,
+    password: string,
+    address: string,
+  ): Promise<void> {
     authorize(caller, policy.user.changePassword, { userId: id });
     const checkedHash = (await this.show(caller, id)).password_hash;
-    if (!(await passwordMatches(original, checkedHash))) throw unauthenticated();
+    const attempt = { address, account: { id }, secret: original };
+    if (!(await this.#throttle.matches(attempt, checkedHash))) throw unauthenticated();
     const passwordHash = await hashPassword(password);
     await this.#directory.change(async (tx) => {
       const user = await users.get(tx, id);
