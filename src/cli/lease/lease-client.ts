@@ -1,4 +1,4 @@
-import { canonicalUuid, StartupError } from '../../platform/index.ts';
+import { canonicalUuid, MAX_PAGE_SIZE, StartupError } from '../../platform/index.ts';
 import type { AdminCall } from '../client/berth-client.ts';
 import { expectShape } from '../client/reply-shape.ts';
 import { explainNotServed, unlessMissing } from './refusals.ts';
@@ -36,8 +36,16 @@ export class LeaseClient {
   }
 
   async list(): Promise<Lease[]> {
-    const reply = await this.#call('GET', LEASES).catch(explainNotServed('reservation'));
-    return expectShape(LEASES_REPLY, reply, `GET ${LEASES}`).leases.map(summarise);
+    const leases: Lease[] = [];
+    const query = new URLSearchParams({ limit: String(MAX_PAGE_SIZE) });
+    while (true) {
+      const reply = await this.#call('GET', `${LEASES}?${query}`).catch(explainNotServed('reservation'));
+      const page = expectShape(LEASES_REPLY, reply, `GET ${LEASES}`).leases.map(summarise);
+      leases.push(...page);
+      const last = page[MAX_PAGE_SIZE - 1];
+      if (!last) return leases;
+      query.set('marker', last.id);
+    }
   }
 
   /** Ended leases stay, so they count only if no other has the name: a nightly job can keep its name. */

@@ -2,6 +2,7 @@ import { badRequest, type Microversion, optional, strict, Type, versioned } from
 import type { Context } from '../context.ts';
 import { CODES } from '../errors.ts';
 import { type Group, NO_TERMS, type Query, type Terms } from '../search/query.ts';
+import { tooMuchWork } from '../search/work.ts';
 import { REPEATED } from '../wire.ts';
 import {
   checkNames,
@@ -12,6 +13,7 @@ import {
   splitList,
 } from './conditions.ts';
 
+const MOST_GROUPS = 256;
 const GROUP_KEYS = { resources: '1.25', required: '1.25', member_of: '1.25', in_tree: '1.31' } as const;
 const GROUP_KEY = new RegExp(`^(?:${Object.keys(GROUP_KEYS).join('|')})(.*)$`);
 const LIMIT = optional(Type.Array(Type.String({ pattern: '^[1-9][0-9]*$' })), { since: '1.16' });
@@ -133,11 +135,12 @@ export function parseLimit(parameters: Parameters): number {
 export function parseQuery(context: Context, parameters: Parameters, version: Microversion): Query {
   const rootTraits = parseRootTraits(parameters.root_required);
   const sameSubtrees = (parameters.same_subtree ?? []).map(parseSameSubtree);
-  const suffixes = new Set(Object.keys(parameters).map((key) => GROUP_KEY.exec(key)?.[1]));
-  const groups: Group[] = [];
-  for (const suffix of suffixes) {
-    if (suffix !== undefined) groups.push({ suffix, ...parseConditions(parameters, suffix, version) });
-  }
+  const suffixes = new Set(Object.keys(parameters).flatMap((key) => GROUP_KEY.exec(key)?.[1] ?? []));
+  if (suffixes.size > MOST_GROUPS) throw tooMuchWork(`it has more than ${MOST_GROUPS} request groups`);
+  const groups: Group[] = [...suffixes].map((suffix) => ({
+    suffix,
+    ...parseConditions(parameters, suffix, version),
+  }));
 
   if (version.atLeast('1.36')) checkSubtreeGroups(groups, sameSubtrees);
   else checkAllHaveResources(groups);

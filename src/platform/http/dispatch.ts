@@ -4,6 +4,7 @@ import { ApiError, badRequest, notFound, unauthenticated, unsupported } from '..
 import { type Api, Reply, type Route } from './api.ts';
 import { checkMediaType, checkStorable, readJson, readQuery } from './input.ts';
 import { type Microversion, negotiate, UNVERSIONED, versionHeaders } from './microversion.ts';
+import { peerOf } from './peer.ts';
 import { strict } from './schema.ts';
 import { validate } from './validation.ts';
 
@@ -15,14 +16,6 @@ declare module 'fastify' {
 
 const JSON_TYPES = ['application/json'];
 const NO_QUERY = strict({});
-const HOST_HEADER = /^([\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?$/i;
-
-export function originOf(request: FastifyRequest): string {
-  const host = request.headers.host ?? '';
-  if (HOST_HEADER.test(host)) return `${request.protocol}://${host}`;
-  const { localAddress = '', localPort } = request.socket;
-  return `${request.protocol}://${localAddress.includes(':') ? `[${localAddress}]` : localAddress}:${localPort}`;
-}
 
 function routesForMethod(routes: readonly Route[], method: string): Route[] {
   const exact = routes.filter((route) => route.method === method);
@@ -116,7 +109,7 @@ export function dispatcher(
       validate(route.body, version, body, 'body');
     }
 
-    const origin = originOf(request);
+    const { origin } = peerOf(raw);
     const baseUrl = origin + api.prefix;
     const result = await route.handle({
       requestId: request.id,

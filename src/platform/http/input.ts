@@ -4,6 +4,9 @@ import { ApiError, badRequest, invalidField } from '../errors.ts';
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_DEPTH = 32;
+const MAX_ENTRIES = 10_000;
+/** A client that sends a byte now and then would otherwise keep its place among the requests in flight for ever. */
+const BODY_TIMEOUT_SECONDS = 60;
 const LONE_SURROGATE = /\p{Surrogate}/u;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -16,6 +19,8 @@ export function checkStorable(value: unknown, field: string, depth = 0): void {
     if (!Number.isFinite(value)) throw invalidField(field, 'The number is too large.');
   } else if (typeof value === 'object' && value !== null) {
     if (depth >= MAX_DEPTH) throw invalidField(field, `It is nested more than ${MAX_DEPTH} deep.`);
+    const count = Array.isArray(value) ? value.length : Object.keys(value).length;
+    if (count > MAX_ENTRIES) throw invalidField(field, `It has more than ${MAX_ENTRIES} entries.`);
     for (const [key, child] of Object.entries(value)) {
       if (key === '__proto__') throw invalidField(field, 'The key __proto__ is not allowed.');
       checkStorable(key, field);
@@ -34,20 +39,32 @@ export function checkMediaType(request: IncomingMessage, accepted: readonly stri
   }
 }
 
+function tooLarge(): ApiError {
+  return new ApiError(413, `The request body is larger than ${MAX_BODY_BYTES} bytes.`);
+}
+
+function tooSlow(): ApiError {
+  const message = `The request body did not arrive within ${BODY_TIMEOUT_SECONDS} s.`;
+  return new ApiError(408, message, undefined, { connection: 'close' });
+}
+
 function readBytes(request: IncomingMessage): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
+  let deadline: NodeJS.Timeout | undefined;
+  return new Promise<Buffer>((resolve, reject) => {
     const cutOff = (): void => reject(badRequest('The request body was cut off.'));
     if (request.destroyed) return cutOff();
+    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return reject(tooLarge());
+    if (!request.complete) deadline = setTimeout(() => reject(tooSlow()), BODY_TIMEOUT_SECONDS * 1000);
     const chunks: Buffer[] = [];
     let size = 0;
     request.on('data', (chunk: Buffer) => {
       size += chunk.length;
       if (size <= MAX_BODY_BYTES) chunks.push(chunk);
-      else reject(new ApiError(413, `The request body is larger than ${MAX_BODY_BYTES} bytes.`));
+      else reject(tooLarge());
     });
     request.on('end', () => resolve(Buffer.concat(chunks)));
     request.on('error', cutOff);
-  });
+  }).finally(() => clearTimeout(deadline));
 }
 
 export async function readJson(
@@ -92,7 +109,9 @@ export function readQuery(url: string, schema: TObject): Record<string, string |
     // The parser puts U+FFFD in place of bytes that it cannot decode.
     if (value.includes('\uFFFD') && !/%ef%bf%bd/i.test(url))
       throw invalidField(name, 'It is not valid UTF-8.');
-    values.set(name, [...(values.get(name) ?? []), value]);
+    const earlier = values.get(name);
+    if (earlier) earlier.push(value);
+    else values.set(name, [value]);
   }
   const entries = [...values].map(([name, all]) => [name, wantsList(schema, name) ? all : all.at(-1)]);
   const query = Object.fromEntries(entries);

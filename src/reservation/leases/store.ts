@@ -1,10 +1,13 @@
 import type { Insertable, Selectable } from 'kysely';
-import { groupBy, type Reader, runForKeys, type Transaction } from '../../platform/index.ts';
+import { badRequest, groupBy, type Reader, runForKeys, type Transaction } from '../../platform/index.ts';
 import type { Directory } from '../context.ts';
 import { type LeaseStatus, type LeaseTable, sql } from '../schema.ts';
 import type { Lease } from './lease.ts';
 
 type LeaseRow = Selectable<LeaseTable>;
+
+/** Blazar's lists have no link to a next page, so a longer one is refused and not cut short. */
+const MOST_LISTED = 10_000;
 
 /** What each working copy was when it was read, so that a look which changes nothing writes nothing. */
 const asRead = new WeakMap<Lease, string>();
@@ -74,7 +77,13 @@ export async function listLeases(
       sql(reader).selectFrom('leases').select('number').where('id', '=', marker),
     );
   }
-  return assemble(reader, await (limit === undefined ? query : query.limit(limit)).execute());
+  const rows = await query.limit(Math.min(limit ?? Number.POSITIVE_INFINITY, MOST_LISTED + 1)).execute();
+  if (rows.length > MOST_LISTED) {
+    throw badRequest(
+      `The list has more than ${MOST_LISTED} leases. Filter it, or page with limit and marker.`,
+    );
+  }
+  return assemble(reader, rows);
 }
 
 /** Whose a reservation is. */
