@@ -4,6 +4,7 @@ import { StartupError } from '../platform/index.ts';
 import { agentCommand } from './commands/agent.ts';
 import { auditCommand } from './commands/audit.ts';
 import { deviceCommand } from './commands/device.ts';
+import { doctorCommand } from './commands/doctor.ts';
 import { explainCommand } from './commands/explain.ts';
 import { hostCommand } from './commands/host.ts';
 import { importCommand } from './commands/import.ts';
@@ -41,6 +42,7 @@ export async function main(argv: readonly string[]): Promise<void> {
     explainCommand(),
     operationCommand(),
     auditCommand(),
+    doctorCommand(),
   ]) {
     for (const each of [command, ...command.commands]) each.configureOutput({ outputError });
     program.addCommand(command);
