@@ -16,6 +16,7 @@ import {
   Switchboard,
 } from '../../platform/index.ts';
 import { Metrics } from '../metrics/metrics.ts';
+import { auditRoute } from './audit-route.ts';
 import { prepareDataDir } from './data-dir.ts';
 import type { ModuleSettings } from './modules.ts';
 import { ownApi } from './served.ts';
@@ -78,7 +79,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     throw switchboard.refusal ?? retryLater(503, 'Berth is starting.', 2);
   };
   const authenticate: Authenticator = (headers) => currentTerm().authenticate(headers);
-  const processApi = ownApi([healthRoute(currentTerm), metrics.route(authenticate)]);
+  const processApi = ownApi([healthRoute(currentTerm), metrics.route(authenticate), auditRoute(options)]);
   const http = new HttpServer([processApi], authenticate, log, { ...options, rest: switchboard });
   http.events.on('answered', (request) => metrics.count(request));
   const stop = async (): Promise<void> => {
