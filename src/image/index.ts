@@ -34,7 +34,7 @@ function renderError({ status, message }: ApiError): object {
 }
 
 export function createImages(platform: Platform): Images {
-  const files = new ImageFiles(platform.dataDir);
+  const files = new ImageFiles(platform);
   const uploads = new Uploads(platform, files);
   const catalog = new Catalog(platform, uploads);
   const routes = [

@@ -1,4 +1,14 @@
-import { appendFileSync, closeSync, existsSync, openSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import {
+  appendFileSync,
+  closeSync,
+  existsSync,
+  fstatSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
 import { hasCode } from '../files.ts';
 
 const SLACK_LINES = 10_000;
@@ -19,7 +29,7 @@ export interface Shelf<Value> {
 export class Journal {
   readonly #file: string;
   readonly #shelves = new Map<string, Map<string, unknown>>();
-  #descriptor: number;
+  #descriptor: number | undefined;
   #linesUntilRewrite = 0;
 
   constructor(file: string) {
@@ -36,7 +46,8 @@ export class Journal {
   }
 
   close(): void {
-    closeSync(this.#descriptor);
+    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+    this.#descriptor = undefined;
   }
 
   #entriesOf(shelf: string): Map<string, unknown> {
@@ -51,10 +62,13 @@ export class Journal {
   }
 
   #append(line: Line): void {
+    if (this.#descriptor === undefined) throw new Error('The simulated hardware has been stopped.');
     // The break comes first, so that a line which a full disk cut short does not swallow the next.
     appendFileSync(this.#descriptor, `\n${JSON.stringify(line)}`);
     this.#apply(line);
     if (--this.#linesUntilRewrite > 0) return;
+    // A later lead has put a file of its own there, and this one's lines no longer count.
+    if (statSync(this.#file).ino !== fstatSync(this.#descriptor).ino) return;
     const rewritten = this.#rewrite();
     if (rewritten === undefined) return;
     closeSync(this.#descriptor);

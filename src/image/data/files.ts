@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { chmod, type FileHandle, mkdir, open, readdir, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
-import { codeOf } from '../../platform/index.ts';
+import { codeOf, type Platform, type Replica } from '../../platform/index.ts';
 import { HEAD_BYTES, type Sample, TAIL_BYTES } from '../formats/detect.ts';
 import type { ByteRange } from './range.ts';
 
@@ -41,8 +41,11 @@ async function syncDirectory(directory: string): Promise<void> {
 /** One file for each image, named by its id. Ids must come from the database, never from a request. */
 export class ImageFiles {
   readonly #directory: string;
+  /** Asked before each change: a lead that was paused must leave the next one's files alone. */
+  readonly #replica: Replica | undefined;
 
-  constructor(dataDir: string) {
+  constructor({ dataDir, replica }: Pick<Platform, 'dataDir' | 'replica'>) {
+    this.#replica = replica;
     this.#directory = path.join(dataDir, IMAGES_DIR);
   }
 
@@ -62,6 +65,7 @@ export class ImageFiles {
   async receive(id: string, chunks: AsyncIterable<Buffer>): Promise<Received> {
     const md5 = createHash('md5');
     const sha512 = createHash('sha512');
+    await this.#replica?.confirmLead();
     const file = await open(this.#partialPath(id), 'w+', 0o600);
     try {
       for await (const chunk of chunks) {
@@ -79,6 +83,7 @@ export class ImageFiles {
   }
 
   async publish(id: string): Promise<void> {
+    await this.#replica?.confirmLead();
     await rename(this.#partialPath(id), this.#path(id));
     await syncDirectory(this.#directory);
   }
@@ -95,11 +100,13 @@ export class ImageFiles {
   }
 
   async removePartial(id: string): Promise<void> {
+    await this.#replica?.confirmLead();
     await rm(this.#partialPath(id), { force: true });
   }
 
   async remove(id: string): Promise<void> {
     await this.removePartial(id);
+    await this.#replica?.confirmLead();
     await rm(this.#path(id), { force: true });
   }
 
