@@ -1,22 +1,24 @@
 // Vitest global setup: a private PostgreSQL on a Unix socket, for the length of the run.
-import { execFileSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { promisify } from 'node:util';
 
 const DEBIAN_HOME = '/usr/lib/postgresql';
 
 const SETTINGS = [
   'listen_addresses=',
   'max_connections=300',
-  // Nothing here has to outlast a crash of the server, and no database lives long enough to need a vacuum.
+  // Nothing here has to outlast a power cut, and no database lives long enough to need a vacuum.
   'fsync=off',
-  'synchronous_commit=off',
   'full_page_writes=off',
   'wal_level=minimal',
   'max_wal_senders=0',
   'autovacuum=off',
 ];
+
+const execute = promisify(execFile);
 
 function program(name) {
   if (!existsSync(DEBIAN_HOME)) return name;
@@ -25,26 +27,38 @@ function program(name) {
 }
 
 /** PostgreSQL refuses to run as root. */
-function account() {
+async function account() {
   if (process.getuid() !== 0) return {};
-  const id = (flag) => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));
-  return { uid: id('-u'), gid: id('-g') };
+  const id = async (flag) => Number((await execute('id', [flag, 'nobody'])).stdout);
+  return { uid: await id('-u'), gid: await id('-g') };
 }
 
-export default function setup(project) {
+/** A running server, whose socket is in `dir`. `crash` stops it without a checkpoint. */
+export async function startPostgres(moreSettings = []) {
   const dir = mkdtempSync(path.join(tmpdir(), 'berth-pg-'));
-  const user = account();
+  const user = await account();
   if (user.uid) chownSync(dir, user.uid, user.gid);
-  const run = (name, args) => execFileSync(program(name), args, { ...user, cwd: dir, stdio: 'pipe' });
   const data = path.join(dir, 'data');
+  const run = (name, args) => execute(program(name), ['-D', data, ...args], { ...user, cwd: dir });
+  const settings = `${[...SETTINGS, ...moreSettings].map((setting) => `-c ${setting}`).join(' ')} -k ${dir}`;
+  const start = () => run('pg_ctl', ['start', '-w', '-l', path.join(dir, 'log'), '-o', settings]);
+  const crash = () => run('pg_ctl', ['stop', '-m', 'immediate']);
 
-  run('initdb', ['-D', data, '-U', 'berth', '-A', 'trust', '-E', 'UTF8', '--locale=C.UTF-8', '--no-sync']);
-  const settings = `${SETTINGS.map((setting) => `-c ${setting}`).join(' ')} -k ${dir}`;
-  run('pg_ctl', ['start', '-w', '-D', data, '-l', path.join(dir, 'log'), '-o', settings]);
-  project.provide('postgresSocketDir', dir);
-
-  return () => {
-    run('pg_ctl', ['stop', '-D', data, '-m', 'immediate']);
-    rmSync(dir, { recursive: true, force: true });
+  await run('initdb', ['-U', 'berth', '-A', 'trust', '-E', 'UTF8', '--locale=C.UTF-8', '--no-sync']);
+  await start();
+  return {
+    dir,
+    start,
+    crash,
+    async remove() {
+      if (existsSync(path.join(data, 'postmaster.pid'))) await crash();
+      rmSync(dir, { recursive: true, force: true });
+    },
   };
+}
+
+export default async function setup(project) {
+  const { dir, remove } = await startPostgres(['synchronous_commit=off']);
+  project.provide('postgresSocketDir', dir);
+  return remove;
 }
