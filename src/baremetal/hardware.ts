@@ -1,7 +1,6 @@
 import type { Replica } from '../platform/index.ts';
 import type { Bmc, DriverInfo } from './bmc/bmc.ts';
 import { BMC_DRIVERS } from './bmc/index.ts';
-import { fenced } from './fencing.ts';
 import type { Node } from './nodes/node.ts';
 import type { Secrets } from './nodes/secrets.ts';
 import type { Ramdisk } from './ramdisk/ramdisk.ts';
@@ -31,7 +30,7 @@ export class Hardware {
   bmcOf(node: Node): Bmc {
     if (node.driver === 'simulated') return this.#rack.machineOf(node.id).bmc;
     if (node.driver === 'fake-hardware') return fakeBmc(node);
-    return fenced(BMC_DRIVERS[node.driver].open(this.driverInfoOf(node)), this.#replica);
+    return BMC_DRIVERS[node.driver].open(this.driverInfoOf(node), async () => this.#replica?.confirmLead());
   }
 
   ramdiskOf(node: Node): Ramdisk {

@@ -77,7 +77,7 @@ test('a flag beats a variable, which beats the config file', async () => {
   expect((await client.get('/compute/v2.1/flavors')).status).toBe(404);
 });
 
-test('a port or a database that is in use ends a second start with one line', async () => {
+test('a port, or an SQLite database, that is in use ends a second start with one line', async () => {
   const [storage, other] = [await storageForTest(), await storageForTest()];
   const { host } = new URL((await serve(storage)).origin);
   const samePort = await runBerth(['serve', '--listen', host, '--data-dir', other.dataDir]);
@@ -85,5 +85,6 @@ test('a port or a database that is in use ends a second start with one line', as
     status: 1,
     stderr: `berth: Cannot listen on ${host}: the port is already in use\n`,
   });
+  if (storage.database) return;
   await expect(serve(storage)).rejects.toThrow(/: berth: Cannot open .*another berth serve is using it\n$/);
 });

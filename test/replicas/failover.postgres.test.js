@@ -63,55 +63,66 @@ async function expectWhole(admin, storage, replies) {
 
 const statusesOf = (replies) => [...new Set(replies.map(({ status }) => status))].sort();
 
-test('a burst at three replicas survives kill -9 of the lead, and the next stops without a refusal', SLOW, async () => {
-  const storage = await storageForTest();
-  const first = await serve(storage, FLEET);
-  const others = [await startReplica(storage, IN_PROCESS_FLEET), await startReplica(storage, IN_PROCESS_FLEET)];
-  const admins = await adminsAt([first, ...others]);
-  const burst = startBurst(admins);
-  await burst.acceptsMore();
-  await first.kill();
-  await burst.acceptsMore();
-  const replies = await burst.stop();
-  expect([0, 202, 503]).toEqual(expect.arrayContaining(statusesOf(replies)));
-  await expectWhole(admins[1], storage, replies);
+test(
+  'a burst at three replicas survives kill -9 of the lead, and the next stops without a refusal',
+  SLOW,
+  async () => {
+    const storage = await storageForTest();
+    const first = await serve(storage, FLEET);
+    const others = [
+      await startReplica(storage, IN_PROCESS_FLEET),
+      await startReplica(storage, IN_PROCESS_FLEET),
+    ];
+    const admins = await adminsAt([first, ...others]);
+    const burst = startBurst(admins);
+    await burst.acceptsMore();
+    await first.kill();
+    await burst.acceptsMore();
+    const replies = await burst.stop();
+    expect([0, 202, 503]).toEqual(expect.arrayContaining(statusesOf(replies)));
+    await expectWhole(admins[1], storage, replies);
 
-  const [lead, follower] = (await leads(admins[1])) ? [0, 1] : [1, 0];
-  const survivor = admins[1 + follower];
-  const second = startBurst([survivor]);
-  await second.acceptsMore();
-  await others[lead].stop();
-  await second.acceptsMore();
-  expect(statusesOf(await second.stop())).toEqual([202]);
-  await expectWhole(survivor, storage, second.replies);
-});
+    const [lead, follower] = (await leads(admins[1])) ? [0, 1] : [1, 0];
+    const survivor = admins[1 + follower];
+    const second = startBurst([survivor]);
+    await second.acceptsMore();
+    await others[lead].stop();
+    await second.acceptsMore();
+    expect(statusesOf(await second.stop())).toEqual([202]);
+    await expectWhole(survivor, storage, second.replies);
+  },
+);
 
-test('a burst at three replicas survives a crash of PostgreSQL, with 503 while it is away', SLOW, async () => {
-  const postgres = await startPostgres();
-  onTestFinished(postgres.remove);
-  const { dataDir } = await storageForTest();
-  const storage = { dataDir, database: `postgres://berth@localhost/postgres?host=${postgres.dir}` };
-  const replicas = await Promise.all([1, 2, 3].map(() => startReplica(storage, IN_PROCESS_FLEET)));
-  const admins = await adminsAt(replicas);
-  const burst = startBurst(admins);
-  await burst.acceptsMore();
+test(
+  'a burst at three replicas survives a crash of PostgreSQL, with 503 while it is away',
+  SLOW,
+  async () => {
+    const postgres = await startPostgres();
+    onTestFinished(postgres.remove);
+    const { dataDir } = await storageForTest();
+    const storage = { dataDir, database: `postgres://berth@localhost/postgres?host=${postgres.dir}` };
+    const replicas = await Promise.all([1, 2, 3].map(() => startReplica(storage, IN_PROCESS_FLEET)));
+    const admins = await adminsAt(replicas);
+    const burst = startBurst(admins);
+    await burst.acceptsMore();
 
-  await postgres.crash();
-  for (const [n, admin] of admins.entries()) {
-    const { status, headers, body } = await admin.compute.get('/servers');
-    expect({ status, body }).toEqual({
-      status: 503,
-      body: { serviceUnavailable: { code: 503, message: 'The database is not available.' } },
-    });
-    expect(headers.get('retry-after')).toBe('2');
-    expect(await healthOf(replicas[n])).toBe(503);
-  }
-  await postgres.start();
-  await untilHealthy(replicas);
-  await burst.acceptsMore();
-  expect(statusesOf(await burst.stop())).toEqual([202, 503]);
-  await expectWhole(admins[0], storage, burst.replies);
-});
+    await postgres.crash();
+    for (const [n, admin] of admins.entries()) {
+      const { status, headers, body } = await admin.compute.get('/servers');
+      expect({ status, body }).toEqual({
+        status: 503,
+        body: { serviceUnavailable: { code: 503, message: 'The database is not available.' } },
+      });
+      expect(headers.get('retry-after')).toBe('2');
+      expect(await healthOf(replicas[n])).toBe(503);
+    }
+    await postgres.start();
+    await untilHealthy(replicas);
+    await burst.acceptsMore();
+    expect(statusesOf(await burst.stop())).toEqual([202, 503]);
+    await expectWhole(admins[0], storage, burst.replies);
+  },
+);
 
 test('a lead that is paused in a transaction is deposed, and on waking only follows', SLOW, async () => {
   const storage = await storageForTest();
@@ -124,7 +135,8 @@ test('a lead that is paused in a transaction is deposed, and on waking only foll
   // Its boots get as far as this table, with their locks, and go on only once it is paused.
   const [blocker, watcher] = [await connectTo(storage.database), await connectTo(storage.database)];
   await blocker.query('begin; lock table operations');
-  const waiting = "select from pg_stat_activity where datname = current_database() and wait_event = 'relation'";
+  const waiting =
+    "select from pg_stat_activity where datname = current_database() and wait_event = 'relation'";
   await eventually(async () => (await watcher.query(waiting)).rowCount).toBeGreaterThan(0);
   void paused.kill('SIGSTOP');
   await blocker.query('rollback');
@@ -151,7 +163,10 @@ test('the next lead takes over agents and lease events', SLOW, async () => {
   const servers = [await admin.boot({ host: 'direct' }), await admin.boot({ host: 'relayed' })];
   const desk = admin.root.with({}, '/reservation/v1');
   await desk.ok('POST', '/os-hosts', { name: 'n1' });
-  const dates = { start_date: blazarDate(Date.now() + HOUR / 4), end_date: blazarDate(Date.now() + 3 * HOUR) };
+  const dates = {
+    start_date: blazarDate(Date.now() + HOUR / 4),
+    end_date: blazarDate(Date.now() + 3 * HOUR),
+  };
   const { lease } = await desk.ok('POST', '/leases', { name: 'soon', ...dates, reservations: [machines()] });
 
   await replicas[0].stop();
@@ -170,7 +185,10 @@ test('a commit whose answer is lost shows in memory too, and its work is done', 
       isMarked ||= fatalText !== undefined && chunk.includes(fatalText);
       if (!isMarked || !chunk.includes('commit')) return;
       fatalText = undefined;
-      upstream.unpipe(client).once('data', () => client.destroy()).resume();
+      upstream
+        .unpipe(client)
+        .once('data', () => client.destroy())
+        .resume();
     });
   });
   const replica = await startReplica({ ...storage, database }, IN_PROCESS_FLEET);
@@ -184,7 +202,9 @@ test('a commit whose answer is lost shows in memory too, and its work is done', 
 
   const { id } = (await admin.compute.ok('POST', '/os-aggregates', { aggregate })).aggregate;
   fatalText = 'insert into "aggregate_hosts"';
-  expect((await admin.compute.post(`/os-aggregates/${id}/action`, { add_host: { host: 'h2' } })).status).toBe(503);
+  expect((await admin.compute.post(`/os-aggregates/${id}/action`, { add_host: { host: 'h2' } })).status).toBe(
+    503,
+  );
   expect((await admin.boot({ availability_zone: 'east' }))['OS-EXT-SRV-ATTR:host']).toBe('h2');
 });
 

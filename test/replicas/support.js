@@ -103,7 +103,8 @@ export async function startProxy(targets, watch = () => undefined) {
 
 /** A load balancer that prefers the replicas in the order given. */
 export async function startBalancer(replicas) {
-  const targets = () => replicas.map(({ origin }) => ({ host: '127.0.0.1', port: Number(new URL(origin).port) }));
+  const targets = () =>
+    replicas.map(({ origin }) => ({ host: '127.0.0.1', port: Number(new URL(origin).port) }));
   return `http://127.0.0.1:${await startProxy(targets)}`;
 }
 
@@ -124,7 +125,14 @@ export async function startAgent(admin, server, name) {
   rmSync(path.join(stateDir, 'agent.lock'), { force: true });
   await new Promise((onWelcome, reject) => {
     const log = pino({ level: 'silent' });
-    const options = { server, joinToken: join_token.token, stateDir, openDriver: async () => driver, log, onWelcome };
+    const options = {
+      server,
+      joinToken: join_token.token,
+      stateDir,
+      openDriver: async () => driver,
+      log,
+      onWelcome,
+    };
     const ended = runAgent(options, stopping.signal).catch(reject);
     onTestFinished(() => {
       stopping.abort();

@@ -1,5 +1,8 @@
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import https from 'node:https';
 import path from 'node:path';
+import { json } from 'node:stream/consumers';
 import { loopbackCertificate } from '../cli/certificate.js';
 
 /** A new self-signed certificate for 127.0.0.1 in the directory, and the flags that serve with it. */
@@ -9,4 +12,10 @@ export function writeCertificate(dir, name = 'server') {
   writeFileSync(certFile, cert);
   writeFileSync(keyFile, key);
   return { cert, key, certFile, keyFile, flags: ['--tls-cert', certFile, '--tls-key', keyFile] };
+}
+
+/** On a new connection, which trusts that certificate alone. The body is JSON. */
+export async function getOverTls(url, ca, headers = {}) {
+  const [response] = await once(https.get(url, { ca, headers, agent: false }), 'response');
+  return { status: response.statusCode, body: await json(response) };
 }

@@ -41,6 +41,9 @@ export type DriverInfo = Readonly<Record<string, unknown>>;
 export interface BmcDriver {
   /** The keys of `driver_info` that it reads, each with its description. */
   readonly properties: Readonly<Record<string, string>>;
-  /** Calls no BMC. Throws a 400 that names what is missing or wrong. */
-  open(info: DriverInfo): Bmc;
+  /**
+   * Calls no BMC. Throws a 400 that names what is missing or wrong. `beforeChange` is awaited as late as can be
+   * before each command that changes the machine, and stops it by throwing.
+   */
+  open(info: DriverInfo, beforeChange?: () => Promise<void>): Bmc;
 }

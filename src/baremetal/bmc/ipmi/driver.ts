@@ -31,19 +31,22 @@ async function switchPower(
 
 export const ipmi: BmcDriver = {
   properties: IPMI_PROPERTIES,
-  open(info): Bmc {
+  open(info, beforeChange): Bmc {
     const settings = readIpmiSettings(info);
     const { name } = settings;
+    const change = (signal: AbortSignal, command: (turn: AbortSignal) => Promise<unknown>): Promise<void> =>
+      inTurn(name, signal, async (turn) => {
+        await beforeChange?.();
+        await command(turn);
+      });
     const bmc: Bmc = {
       bootDevices: BOOT_DEVICES,
       readPower: (signal) => inTurn(name, signal, (turn) => readPower(settings, turn)),
-      switchPower: (command, signal) => inTurn(name, signal, (turn) => switchPower(settings, command, turn)),
+      switchPower: (command, signal) => change(signal, (turn) => switchPower(settings, command, turn)),
       readBootDevice: (signal) => inTurn(name, signal, (turn) => readBootChoice(settings, turn)),
       setBootDevice: (choice, mode, signal) =>
-        inTurn(name, signal, (turn) => writeBootChoice(settings, choice, mode, turn)),
-      async injectNmi(signal) {
-        await inTurn(name, signal, (turn) => ipmitool(settings, ['chassis', 'power', 'diag'], turn));
-      },
+        change(signal, (turn) => writeBootChoice(settings, choice, mode, turn)),
+      injectNmi: (signal) => change(signal, (turn) => ipmitool(settings, ['chassis', 'power', 'diag'], turn)),
     };
     if (settings.version === '1.5') return bmc;
     return {

@@ -27,19 +27,23 @@ function withSystem<Result>(
 
 export const redfish: BmcDriver = {
   properties: REDFISH_PROPERTIES,
-  open(info): Bmc {
+  open(info, beforeChange): Bmc {
     const settings = readRedfishSettings(info);
     // Redfish carries no console itself, but most of its BMCs speak IPMI too.
     const hasIpmi = Object.keys(info).some((key) => key.startsWith('ipmi_'));
     const openConsole = hasIpmi ? ipmi.open(info).openConsole : undefined;
+    const change = (signal: AbortSignal, command: (system: System) => Promise<void>): Promise<void> =>
+      withSystem(settings, signal, async (system) => {
+        await beforeChange?.();
+        await command(system);
+      });
     return {
       bootDevices: BOOT_DEVICES,
       readPower: (signal) => withSystem(settings, signal, powerOf),
-      switchPower: (command, signal) => withSystem(settings, signal, (system) => reset(system, command)),
+      switchPower: (command, signal) => change(signal, (system) => reset(system, command)),
       readBootDevice: (signal) => withSystem(settings, signal, bootChoiceOf),
-      setBootDevice: (choice, mode, signal) =>
-        withSystem(settings, signal, (system) => overrideBoot(system, choice, mode)),
-      injectNmi: (signal) => withSystem(settings, signal, (system) => reset(system, 'nmi')),
+      setBootDevice: (choice, mode, signal) => change(signal, (system) => overrideBoot(system, choice, mode)),
+      injectNmi: (signal) => change(signal, (system) => reset(system, 'nmi')),
       ...(openConsole && { openConsole }),
     };
   },
