@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { StartupError } from '../platform/index.ts';
 import { agentCommand } from './commands/agent.ts';
 import { auditCommand } from './commands/audit.ts';
+import { changeCommand } from './commands/change.ts';
 import { deviceCommand } from './commands/device.ts';
 import { doctorCommand } from './commands/doctor.ts';
 import { explainCommand } from './commands/explain.ts';
@@ -43,6 +44,7 @@ export async function main(argv: readonly string[]): Promise<void> {
     operationCommand(),
     auditCommand(),
     doctorCommand(),
+    changeCommand(),
   ]) {
     for (const each of [command, ...command.commands]) each.configureOutput({ outputError });
     program.addCommand(command);

@@ -1,10 +1,15 @@
-import { type Logger, pino, stdTimeFunctions } from 'pino';
+import { guardedLog, type Logger } from '../platform/index.ts';
 import { logDestination } from './log-file.ts';
 
 /** JSON lines on stderr, so that stdout carries only what a command has to say. */
 export function openLog(level = 'info'): Logger {
-  const formatters = { level: (label: string): object => ({ level: label }) };
-  return pino({ level, base: null, timestamp: stdTimeFunctions.isoTime, formatters }, logDestination(2));
+  const log = guardedLog(level, logDestination(2));
+  // Node.js would print all that hangs on the error, past the guard against secrets.
+  process.once('uncaughtException', (err) => {
+    log.fatal({ err }, 'Stopping on an unexpected error');
+    process.exit(1);
+  });
+  return log;
 }
 
 /** Aborts on SIGINT or SIGTERM. The same signal a second time ends the process at once. */

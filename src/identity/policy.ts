@@ -36,6 +36,7 @@ export const policy = defineRules({
   joinToken: { create: ADMIN },
   simulation: { read: ADMIN, write: ADMIN },
   operation: { read: ADMIN },
+  change: { read: ADMIN },
   metrics: { read: ADMIN },
   service: { read: ADMIN, write: ADMIN },
   hypervisor: { read: ADMIN },

@@ -1,5 +1,12 @@
 import { randomBytes } from 'node:crypto';
-import { type Leading, Operations, type Platform, Router } from '../../platform/index.ts';
+import {
+  type Leading,
+  Operations,
+  type Platform,
+  Router,
+  recordingChanges,
+  withChangeLog,
+} from '../../platform/index.ts';
 import { moveLoginFiles, writeLoginFiles } from './data-dir.ts';
 import { type Modules, openModules } from './modules.ts';
 import { addSamples } from './samples.ts';
@@ -52,12 +59,14 @@ function advertisedAddress(role: Leading, { options, port }: Premises): { host: 
 export async function startLeading(role: Leading, premises: Premises, cleanUps: CleanUps): Promise<Term> {
   const { options, switchboard, metrics } = premises;
   const { dataDir, log, clock } = options;
-  const { db, replica } = role;
+  const { replica } = role;
+  const db = recordingChanges(role.db);
   const platform: Platform = { db, clock, log, dataDir, replica, operations: new Operations(db, clock, log) };
   const modules = await openModules(platform, options);
   const { authenticate, fleet, placement } = modules;
   const { routes, sockets } = servedAdditions(modules, options);
-  const apis = [...servedCatalog(options).flatMap(({ type }) => modules.apisOf[type]), ownApi(routes)];
+  const served = [...servedCatalog(options).flatMap(({ type }) => modules.apisOf[type]), ownApi(routes)];
+  const apis = served.map((api) => withChangeLog(platform, api));
   const router = new Router(apis, authenticate, log, { sockets, keystoneUrl: keystoneUrlOf(options) });
   await router.ready();
 

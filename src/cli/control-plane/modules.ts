@@ -17,6 +17,7 @@ import {
   type Identity,
   identityMigrations,
   keystoneAuthenticator,
+  policy,
 } from '../../identity/index.ts';
 import { createImages, type Images, imageMigrations } from '../../image/index.ts';
 import { createNetwork, type Network, type NetworkSettings, networkMigrations } from '../../network/index.ts';
@@ -24,6 +25,8 @@ import { openPlacement, type Placement, placementMigrations } from '../../placem
 import {
   type Api,
   type Authenticator,
+  changeMigrations,
+  changeRoutes,
   migrate,
   type Platform,
   platformMigrations,
@@ -45,6 +48,7 @@ import { simulationRoutes } from './simulation-routes.ts';
 
 export const MIGRATIONS = [
   platformMigrations,
+  changeMigrations,
   identityMigrations,
   placementMigrations,
   fleetMigrations,
@@ -168,7 +172,7 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
     reservation,
     simulation,
     apisOf: { ...lower.apisOf, reservation: [reservation.api] },
-    routes: [operationListRoute(platform)],
+    routes: [operationListRoute(platform), ...changeRoutes(platform.db, policy.change.read)],
     additions: {
       agents: fleet,
       compute: { routes: [...compute.routes, ...simulationRoutes(simulation)], sockets: compute.sockets },

@@ -74,6 +74,8 @@ interface RouteShape<Path, Body, Query, RouteAccess> extends Span {
   readonly upload?: string;
   /** Values are strings, or lists of them where the schema says so. With none, any query is refused. */
   readonly query?: Query;
+  /** Whether it goes in the log of changes. By default, all do that are neither reads nor public. */
+  readonly logged?: boolean;
   /** The default is 200 with a body and 204 without. */
   readonly status?: number;
 }
