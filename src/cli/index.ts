@@ -14,6 +14,7 @@ import { leaseCommand } from './commands/lease.ts';
 import { nodeCommand } from './commands/node.ts';
 import { operationCommand } from './commands/operation.ts';
 import { serveCommand } from './commands/serve.ts';
+import { backupCommand, dbCommand, restoreCommand } from './commands/stored-data.ts';
 import { printable } from './text.ts';
 
 /** A fault that the user can mend, as opposed to a fault in Berth, whose stack is worth showing. */
@@ -40,6 +41,9 @@ export async function main(argv: readonly string[]): Promise<void> {
     nodeCommand(),
     leaseCommand(),
     importCommand(),
+    backupCommand(),
+    restoreCommand(),
+    dbCommand(),
     explainCommand(),
     operationCommand(),
     auditCommand(),

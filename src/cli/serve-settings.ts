@@ -11,6 +11,7 @@ import { LONGEST_DELAY_MS, type Simulate } from './control-plane/simulation.ts';
 import { EXPOSURE_SETTINGS, parseAddress } from './exposure-settings.ts';
 import { NETWORK_SETTINGS } from './network-settings.ts';
 import { RESERVATION_SETTINGS } from './reservation-settings.ts';
+import { RETENTION_SETTINGS } from './retention-settings.ts';
 import {
   commaList,
   httpUrl,
@@ -111,6 +112,7 @@ export const SERVE_SETTINGS = {
   ...NETWORK_SETTINGS,
   ...BAREMETAL_SETTINGS,
   ...RESERVATION_SETTINGS,
+  ...RETENTION_SETTINGS,
   demo: {
     help: 'add three simulated hosts, and a flavor, image and network named demo',
     parse: onOrOff,

@@ -9,6 +9,7 @@ import { exposureOptions, readCertificate } from '../exposure-settings.ts';
 import { networkSettings } from '../network-settings.ts';
 import { openLog, stopSignal } from '../process.ts';
 import { reservationSettings } from '../reservation-settings.ts';
+import { retentionOf } from '../retention-settings.ts';
 import { controlPlaneOptions, SERVE_SETTINGS } from '../serve-settings.ts';
 import { addSettings, readSettings, type Settings } from '../settings.ts';
 
@@ -53,6 +54,7 @@ async function serve(command: Command): Promise<void> {
     compute: computeSettings(settings),
     baremetal: baremetalSettings(settings),
     reservation: reservationSettings(settings),
+    retention: retentionOf(settings),
     log,
     clock: systemClock,
   });

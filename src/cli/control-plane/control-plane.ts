@@ -9,6 +9,7 @@ import {
   type Clock,
   type HttpOptions,
   HttpServer,
+  type Retention,
   type Route,
   retryLater,
   route,
@@ -16,6 +17,7 @@ import {
   Switchboard,
 } from '../../platform/index.ts';
 import { Metrics } from '../metrics/metrics.ts';
+import { checkUsable } from '../stored-data/place.ts';
 import { auditRoute } from './audit-route.ts';
 import { prepareDataDir } from './data-dir.ts';
 import type { ModuleSettings } from './modules.ts';
@@ -34,6 +36,7 @@ export interface ControlPlaneOptions extends ModuleSettings, Storage, Omit<HttpO
   readonly demo: boolean;
   /** Used on the first start only. Without it, the password is random. */
   readonly adminPassword: string | undefined;
+  readonly retention?: Retention;
   readonly clock: Clock;
 }
 
@@ -69,6 +72,7 @@ function healthRoute(currentTerm: () => Term): Route {
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
   const { dataDir, log, clock, provisioningListen } = options;
   prepareDataDir(dataDir);
+  await checkUsable(options);
   const switchboard = new Switchboard();
   const metrics = new Metrics({ dataDir, clock, log });
   let succession: Succession | undefined;

@@ -3,12 +3,14 @@ import {
   type Leading,
   Operations,
   type Platform,
+  Pruner,
   Router,
   recordingChanges,
   withChangeLog,
 } from '../../platform/index.ts';
 import { moveLoginFiles, writeLoginFiles } from './data-dir.ts';
 import { type Modules, openModules } from './modules.ts';
+import { OLD_RECORDS } from './old-records.ts';
 import { addSamples } from './samples.ts';
 import { keystoneUrlOf, ownApi, servedAdditions, servedCatalog, servesHardware, setupOf } from './served.ts';
 import type { CleanUps, Premises, Term } from './term.ts';
@@ -75,6 +77,9 @@ export async function startLeading(role: Leading, premises: Premises, cleanUps: 
   await modules.images.start();
   if (servesHardware(options)) await startHardware(modules, platform, premises, cleanUps);
   cleanUps.add(metrics.attach({ db, clock, fleet, placement }));
+  const pruner = new Pruner(platform, OLD_RECORDS, options.retention);
+  cleanUps.add(() => pruner.stop());
+  pruner.start();
 
   const secret = randomBytes(32).toString('hex');
   const record = { ...advertisedAddress(role, premises), secret, setup: setupOf(options) };
