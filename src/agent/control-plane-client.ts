@@ -2,6 +2,7 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { Duplex } from 'node:stream';
 import { json } from 'node:stream/consumers';
+import { setTimeout as delay } from 'node:timers/promises';
 import { WebSocket } from 'ws';
 import {
   AGENT_PATHS,
@@ -19,6 +20,7 @@ import { reasonOf } from './supervisor.ts';
 
 const HANDSHAKE_TIMEOUT_MS = 5000;
 const SILENCE_TIMEOUT_MS = 60_000;
+const PIPE_RETRY_MS = 250;
 
 const CREDENTIAL_REFUSED = 'The control plane refused this host. Join again with a new --join token.';
 
@@ -83,7 +85,16 @@ export class ControlPlaneClient {
   }
 
   /** The handshake ends when the other end has come, which may take as long as the signal allows. */
-  dialPipe(id: PipeId, channel: string, signal: AbortSignal): Promise<Duplex> {
+  async dialPipe(id: PipeId, channel: string, signal: AbortSignal): Promise<Duplex> {
+    while (true) {
+      const stream = await this.#tryPipe(id, channel, signal);
+      if (stream) return stream;
+      await delay(PIPE_RETRY_MS, undefined, { signal });
+    }
+  }
+
+  /** Gives nothing if the control plane is stopping or changing its lead, which must fail no move or snapshot. */
+  #tryPipe(id: PipeId, channel: string, signal: AbortSignal): Promise<Duplex | undefined> {
     return new Promise((resolve, reject) => {
       const query = new URLSearchParams({ id, channel });
       const socket = new WebSocket(`${this.#server.replace(/^http/, 'ws')}${AGENT_PATHS.pipe}?${query}`, {
@@ -98,6 +109,12 @@ export class ControlPlaneClient {
       socket.on('open', () => {
         signal.removeEventListener('abort', giveUp);
         resolve(socketStream(socket));
+      });
+      socket.on('unexpected-response', (_request, { statusCode = 500 }) => {
+        signal.removeEventListener('abort', giveUp);
+        if (statusCode >= 500) resolve(undefined);
+        else reject(new Error(`Cannot open a transfer: It was refused with status ${statusCode}.`));
+        socket.terminate();
       });
       socket.on('error', (error) => reject(new Error(`Cannot open a transfer: ${explained(error).message}`)));
     });
