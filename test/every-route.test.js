@@ -271,6 +271,7 @@ async function furnish(admin) {
     'os-quota-class-sets': 'default',
     'os-services': (await admin.serviceOf('h1')).id,
     'os-hypervisors': provider.uuid,
+    hosts: 'h1',
     'simulated-hosts': 'h1',
     'simulated-nodes': 'n1',
     guests: server.id,

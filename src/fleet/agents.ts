@@ -18,7 +18,7 @@ import {
 import type { Host, HostDirectory } from './directory.ts';
 import type { Hosts } from './hosts.ts';
 import { type Answer, Link, type Question } from './link.ts';
-import { noteGuest, notePorts, storable } from './reports.ts';
+import { excessIn, noteGuest, notePorts, storable } from './reports.ts';
 
 /** How long work waits for a host to come back, as after a restart of its agent or of the control plane. */
 export const RECONNECT_GRACE_MS = 60_000;
@@ -60,6 +60,12 @@ interface Presence {
   lastSeenAt: number;
   guests: Map<string, Power>;
   ports: Map<string, PortReport>;
+}
+
+function closeIfExcessive(link: Link, { guests, ports }: Pick<Presence, 'guests' | 'ports'>): boolean {
+  const excess = excessIn(guests, ports);
+  if (excess !== undefined) link.close(excess);
+  return excess !== undefined;
 }
 
 /** The agents' connections. All of this lives in memory: a heartbeat or a reconnection writes no row. */
@@ -274,11 +280,12 @@ export class Agents {
     else if (presence?.link !== link) link.close('It spoke before saying hello.');
     else if (message.type === 'wiring') {
       notePorts(presence.ports, message.ports);
+      if (closeIfExcessive(link, presence)) return;
       const portIds = message.ports.map((port) => port.portId);
       this.events.emit('wiring', portIds);
-    } else if ('guest' in message) {
+    } else if (message.type === 'report' || message.type === 'result') {
       noteGuest(presence.guests, message.guest);
-      if (awaited) return;
+      if (closeIfExcessive(link, presence) || awaited) return;
       const report = { host, guestIds: [message.guest.guestId] };
       this.#store(link, () => this.#platform.db.write((tx) => this.reported.run(tx, report)));
     }
@@ -289,13 +296,14 @@ export class Agents {
       link.close('The agent is too new for this control plane. Upgrade the control plane first.');
       return;
     }
-    const older = this.#presences.get(host.id)?.link;
-    older?.close('A newer connection took its place.');
-    if (older) this.events.emit('disconnected', host);
     const guests = new Map<string, Power>();
     for (const guest of hello.guests) noteGuest(guests, guest);
     const ports = new Map<string, PortReport>();
     notePorts(ports, hello.ports ?? []);
+    if (closeIfExcessive(link, { guests, ports })) return;
+    const older = this.#presences.get(host.id)?.link;
+    older?.close('A newer connection took its place.');
+    if (older) this.events.emit('disconnected', host);
     this.#presences.set(host.id, { link, lastSeenAt: this.#platform.clock.now(), guests, ports });
 
     this.#changes.emit(host.id);

@@ -74,6 +74,10 @@ export class Hosts {
     return this.#publish(tx, row);
   }
 
+  async replaceSecret(tx: Transaction, host: Host, secretHash: string): Promise<void> {
+    await this.#update(tx, await this.#lock(tx, host), { secret_hash: secretHash });
+  }
+
   async recordReport(tx: Transaction, host: Host, report: HostReport, address: string): Promise<void> {
     const current = await this.#lock(tx, host);
     await this.devices.sync(tx, { ...current, report });

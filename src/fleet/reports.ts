@@ -1,10 +1,19 @@
+import { redact } from '../platform/index.ts';
 import type { GuestReport, PortReport, Power } from '../protocol/index.ts';
 
 const LONGEST_REASON = 4096;
+const MOST_GUESTS = 10_000;
+const MOST_PORTS = 100_000;
+
+/** What a host has said is kept whether or not it is true, so there has to be an end to it. */
+export function excessIn(guests: Map<string, Power>, ports: Map<string, PortReport>): string | undefined {
+  if (guests.size > MOST_GUESTS) return `It reported more than ${MOST_GUESTS} guests.`;
+  return ports.size > MOST_PORTS ? `It reported more than ${MOST_PORTS} ports.` : undefined;
+}
 
 /** An agent's reasons end up in the database, and PostgreSQL takes no NUL. */
 export function storable(reason: string): string {
-  return reason.slice(0, LONGEST_REASON).replaceAll('\0', '');
+  return redact(reason.slice(0, LONGEST_REASON).replaceAll('\0', ''));
 }
 
 export function noteGuest(guests: Map<string, Power>, { guestId, power }: GuestReport): void {

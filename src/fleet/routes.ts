@@ -1,7 +1,15 @@
-import type { IncomingMessage } from 'node:http';
 import { WebSocketServer } from 'ws';
 import { policy } from '../identity/index.ts';
-import { isoSeconds, type Route, route, type SocketRoute, strict, Type } from '../platform/index.ts';
+import {
+  isoSeconds,
+  optional,
+  peerOf,
+  type Route,
+  route,
+  type SocketRoute,
+  strict,
+  Type,
+} from '../platform/index.ts';
 import {
   AGENT_PATHS,
   HOST_NAME,
@@ -16,10 +24,7 @@ import type { Credentials } from './credentials.ts';
 import type { Pipes } from './pipes.ts';
 
 const LARGEST_MESSAGE_BYTES = 8 * 1024 * 1024;
-
-function addressOf(request: IncomingMessage): string {
-  return request.socket.remoteAddress?.replace(/^::ffff:/, '') ?? '';
-}
+const SECRET = Type.String({ minLength: 32, maxLength: 256 });
 
 export function fleetRoutes(credentials: Credentials): Route[] {
   return [
@@ -36,12 +41,20 @@ export function fleetRoutes(credentials: Credentials): Route[] {
       },
     }),
     route({
+      method: 'DELETE',
+      path: '/berth/v1/hosts/:name/credential',
+      access: policy.service.write,
+      handle: ({ params }) => credentials.revoke(params.name),
+    }),
+    route({
       method: 'POST',
       path: AGENT_PATHS.join,
       access: 'public',
-      body: Type.Object({ secret: Type.String({ minLength: 32, maxLength: 256 }), host: HOST_REPORT }),
+      logged: true,
+      body: Type.Object({ secret: SECRET, earlierSecret: optional(SECRET), host: HOST_REPORT }),
       async handle({ headers, body, stream }) {
-        const request = { secret: body.secret, report: body.host, address: addressOf(stream) };
+        const { secret, earlierSecret, host: report } = body;
+        const request = { secret, earlierSecret, report, address: peerOf(stream).address };
         return { name: (await credentials.join(headers, request)).name };
       },
     }),
@@ -57,9 +70,9 @@ export function agentSocket(credentials: Credentials, agents: Agents): SocketRou
   return {
     path: AGENT_PATHS.socket,
     async upgrade(request, socket, head) {
-      const host = await credentials.authenticate(request.headers);
+      const host = await credentials.admit(request.headers, socket);
       sockets.handleUpgrade(request, socket, head, (webSocket) => {
-        agents.accept(host.id, socketChannel(webSocket), addressOf(request));
+        agents.accept(host.id, socketChannel(webSocket), peerOf(request).address);
       });
     },
   };
@@ -70,7 +83,7 @@ export function pipeSocket(credentials: Credentials, pipes: Pipes): SocketRoute 
   return {
     path: AGENT_PATHS.pipe,
     async upgrade(request, socket, head) {
-      const host = await credentials.authenticate(request.headers);
+      const host = await credentials.admit(request.headers, socket);
       const query = new URLSearchParams(request.url?.split('?')[1]);
       const end = await pipes.join(host.id, query.get('id') ?? '', query.get('channel') ?? '');
       const abandon = (): void => void end.destroy();

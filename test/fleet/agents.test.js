@@ -1,73 +1,15 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync, rmSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { request } from 'node:http';
 import path from 'node:path';
-import { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
-import { pipeline } from 'node:stream/promises';
-import { pino } from 'pino';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { WebSocket } from 'ws';
-import { Journal, runAgent, SIMULATED_HOST, SimulatedDriver } from '../../src/agent/index.ts';
+import { SIMULATED_HOST } from '../../src/agent/index.ts';
 import { reach } from '../network/agent.js';
 import { Client } from '../support/client.js';
 import { eventually, startCloud } from '../support/cloud.js';
-import { storageForTest } from '../support/storage.js';
-
-const tokenFor = async (admin, host) =>
-  (await admin.berth.ok('POST', '/join-tokens', { join_token: { host } })).join_token.token;
-
-/** A machine whose agent dials in over a real WebSocket, and which downloads its images. */
-async function machine(origin) {
-  const { dataDir: stateDir } = await storageForTest();
-  const journal = new Journal(path.join(stateDir, 'hardware.jsonl'));
-  const guests = journal.shelf('guests');
-  const self = { stateDir, guests, report: SIMULATED_HOST, downloads: [], starts: [] };
-
-  class DownloadingDriver extends SimulatedDriver {
-    async describeHost() {
-      return self.report;
-    }
-    async start(spec, signal) {
-      self.starts.push(spec.id);
-      await super.start(spec, signal);
-    }
-    async snapshot(_spec, pipe) {
-      await pipeline(Readable.from([self.disk]), await pipe('image'));
-    }
-    async create(spec, signal) {
-      if (self.failure) throw new Error(self.failure);
-      self.spec = spec;
-      self.downloads.push(await buffer(await this.images(spec.image.id, signal)));
-      await super.create(spec, signal);
-    }
-  }
-  self.start = (joinToken) =>
-    new Promise((resolve, reject) => {
-      const controller = new AbortController();
-      const openDriver = async (images) => Object.assign(new DownloadingDriver(guests, 0), { images });
-      const options = {
-        server: origin,
-        joinToken,
-        stateDir,
-        openDriver,
-        log: pino({ level: 'silent' }),
-        onWelcome: resolve,
-      };
-      // All of these agents share one process, which would otherwise look like the directory's holder.
-      rmSync(path.join(stateDir, 'agent.lock'), { force: true });
-      self.ended = runAgent(options, controller.signal).catch((error) => error);
-      self.ended.then(reject);
-      self.stop = () => {
-        controller.abort();
-        return self.ended;
-      };
-      onTestFinished(self.stop);
-    });
-  self.secret = () => JSON.parse(readFileSync(path.join(stateDir, 'credential.json'), 'utf8')).secret;
-  return self;
-}
+import { machine, tokenFor, twoMachines } from './machine.js';
 
 test('an agent joins, is given a whole guest, and may fetch only the images of its own servers', async () => {
   const { admin, origin } = await startCloud({ hosts: 0 });
@@ -96,14 +38,6 @@ test('an agent joins, is given a whole guest, and may fetch only the images of i
   const agent = new Client(origin, { authorization: `Bearer ${host.secret()}` });
   expect((await agent.get(`/berth/v1/agent/images/${admin.usual.imageRef}`)).status).toBe(404);
 });
-
-async function twoMachines() {
-  const cloud = await startCloud({ hosts: 0 });
-  const [first, second] = [await machine(cloud.origin), await machine(cloud.origin)];
-  await first.start(await tokenFor(cloud.admin, 'rack-1'));
-  await second.start(await tokenFor(cloud.admin, 'rack-2'));
-  return { ...cloud, first, second };
-}
 
 test('guests and snapshots travel through the control plane, whose pipes open only to their two hosts', async () => {
   const { admin, origin, first, second } = await twoMachines();

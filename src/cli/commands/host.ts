@@ -23,7 +23,18 @@ async function drainHost(command: Command, host: string, flags: Flags): Promise<
   });
 }
 
+async function revokeHost(command: Command, host: string): Promise<void> {
+  if (host === '') throw new StartupError('Name the host to revoke.');
+  const call = await logIn(command);
+  await call('DELETE', `/berth/v1/hosts/${encodeURIComponent(host)}/credential`);
+  console.log(`Revoked the credential of ${host}. It can join again with a token from \`berth join-token\`.`);
+}
+
 export function hostCommand(): Command {
+  const revoke = new Command('revoke')
+    .description("cut a host's agent off until it joins again; the host and its servers stay")
+    .argument('<name>', 'the host');
+  addLoginOptions(revoke).action((host: string) => revokeHost(revoke, host));
   const drain = new Command('drain')
     .description('disable a host and move every server off it')
     .argument('<name>', 'the host')
@@ -31,5 +42,5 @@ export function hostCommand(): Command {
     .option('--live-only', 'leave a running server that cannot move live, rather than restart it')
     .option('--evacuate', 'if the host is down, make its servers anew elsewhere, without their disks');
   addLoginOptions(drain).action((host: string, flags: Flags) => drainHost(drain, host, flags));
-  return new Command('host').description('look after hosts').addCommand(drain);
+  return new Command('host').description('look after hosts').addCommand(drain).addCommand(revoke);
 }

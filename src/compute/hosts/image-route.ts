@@ -14,6 +14,12 @@ export function agentImageRoute({ db, fleet, images }: Compute): Route {
       const isNeeded = await db.read((reader) => hostUsesImage(reader, host.id, params.id));
       const image = isNeeded ? await images.open(params.id) : undefined;
       if (!image) throw notFound(`Image ${params.id} is gone, or no server on this host uses it.`);
+      try {
+        await fleet.credentials.admit(headers, image.stream);
+      } catch (error) {
+        image.stream.destroy();
+        throw error;
+      }
       const replyHeaders = {
         'content-type': 'application/octet-stream',
         'content-length': String(image.sizeBytes),
