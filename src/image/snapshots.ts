@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Platform, Reader, Transaction } from '../platform/index.ts';
+import { noteMade, type Platform, type Reader, type Transaction } from '../platform/index.ts';
 import type { Uploads } from './data/uploads.ts';
 import { blankImage } from './images/catalog.ts';
 import { checkCount, type Image, type ImageSettings } from './images/image.ts';
@@ -26,6 +26,7 @@ export class Snapshots {
     await claimId(tx, blank.id);
     await insertImage(tx, { ...blank, ...snapshot, visibility: 'private', containerFormat: 'bare' });
     await sql(tx).insertInto('server_images').values({ image_id: blank.id }).execute();
+    noteMade(tx, [blank.id]);
     return blank.id;
   }
 

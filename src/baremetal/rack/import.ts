@@ -1,6 +1,6 @@
 import { parseMac } from '../../network/index.ts';
 import { lockCalendar } from '../../placement/index.ts';
-import { ApiError, badRequest, type Transaction } from '../../platform/index.ts';
+import { ApiError, badRequest, PendingChange, type Transaction } from '../../platform/index.ts';
 import type { Baremetal } from '../context.ts';
 import { editNode } from '../nodes/edit.ts';
 import { createNode } from '../nodes/enrol.ts';
@@ -199,7 +199,8 @@ export async function importRack(
       return result;
     });
   } catch (error) {
-    if (error instanceof RollBack) return error.result;
-    throw error;
+    if (!(error instanceof RollBack)) throw error;
+    PendingChange.take()?.drop();
+    return error.result;
   }
 }

@@ -136,6 +136,7 @@ export function actionRoutes(compute: Compute): Route[] {
     route({
       ...SERVER_ACTION,
       action: 'os-getConsoleOutput',
+      logged: false,
       access: policy.server.readConsole,
       status: 200,
       body: strict({ 'os-getConsoleOutput': strict({ length: optional(nullable(LINE_COUNT)) }) }),

@@ -50,6 +50,7 @@ export function dryRunRoute(compute: Compute): Route {
   return route({
     method: 'POST',
     path: '/berth/v1/servers/dry-run',
+    logged: false,
     access: policy.server.create,
     // Berth's own API has no microversions, so the body is checked below, in the one that Nova's header names.
     body: Type.Unsafe<CreateBody>({ type: 'object' }),

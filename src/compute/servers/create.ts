@@ -1,4 +1,4 @@
-import { conflict, type Transaction } from '../../platform/index.ts';
+import { conflict, noteMade, type Transaction } from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { beginBuilds } from '../lifecycle/build.ts';
 import { beginNodeBuilds } from '../metal/build.ts';
@@ -29,6 +29,10 @@ export async function fulfil(
     await insertServer(tx, server, order.tags);
     await beginAction(compute, tx, server.id, 'create', asker);
   }
+  noteMade(
+    tx,
+    servers.map(({ id }) => id),
+  );
   const begin = isMetal ? beginNodeBuilds : beginBuilds;
   await begin(compute, tx, servers, { target, adminPassword, minCount: order.minCount });
   return { firstServerId: servers[0]?.id ?? '', reservationId, adminPassword };

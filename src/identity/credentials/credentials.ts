@@ -5,6 +5,7 @@ import {
   flag,
   forbidden,
   invalidField,
+  noteMade,
   notFound,
   projectOf,
   type Reader,
@@ -140,6 +141,7 @@ export class Credentials {
       });
       const roleIds = roles.map((role) => role.id);
       await insertCredentialRoles(tx, credential.id, roleIds);
+      noteMade(tx, [credential.id]);
       return { credential: { ...credential, roles }, secret };
     });
   }

@@ -5,6 +5,7 @@ import {
   type Caller,
   conflict,
   forbidden,
+  noteMade,
   notFound,
   type Page,
   type PageRequest,
@@ -59,6 +60,7 @@ export class Catalog {
         throw conflict(`Image with identifier ${id} already exists, or once did. An id is never used twice.`);
       }
       await insertImage(tx, image);
+      noteMade(tx, [id]);
     });
     return image;
   }

@@ -1,4 +1,4 @@
-import { ApiError, type Database } from '../../platform/index.ts';
+import { ApiError, type Database, detached, PendingChange } from '../../platform/index.ts';
 import type { Refusal } from './admission.ts';
 import type { Holding } from './exchange.ts';
 import type { Ledger } from './ledger.ts';
@@ -8,6 +8,7 @@ const CONSUMERS_IN_A_BATCH = 64;
 
 interface Waiting {
   readonly holdings: readonly Holding[];
+  readonly change: PendingChange | undefined;
   readonly resolve: (refusal: Refusal | undefined) => void;
   readonly reject: (error: unknown) => void;
 }
@@ -30,8 +31,8 @@ export class ClaimQueue {
   /** As `Ledger.replace`. It settles after the commit. */
   replace(holdings: readonly Holding[]): Promise<Refusal | undefined> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ holdings, resolve, reject });
-      if (!this.#isDraining) void this.#drain();
+      this.#waiting.push({ holdings, change: PendingChange.take(), resolve, reject });
+      if (!this.#isDraining) void detached(() => this.#drain());
     });
   }
 
@@ -44,11 +45,17 @@ export class ClaimQueue {
   async #writeBatch(): Promise<void> {
     let batch: Waiting[] | undefined;
     try {
-      const outcomes = await this.#db.write((tx) => {
+      const outcomes = await this.#db.write(async (tx) => {
         // Taken as late as can be, so that it is as large as can be, and only once.
         batch ??= this.#takeBatch();
         const writes = batch.map(({ holdings }) => holdings);
-        return this.#ledger.replaceEach(tx, 'api', writes);
+        const decided = await this.#ledger.replaceEach(tx, 'api', writes);
+        const accepted = batch.filter((_, at) => decided[at] === undefined);
+        await PendingChange.store(
+          tx,
+          accepted.flatMap(({ change }) => change ?? []),
+        );
+        return decided;
       });
       for (const [at, outcome] of outcomes.entries()) {
         if (outcome instanceof ApiError) batch?.[at]?.reject(outcome);

@@ -24,6 +24,7 @@ export class PendingChange {
   #isSeeking = false;
   #hasEnded = false;
   #isStored = false;
+  #isDropped = false;
 
   constructor(entry: NewChange) {
     this.entry = entry;
@@ -43,6 +44,15 @@ export class PendingChange {
     });
     const entries = changes.map((change) => change.entry);
     return insertChanges(tx, entries);
+  }
+
+  /** Keeps the request out of the log, as it has turned out to change nothing. */
+  drop(): void {
+    this.#isDropped = true;
+  }
+
+  get isDropped(): boolean {
+    return this.#isDropped;
   }
 
   get isSeeking(): boolean {

@@ -60,7 +60,7 @@ export function recordingChanges(db: Database): Database {
   };
 }
 
-function isLogged({ logged, method, access }: Route & { logged?: boolean }): boolean {
+function isLogged({ logged, method, access }: Route): boolean {
   return logged ?? (method !== 'GET' && method !== 'HEAD' && access !== 'public');
 }
 
@@ -83,7 +83,7 @@ function loggedRoute({ db, clock, log }: Platform, route: Route): Route {
       try {
         const result = await change.during(() => route.handle(request));
         // A request that only spoke to hardware, or found nothing to do, had no transaction.
-        if (!change.isStored) await db.write((tx) => PendingChange.store(tx, [change]));
+        if (!change.isStored && !change.isDropped) await db.write((tx) => PendingChange.store(tx, [change]));
         return result;
       } catch (error) {
         if (!change.isStored) throw error;

@@ -4,6 +4,7 @@ import {
   badRequest,
   dictionary,
   isoMicroseconds,
+  noteMade,
   notFound,
   optional,
   parseBoolean,
@@ -155,7 +156,12 @@ export function hostRoutes(rs: Reservations): Route[] {
       async handle({ body: { name, ...properties } }) {
         if (typeof name !== 'string')
           throw badRequest('Missing parameter name, of a VM host or a bare-metal node.');
-        return { host: hostView(await writeCalendar(rs, (tx) => enrolByName(rs, tx, name, properties))) };
+        const machine = await writeCalendar(rs, async (tx) => {
+          const enrolled = await enrolByName(rs, tx, name, properties);
+          noteMade(tx, [String(enrolled.row.number)]);
+          return enrolled;
+        });
+        return { host: hostView(machine) };
       },
     }),
     route({
