@@ -1,9 +1,10 @@
 import http from 'node:http';
+import https from 'node:https';
 
 /** `fetch` would add a sixth to the time of a test that makes many requests. */
 function exchange(url, options, payload) {
   return new Promise((resolve, reject) => {
-    const request = http.request(url, options, (response) => {
+    const request = (url.startsWith('https:') ? https : http).request(url, options, (response) => {
       const chunks = [];
       response.on('data', (chunk) => chunks.push(chunk));
       response.on('end', () => resolve({ response, bytes: Buffer.concat(chunks) }));
