@@ -1,6 +1,6 @@
 // Once all is quiet, the API must say what the hardware really holds.
 import { isDeepStrictEqual } from 'node:util';
-import { COMPUTE, NODES } from './api.js';
+import { COMPUTE, NETWORKING, NODES } from './api.js';
 
 const POWER_STATES = { running: 1, paused: 3, off: 4, suspended: 7 };
 const STATES_OF_STATUS = { ACTIVE: 'running', PAUSED: 'paused', SHUTOFF: 'off', SUSPENDED: 'suspended' };
@@ -69,7 +69,7 @@ export async function disagreements(world) {
   const { api, hosts } = world;
   const { servers } = await api.ok('GET', `${COMPUTE}/servers/detail`);
   const { migrations } = await api.ok('GET', `${COMPUTE}/os-migrations`);
-  const { ports } = await api.ok('GET', '/networking/v2.0/ports');
+  const { ports } = await api.ok('GET', `${NETWORKING}/ports`);
   const { nodes } = await api.ok('GET', `${NODES}/detail`);
   const lines = [];
 

@@ -9,6 +9,7 @@ const VERSIONS = {
 };
 
 export const COMPUTE = '/compute/v2.1';
+export const NETWORKING = '/networking/v2.0';
 export const NODES = '/baremetal/v1/nodes';
 export const LEASES = '/reservation/v1/leases';
 

@@ -1,4 +1,6 @@
 // What must hold after every step, whatever has gone wrong. Each check gives a line for each breach.
+import { existsSync, readFileSync } from 'node:fs';
+import path from 'node:path';
 import { CHECKS, describeBreach } from '../../dist/audit/index.js';
 
 const MOVES = ['migrate', 'resize', 'confirmResize', 'revertResize', 'live-migration'];
@@ -26,11 +28,24 @@ function* unclaimedGuests(world) {
     from allocations join hosts using (provider_id)
     left join teardowns on teardowns.id = consumer_id
     left join server_migrations on server_migrations.id = consumer_id`);
+  // Deleting a host's service gives up its claims.
+  const abandoned = world.rows('select server_id from abandoned_guests').map((row) => row.server_id);
   for (const { name, guests } of world.hosts) {
     for (const [id, { state }] of guests) {
       if (claims.some((claim) => claim.host === name && claim.id === id)) continue;
+      if (abandoned.includes(id)) continue;
       yield `Guest ${id} is ${state} on ${name}, where nothing has a claim for it.`;
     }
+  }
+}
+
+/** The same for nodes: none is offered with a tenant's image on its disk. */
+function* dirtyNodes(world) {
+  const journal = path.join(world.dataDir, 'simulated.jsonl');
+  const lines = existsSync(journal) ? readFileSync(journal, 'utf8').split('\n') : [];
+  for (const { id, name } of world.rows("select id, name from nodes where provision_state = 'available'")) {
+    const latest = lines.findLast((line) => line.startsWith(`["nodes","${id}"`));
+    if (latest && JSON.parse(latest)[2].disk !== null) yield `Node ${name} is available, and was not erased.`;
   }
 }
 
@@ -77,6 +92,6 @@ export function refuse(breaches) {
 }
 
 export async function checkInvariants(world) {
-  const checks = [unclaimedGuests, lostDisks, guestsRunningTwice, forgottenRequests];
+  const checks = [unclaimedGuests, dirtyNodes, lostDisks, guestsRunningTwice, forgottenRequests];
   refuse([...(await audit(world)), ...checks.flatMap((check) => [...check(world)])]);
 }

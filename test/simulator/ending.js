@@ -23,7 +23,13 @@ const UNFINISHED = `
 
 function unfinished(world) {
   const requests = [...world.api.unanswered].map(({ request }) => `${request} has no answer`);
-  return [...requests, ...world.rows(UNFINISHED).map(({ line }) => line)];
+  const enrolled = world.rows('select name from hosts').map(({ name }) => name);
+  const missing = world.hosts.filter(({ name, isLockedOut }) => isLockedOut || !enrolled.includes(name));
+  return [
+    ...requests,
+    ...missing.map(({ name }) => `${name} has not joined`),
+    ...world.rows(UNFINISHED).map(({ line }) => line),
+  ];
 }
 
 async function untilQuiet(world) {
@@ -77,6 +83,9 @@ async function giveBack(world) {
   for (const node of world.rows("select * from nodes where provision_state != 'available'")) {
     const [target] = VERBS[node.provision_state] ?? [];
     if (target) requests.push(['PUT', `${NODES}/${node.id}/states/provision`, { target }]);
+  }
+  for (const { id } of world.rows('select id from hosts where disabled = 1')) {
+    requests.push(['PUT', `${COMPUTE}/os-services/${id}`, { status: 'enabled' }]);
   }
   for (const request of requests) {
     world.trace.tell(`${(await world.api.call(...request)).status} to ${request[0]} ${request[1]}`);

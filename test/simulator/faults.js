@@ -92,8 +92,9 @@ function freeze(host, { kernel }, durationMs) {
 }
 
 function setForcedDown(world, host, isDown) {
-  const [{ id }] = world.rows('select id from hosts where name = ?', host.name);
-  world.api.send('force down or up', ['PUT', `${COMPUTE}/os-services/${id}`, { forced_down: isDown }]);
+  for (const { id } of world.rows('select id from hosts where name = ?', host.name)) {
+    world.api.send('force down or up', ['PUT', `${COMPUTE}/os-services/${id}`, { forced_down: isDown }]);
+  }
 }
 
 function forceDown(host, world) {

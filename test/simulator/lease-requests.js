@@ -23,6 +23,8 @@ const RESERVATIONS = {
   }),
 };
 
+const ENDINGS = [{}, {}, { before_end: 'snapshot' }];
+
 function book(world) {
   const { random, kernel } = world;
   const name = random.pick(['nodes', 'nodes', 'host', 'instances', 'instances']);
@@ -31,7 +33,7 @@ function book(world) {
     name,
     start_date: random.pick(['now', 'earliest', later]),
     duration: `${random.integer(1, 6)}m`,
-    reservations: [RESERVATIONS[name](random)],
+    reservations: [{ ...RESERVATIONS[name](random), ...(name !== 'nodes' && random.pick(ENDINGS)) }],
     ...(random.chance(0.5) && { launch: { image_id: world.imageId, network_ids: [world.flatNetworkId] } }),
   };
   world.api.send('book', ['POST', LEASES, lease], ({ body }) => world.promises.leases.add(body.lease.id));

@@ -4,6 +4,7 @@ import { FAULTS, HARMLESS_FAULTS } from './faults.js';
 import { LEASE_REQUESTS } from './lease-requests.js';
 import { NODE_REQUESTS } from './node-requests.js';
 import { BOOTS, DISK_AND_PORT_CHANGES, MOVES, POWER_CHANGES } from './server-requests.js';
+import { SITE_REQUESTS } from './site-requests.js';
 import { World } from './world.js';
 
 const REQUESTS = {
@@ -12,6 +13,7 @@ const REQUESTS = {
   'disks and ports': DISK_AND_PORT_CHANGES,
   nodes: NODE_REQUESTS,
   leases: LEASE_REQUESTS,
+  site: SITE_REQUESTS,
 };
 /** The longest that may pass after a step. A message takes up to 2 ms, so the short ones end within an operation. */
 const PAUSES_MS = [0, 3, 10, 10, 30, 30, 100, 1000, 5000, 30_000];
@@ -23,11 +25,12 @@ const byWeight = (entries) => entries.flatMap(([weight, step]) => Array(weight).
 function planOf(random) {
   const someOf = (names) => random.sample(names, random.integer(1, names.length));
   const mayFail = random.chance(0.85);
+  const requests = Object.keys(REQUESTS).filter((kind) => mayFail || kind !== 'site');
   return {
     mayFail,
-    requests: someOf(Object.keys(REQUESTS)),
+    requests: someOf(requests),
     faults: mayFail ? someOf(Object.keys(FAULTS)) : HARMLESS_FAULTS,
-    faultChance: random.pick([0.1, 0.2, 0.35]),
+    faultChance: random.pick([0.15, 0.3, 0.5]),
   };
 }
 
@@ -47,6 +50,8 @@ async function takeSteps(world, plan, count) {
     if (random.chance(plan.faultChance)) {
       await kernel.run(random.integer(0, random.pick([0, 10, 30])));
       await takeOne(world, faults);
+      // Long enough for the fault to be noticed, and for work to give up.
+      if (random.chance(0.15)) await kernel.run(random.integer(15_000, 90_000));
     }
     await kernel.run(random.integer(0, random.pick(PAUSES_MS)));
     await checkInvariants(world);

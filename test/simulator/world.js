@@ -5,7 +5,7 @@ import path from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { SqliteConnection } from '../../dist/platform/db/sqlite-connection.js';
 import { Random } from '../support/random.js';
-import { Api, COMPUTE } from './api.js';
+import { Api, COMPUTE, NETWORKING } from './api.js';
 import { ControlPlane } from './control-plane.js';
 import { Host } from './host.js';
 import { meddleWithMessages } from './messages.js';
@@ -84,6 +84,7 @@ export class World {
     for (const { process } of [this.controlPlane, ...this.hosts]) {
       if (process) Object.assign(process, { onDeath: undefined }).kill();
     }
+    this.operator.kill();
     this.#database?.close();
     rmSync(this.dir, { recursive: true, force: true });
   }
@@ -96,11 +97,12 @@ export class World {
       await this.#makeFlavor('small', 1, 8 * GIB),
       await this.#makeFlavor('medium', 4, 32 * GIB),
       await this.#makeFlavor('large', 16, 100 * GIB),
+      await this.#makeFlavor('with-device', 2, 16 * GIB, { 'pci_passthrough:alias': 'simulated-one-time:1' }),
     ];
-    this.metalFlavor = await this.#makeFlavor('metal', 1, GIB);
     const noSizes = { 'resources:VCPU': '0', 'resources:MEMORY_MB': '0', 'resources:DISK_GB': '0' };
-    await this.api.ok('POST', `${COMPUTE}/flavors/metal/os-extra_specs`, {
-      extra_specs: { 'resources:CUSTOM_BAREMETAL': '1', ...noSizes },
+    this.metalFlavor = await this.#makeFlavor('metal', 1, GIB, {
+      'resources:CUSTOM_BAREMETAL': '1',
+      ...noSizes,
     });
 
     const image = { disk_format: 'raw', container_format: 'bare' };
@@ -108,19 +110,27 @@ export class World {
     await this.api.ok('PUT', `/image/v2/images/${this.imageId}/file`, new Uint8Array(4096));
 
     const flat = { 'provider:network_type': 'flat', 'provider:physical_network': 'physnet1' };
-    this.flatNetworkId = await this.#makeNetwork(flat, '198.51.100.0/24');
-    this.tenantNetworkId = await this.#makeNetwork({}, '192.0.2.0/24');
+    const outside = await this.#makeSubnet({ ...flat, 'router:external': true }, '198.51.100.0/24');
+    const inside = await this.#makeSubnet({}, '192.0.2.0/24');
+    this.flatNetworkId = outside.network_id;
+    this.tenantNetworkId = inside.network_id;
+    const { router } = await this.api.ok('POST', `${NETWORKING}/routers`, {
+      router: { external_gateway_info: { network_id: this.flatNetworkId } },
+    });
+    await this.api.ok('PUT', `${NETWORKING}/routers/${router.id}/add_router_interface`, {
+      subnet_id: inside.id,
+    });
   }
 
-  async #makeFlavor(id, vcpus, ram) {
+  async #makeFlavor(id, vcpus, ram, specs) {
     await this.api.ok('POST', `${COMPUTE}/flavors`, { flavor: { id, name: id, vcpus, ram, disk: 10 } });
+    if (specs) await this.api.ok('POST', `${COMPUTE}/flavors/${id}/os-extra_specs`, { extra_specs: specs });
     return id;
   }
 
-  async #makeNetwork(fields, cidr) {
-    const { network } = await this.api.ok('POST', '/networking/v2.0/networks', { network: fields });
+  async #makeSubnet(fields, cidr) {
+    const { network } = await this.api.ok('POST', `${NETWORKING}/networks`, { network: fields });
     const subnet = { network_id: network.id, ip_version: 4, cidr };
-    await this.api.ok('POST', '/networking/v2.0/subnets', { subnet });
-    return network.id;
+    return (await this.api.ok('POST', `${NETWORKING}/subnets`, { subnet })).subnet;
   }
 }

@@ -46,6 +46,7 @@ class Process {
     if (!this.isAlive) return;
     this.isAlive = false;
     for (const resource of this.resources) resource.release();
+    this.resources.clear();
     this.onDeath?.();
   }
 }
