@@ -39,6 +39,17 @@ export function check(name: string, invariant: Invariant, ...probes: Probe[]): C
   return { name, invariant, probes };
 }
 
+export async function runCheck(
+  { name, invariant, probes }: Check,
+  reader: Reader,
+  now: number,
+): Promise<Breach[]> {
+  const findings: Finding[][] = [];
+  for (const find of probes) findings.push(await find(reader, now));
+  const ordered = findings.flat().sort((a, b) => (a.message < b.message ? -1 : 1));
+  return ordered.map((finding) => ({ invariant, check: name, ...finding }));
+}
+
 /** A condition that an operation on the subject is running. Without kinds, any will do. */
 export function hasOperation(subject: string, ...kinds: string[]): string {
   const ofKind = kinds.length > 0 ? `and operations.kind in ('${kinds.join("', '")}')` : '';

@@ -1,5 +1,5 @@
 import { type Clock, readSnapshot } from '../platform/index.ts';
-import type { Breach, Check } from './check.ts';
+import { type Breach, type Check, runCheck } from './check.ts';
 import { BINDING_CHECKS } from './checks/bindings.ts';
 import { CAPACITY_CHECKS } from './checks/capacity.ts';
 import { CLAIM_CHECKS } from './checks/claims.ts';
@@ -39,14 +39,9 @@ export function auditDatabase(
   return readSnapshot(dataDir, databaseUrl, async (reader, engine) => {
     const instant = typeof now === 'number' ? now : now.now();
     await requireThisRelease(reader, engine);
-    const breaches: Breach[] = [];
-    for (const { name, invariant, probes } of CHECKS) {
-      for (const find of probes) {
-        const findings = (await find(reader, instant)).sort((a, b) => (a.message < b.message ? -1 : 1));
-        for (const finding of findings) breaches.push({ invariant, check: name, ...finding });
-      }
-    }
-    return breaches;
+    const breaches: Breach[][] = [];
+    for (const check of CHECKS) breaches.push(await runCheck(check, reader, instant));
+    return breaches.flat();
   });
 }
 
