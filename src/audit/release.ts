@@ -4,7 +4,13 @@ import { fleetMigrations } from '../fleet/index.ts';
 import { imageMigrations } from '../image/index.ts';
 import { networkMigrations } from '../network/index.ts';
 import { placementMigrations } from '../placement/index.ts';
-import { type Engine, platformMigrations, type Reader, StartupError } from '../platform/index.ts';
+import {
+  appliedMigrations,
+  type Engine,
+  platformMigrations,
+  type Reader,
+  StartupError,
+} from '../platform/index.ts';
 import { reservationMigrations } from '../reservation/index.ts';
 
 const AUDITED = [
@@ -18,17 +24,12 @@ const AUDITED = [
   reservationMigrations,
 ];
 
-const FIND_MIGRATIONS: Readonly<Record<Engine, string>> = {
-  sqlite: "select 1 as found from sqlite_schema where name = 'migrations'",
-  postgres: "select 1 as found where to_regclass('migrations') is not null",
-};
-
 /** The checks know one release's tables and rules, and would misjudge another's. */
 export async function requireThisRelease(reader: Reader, engine: Engine): Promise<void> {
-  if ((await reader.run(FIND_MIGRATIONS[engine], [])).length === 0) {
+  const applied = await appliedMigrations(reader, engine);
+  if (applied.length === 0) {
     throw new StartupError('The database is not one of Berth: berth serve has never used it.');
   }
-  const applied = await reader.run<{ module: string; number: number }>('select * from migrations', []);
   const surpluses = AUDITED.map(({ module, migrations }) => {
     return applied.filter((done) => done.module === module).length - migrations.length;
   });

@@ -20,7 +20,10 @@ function parseLimit(text: string): number {
 async function run(command: Command, { json, limit }: Flags): Promise<void> {
   const settings = await readSettings(command, SERVE_SETTINGS);
   const { auditDatabase, CHECKS, describeBreach } = await import('../../audit/index.ts');
-  const all = await auditDatabase(dataDirOf(settings), settings.database, systemClock);
+  const { checkUsable } = await import('../stored-data/place.ts');
+  const place = { dataDir: dataDirOf(settings), database: settings.database };
+  await checkUsable(place);
+  const all = await auditDatabase(place.dataDir, place.database, systemClock);
   const breaches = all.slice(0, limit);
   if (all.length > 0) process.exitCode = BREACHED_STATUS;
   if (json)
