@@ -3,9 +3,9 @@
 // Usage: node bench/ports.js [--few 100] [--many 10000] [--samples 1000] [--databases EMPTY_URL,EMPTY_URL]
 import { randomBytes } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
-import { parseArgs } from 'node:util';
 import { WebSocket } from 'ws';
 import { Client } from './client.js';
+import { readComparison } from './options.js';
 import { withDataDir, withServer } from './serve.js';
 import { describeMachine, reportMedian } from './targets.js';
 import { check, latencies, range } from './tasks.js';
@@ -32,19 +32,6 @@ const BULK_SIZE = 500;
 const TURNS = 10;
 const WARM_UP_SAMPLES = 500;
 const TARGET = { unit: 'times', digits: 2, under: 2 };
-
-function readOptions() {
-  const text = (fallback) => ({ type: 'string', default: fallback });
-  const options = { few: text('100'), many: text('10000'), samples: text('1000'), databases: text('') };
-  const { databases, ...counts } = parseArgs({ options }).values;
-  for (const [name, value] of Object.entries(counts)) {
-    counts[name] = Number(value);
-    check(Number.isInteger(counts[name]) && counts[name] > 0, `--${name} must be a positive integer`);
-  }
-  const urls = databases === '' ? [] : databases.split(',');
-  check(urls.length === 0 || urls.length === 2, '--databases takes two URLs');
-  return { ...counts, urls };
-}
 
 /** Joins as a host, and is sent all that a real agent is. It wires nothing. */
 async function listenAsHost(origin, admin) {
@@ -140,7 +127,7 @@ async function compare(small, large, { few, many, samples }) {
   reportMedian('Many against few', ratios, TARGET);
 }
 
-const options = readOptions();
+const options = readComparison({ few: 100, many: 10_000, samples: 1000 });
 console.log(describeMachine());
 await withNetwork(options.few, options.urls[0], (small) => {
   return withNetwork(options.many, options.urls[1], (large) => compare(small, large, options));

@@ -48,7 +48,7 @@ async function addProject(admin, name, serverCount, logInTo) {
 }
 
 export class Site {
-  /** The servers that `fill` made, oldest first for each client. */
+  /** The servers that `fill` made, in the order of their replies. */
   serverIds = [];
 
   constructor(admin, projects, template) {
@@ -67,6 +67,13 @@ export class Site {
       projects.push(await addProject(admin, `project-${index}`, servers, logInTo));
     }
     return new Site(admin.client, projects, template);
+  }
+
+  /** After a restart. It can only be verified. */
+  static async reopen(origin, dataDir, serverIds) {
+    const site = new Site((await logIn(origin, dataDir, 'admin')).client, []);
+    site.serverIds = serverIds;
+    return site;
   }
 
   /** Boots each server with a request of its own, and returns once none is building. */
@@ -108,6 +115,10 @@ export class Site {
     await client.json('DELETE', server);
     while ((await client.send('GET', server)).status === 200) await delay(1);
     return ms;
+  }
+
+  async timeRead(client, route) {
+    return (await client.expectSuccess('GET', route)).ms;
   }
 
   close() {
