@@ -9,6 +9,7 @@ import { SqliteConnection } from './sqlite-connection.ts';
 
 /** Bounds how long one batch keeps the event loop from everything else. */
 const MAX_BATCH = 128;
+const CACHE_KIBIBYTES = 128 * 1024;
 
 interface Job {
   readonly scope: Scope;
@@ -176,6 +177,8 @@ export function openSqlite(path: string, log: Logger): Database {
     sqlite.pragma('synchronous = full');
     // Four times the usual, so that a page which many commits touch is copied to the database less often.
     sqlite.pragma('wal_autocheckpoint = 4000');
+    // A ceiling, reached only by a database that large. Ids are random, so a boot touches a page anywhere in each index.
+    sqlite.pragma(`cache_size = -${CACHE_KIBIBYTES}`);
     sqlite.pragma('foreign_keys = on');
     sqlite.pragma('temp_store = memory');
     sqlite.function('regexp', { deterministic: true }, sqliteRegexp());
