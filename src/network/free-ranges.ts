@@ -58,15 +58,9 @@ export class FreeRanges {
   }
 
   /** The first ranges that end at the value or after it. */
-  async #from(value: bigint, count: number): Promise<Range[]> {
-    const rows = await sql(this.#tx)
-      .selectFrom('free_ranges')
-      .select(['low', 'high'])
-      .where('pool', '=', this.#pool)
-      .where('high', '>=', encode(value))
-      .orderBy('high')
-      .limit(count)
-      .execute();
+  async #from(value: bigint, count: 1 | 2): Promise<Range[]> {
+    const statement = `select low, high from free_ranges where pool = ? and high >= ? order by high limit ${count}`;
+    const rows = await this.#tx.run<{ low: string; high: string }>(statement, [this.#pool, encode(value)]);
     return rows.map(({ low, high }) => ({ low: BigInt(`0x${low}`), high: BigInt(`0x${high}`) }));
   }
 
@@ -77,12 +71,8 @@ export class FreeRanges {
   }
 
   async #setLow(range: Range, low: bigint): Promise<void> {
-    await sql(this.#tx)
-      .updateTable('free_ranges')
-      .set({ low: encode(low) })
-      .where('pool', '=', this.#pool)
-      .where('high', '=', encode(range.high))
-      .execute();
+    const statement = 'update free_ranges set low = ? where pool = ? and high = ?';
+    await this.#tx.run(statement, [encode(low), this.#pool, encode(range.high)]);
   }
 
   async #delete(range: Range): Promise<void> {

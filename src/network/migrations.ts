@@ -1,5 +1,6 @@
 import type { ModuleMigrations } from '../platform/index.ts';
 import { nodeMigration } from './nodes/schema.ts';
+import { portCountMigration } from './quotas/port-counts.ts';
 import { COLUMNS_BEFORE_TAGS } from './resource/columns.ts';
 import { routerMigration } from './routers/schema.ts';
 import { securityMigration } from './security-groups/schema.ts';
@@ -149,5 +150,6 @@ export const networkMigrations: ModuleMigrations = {
     subnetPoolMigration,
     switchMigration,
     nodeMigration,
+    portCountMigration,
   ],
 };

@@ -86,3 +86,19 @@ test('parallel requests stop at each limit', async () => {
   await expect(cloud.boot(project, [{ networkId: subnets[0].network_id }])).rejects.toMatchObject(overQuota);
   await cloud.boot(project, [{ portId: ports.find((port) => port.fixed_ips.length > 0).id }]);
 });
+
+test('ports count against their own project on every network, until they are deleted', async () => {
+  const [project, neighbour] = [cloud.newProject(), cloud.newProject()];
+  const used = async (whose) => (await whose.ok('GET', `/quotas/${whose.projectId}/details`)).quota.port.used;
+  const [own, shared] = [await project.network(), await cloud.admin.network({ shared: true })];
+  const [first] = [await project.port(own), await project.port(shared), await neighbour.port(shared)];
+
+  const twin = { network_id: own.id, mac_address: first.mac_address };
+  const refused = await project.post('/ports', { ports: [{ network_id: own.id }, twin] });
+  expect(outcome(refused)).toBe('409 MacAddressInUse');
+  expect([await used(project), await used(neighbour)]).toEqual([2, 1]);
+
+  await project.ok('DELETE', `/ports/${first.id}`);
+  await project.ok('DELETE', `/networks/${own.id}`);
+  expect([await used(project), await used(neighbour)]).toEqual([1, 1]);
+});

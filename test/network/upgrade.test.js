@@ -104,6 +104,7 @@ test('a port from before the data plane keeps its address, status and openness',
   });
   const second = await project.port({ id: ids.network });
   expect([addressesOf(second), second.port_security_enabled]).toEqual([['10.0.0.3'], false]);
+  expect((await project.ok('GET', '/quotas/lab/details')).quota.port.used).toBe(2);
 
   const wired = [{ portId: ids.port, wired: true }];
   const { state } = await cloud.connect('older', reach({ tunnelAddress: '192.0.2.1' }), wired);

@@ -26,16 +26,10 @@ export async function readDefaults(reader: Reader): Promise<Limits> {
 
 /** With a user, that user's own limits take the place of the project's. */
 export async function readLimits(reader: Reader, projectId: string, userId?: string): Promise<Limits> {
-  const own = sql(reader)
-    .selectFrom('compute_project_limits')
-    .select(({ lit }) => ['resource', 'amount', lit<number>(1).as('precedence')])
-    .where('project_id', '=', projectId);
-  const rows = await sql(reader)
-    .selectFrom('compute_default_limits')
-    .select(({ lit }) => ['resource', 'amount', lit<number>(0).as('precedence')])
-    .unionAll(own)
-    .orderBy('precedence')
-    .execute();
+  const statement = `select resource, amount, 0 as precedence from compute_default_limits
+    union all select resource, amount, 1 from compute_project_limits where project_id = ?
+    order by precedence`;
+  const rows = await reader.run<Limit>(statement, [projectId]);
   return overrideBuiltIns([...rows, ...(await readUserLimits(reader, projectId, userId))]);
 }
 
@@ -45,12 +39,8 @@ export async function readUserLimits(
   userId: string | undefined,
 ): Promise<Limit[]> {
   if (userId === undefined) return [];
-  return sql(reader)
-    .selectFrom('compute_user_limits')
-    .select(['resource', 'amount'])
-    .where('project_id', '=', projectId)
-    .where('user_id', '=', userId)
-    .execute();
+  const statement = 'select resource, amount from compute_user_limits where project_id = ? and user_id = ?';
+  return reader.run(statement, [projectId, userId]);
 }
 
 /**
@@ -80,11 +70,8 @@ async function countUserUsage(reader: Reader, projectId: string, userId: string)
 }
 
 export async function readUsage(reader: Reader, projectId: string): Promise<ServerUsage> {
-  const usage = await sql(reader)
-    .selectFrom('compute_usage')
-    .select(['instances', 'cores', 'ram'])
-    .where('project_id', '=', projectId)
-    .executeTakeFirst();
+  const statement = 'select instances, cores, ram from compute_usage where project_id = ?';
+  const [usage] = await reader.run<ServerUsage>(statement, [projectId]);
   return usage ?? NO_USAGE;
 }
 
@@ -107,11 +94,9 @@ export async function readStanding(reader: Reader, holder: Holder): Promise<Quot
 }
 
 export async function saveUsage(tx: Transaction, projectId: string, usage: ServerUsage): Promise<void> {
-  await sql(tx)
-    .insertInto('compute_usage')
-    .values({ project_id: projectId, ...usage })
-    .onConflict((conflict) => conflict.column('project_id').doUpdateSet(usage))
-    .execute();
+  const statement = `insert into compute_usage (project_id, instances, cores, ram) values (?, ?, ?, ?)
+    on conflict (project_id) do update set instances = excluded.instances, cores = excluded.cores, ram = excluded.ram`;
+  await tx.run(statement, [projectId, usage.instances, usage.cores, usage.ram]);
 }
 
 export async function saveDefaults(tx: Transaction, limits: readonly Limit[]): Promise<void> {

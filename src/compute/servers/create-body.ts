@@ -209,8 +209,11 @@ export function parseOrder(body: CreateBody, version: Microversion): ServerOrder
   if (wire.hostname !== undefined && maxCount > 1) {
     throw badRequest('Unable to allocate a single hostname to multiple instances.');
   }
+  const { groupId, hints, tenure } = parseHints(body);
   return {
-    ...parseHints(body),
+    groupId,
+    hints,
+    tenure,
     name: wire.name,
     hostname: wire.hostname,
     description: version.atLeast('2.19') ? (wire.description ?? null) : wire.name,

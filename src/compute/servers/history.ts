@@ -1,6 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import type { Insertable, Selectable } from 'kysely';
-import { type Caller, fetchPage, type Page, type Reader, type Transaction } from '../../platform/index.ts';
+import {
+  type Caller,
+  fetchPage,
+  insertRow,
+  type Page,
+  type Reader,
+  type Transaction,
+} from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import { type ActionTable, sql } from '../schema.ts';
 import type { ChangeWindow } from './change-filters.ts';
@@ -65,10 +72,7 @@ export async function beginAction(
   action: string,
   asker: Asker,
 ): Promise<void> {
-  await sql(tx)
-    .insertInto('server_actions')
-    .values(actionRow(serverId, action, asker, clock.now()))
-    .execute();
+  await insertRow(tx, 'server_actions', actionRow(serverId, action, asker, clock.now()));
 }
 
 /** Records an action that is over at once, and leaves any open one alone. */
@@ -81,10 +85,7 @@ export async function noteAction(
 ): Promise<void> {
   const now = compute.clock.now();
   const ending = { finished_at: now, host_name: hostNameOf(compute, server) };
-  await sql(tx)
-    .insertInto('server_actions')
-    .values({ ...actionRow(server.id, action, asker, now), ...ending })
-    .execute();
+  await insertRow(tx, 'server_actions', { ...actionRow(server.id, action, asker, now), ...ending });
 }
 
 /** Ends the server's open action; it has at most one. */
@@ -94,17 +95,10 @@ export async function finishAction(
   server: Actor,
   failure: Failure | undefined,
 ): Promise<void> {
-  await sql(tx)
-    .updateTable('server_actions')
-    .set({
-      finished_at: compute.clock.now(),
-      failure: failure ? describeFailure(failure) : null,
-      summary: failure?.message ?? null,
-      host_name: hostNameOf(compute, server),
-    })
-    .where('server_id', '=', server.id)
-    .where('finished_at', 'is', null)
-    .execute();
+  const statement = `update server_actions set finished_at = ?, failure = ?, summary = ?, host_name = ?
+    where server_id = ? and finished_at is null`;
+  const [described, summary] = failure ? [describeFailure(failure), failure.message] : [null, null];
+  await tx.run(statement, [compute.clock.now(), described, summary, hostNameOf(compute, server), server.id]);
   tx.afterCommit(() => compute.bookings.events.emit('actionEnded'));
 }
 

@@ -157,7 +157,6 @@ function newServers(
     const id = randomUUID();
     const suffix = count > 1 ? `-${index + 1}` : '';
     return {
-      ...shared,
       id,
       project_id: projectOf(caller),
       user_id: caller.userId,
@@ -183,6 +182,7 @@ function newServers(
       power_state: POWER_STATE.none,
       epoch: 0,
       updated_at: shared.created_at,
+      ...shared,
     };
   });
 }

@@ -1,5 +1,5 @@
 import type { Insertable, Selectable, Updateable } from 'kysely';
-import type { Reader, Transaction } from '../../platform/index.ts';
+import { assignmentsOf, insertRow, type Reader, type Transaction } from '../../platform/index.ts';
 import type { GuestImage } from '../../protocol/index.ts';
 import type { Flavor } from '../flavors/index.ts';
 import { type ServerTable, sql } from '../schema.ts';
@@ -34,8 +34,9 @@ export function imageOf(server: Pick<Server, 'image'>): StoredImage {
 }
 
 /** Deleted servers are found too. */
-export function findServer(reader: Reader, id: string): Promise<Server | undefined> {
-  return sql(reader).selectFrom('servers').selectAll().where('id', '=', id).executeTakeFirst();
+export async function findServer(reader: Reader, id: string): Promise<Server | undefined> {
+  const [server] = await reader.run<Server>('select * from servers where id = ?', [id]);
+  return server;
 }
 
 export async function lockServer(tx: Transaction, id: string): Promise<Server | undefined> {
@@ -48,7 +49,7 @@ export async function insertServer(
   server: NewServer,
   tags: readonly string[],
 ): Promise<void> {
-  await sql(tx).insertInto('servers').values(server).execute();
+  await insertRow(tx, 'servers', server);
   const tagRows = [...new Set(tags)].map((tag) => ({ server_id: server.id, tag }));
   if (tagRows.length > 0) await sql(tx).insertInto('server_tags').values(tagRows).execute();
 }
@@ -59,11 +60,8 @@ export async function updateServer(
   now: number,
   change: ServerChange,
 ): Promise<void> {
-  await sql(tx)
-    .updateTable('servers')
-    .set({ ...change, updated_at: now })
-    .where('id', '=', id)
-    .execute();
+  const { assignments, values } = assignmentsOf({ ...change, updated_at: now });
+  await tx.run(`update servers set ${assignments} where id = ?`, [...values, id]);
 }
 
 export async function tagsOf(reader: Reader, serverIds: readonly string[]): Promise<Map<string, string[]>> {

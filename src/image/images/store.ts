@@ -1,5 +1,5 @@
 import type { Expression, ExpressionBuilder, SelectQueryBuilder, SqlBool } from 'kysely';
-import { flag, type Reader, type Transaction } from '../../platform/index.ts';
+import { flag, marksFor, type Reader, type Transaction } from '../../platform/index.ts';
 import { type ImageRow, type ImageTables, sql } from '../schema.ts';
 import type { Image, ImageData, MemberStatus } from './image.ts';
 
@@ -99,11 +99,18 @@ export async function imagesOf(reader: Reader, rows: readonly ImageRow[]): Promi
   const tags = new Map(ids.map((id) => [id, [] as string[]]));
   const properties = new Map(ids.map((id) => [id, new Map<string, string>()]));
 
-  const tagRows = sql(reader).selectFrom('image_tags').selectAll().where('image_id', 'in', ids);
-  for (const { image_id, tag } of await tagRows.orderBy('tag').execute()) tags.get(image_id)?.push(tag);
+  const ofImages = `where image_id in ${marksFor(ids.length)}`;
+  const tagRows = await reader.run<ImageTables['image_tags']>(
+    `select * from image_tags ${ofImages} order by tag`,
+    ids,
+  );
+  for (const { image_id, tag } of tagRows) tags.get(image_id)?.push(tag);
 
-  const propertyRows = sql(reader).selectFrom('image_properties').selectAll().where('image_id', 'in', ids);
-  for (const { image_id, name, value } of await propertyRows.orderBy('name').execute()) {
+  const propertyRows = await reader.run<ImageTables['image_properties']>(
+    `select * from image_properties ${ofImages} order by name`,
+    ids,
+  );
+  for (const { image_id, name, value } of propertyRows) {
     properties.get(image_id)?.set(name, value);
   }
   return rows.map((row) => imageOf(row, tags.get(row.id) ?? [], properties.get(row.id) ?? new Map()));

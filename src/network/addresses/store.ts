@@ -1,5 +1,5 @@
 import { type Expression, sql as rawSql, type SqlBool } from 'kysely';
-import { batchesOf, type Reader, type Transaction } from '../../platform/index.ts';
+import { batchesOf, insertRow, marksFor, type Reader, type Transaction } from '../../platform/index.ts';
 import { type NetworkTables, sql } from '../schema.ts';
 import type { SubnetRow } from '../subnets/store.ts';
 
@@ -7,12 +7,9 @@ export type AddressRow = NetworkTables['port_addresses'];
 
 /** Returns false if another port has the address. */
 export async function insertAddress(tx: Transaction, row: AddressRow): Promise<boolean> {
-  const result = await sql(tx)
-    .insertInto('port_addresses')
-    .values(row)
-    .onConflict((clash) => clash.doNothing())
-    .executeTakeFirstOrThrow();
-  return result.numInsertedOrUpdatedRows === 1n;
+  return (
+    (await insertRow(tx, 'port_addresses', row, 'on conflict do nothing returning port_id')).length === 1
+  );
 }
 
 export async function insertAddresses(tx: Transaction, rows: readonly AddressRow[]): Promise<void> {
@@ -33,13 +30,9 @@ export function addressesWithSubnets(
   reader: Reader,
   portIds: readonly string[],
 ): Promise<(AddressRow & SubnetRow)[]> {
-  return sql(reader)
-    .selectFrom('port_addresses')
-    .innerJoin('subnets', 'subnets.id', 'subnet_id')
-    .selectAll()
-    .where('port_id', 'in', portIds)
-    .orderBy('position')
-    .execute();
+  const statement = `select * from port_addresses join subnets on subnets.id = subnet_id
+    where port_id in ${marksFor(portIds.length)} order by position`;
+  return reader.run(statement, portIds);
 }
 
 export async function addressesIn(reader: Reader, subnetId: string): Promise<string[]> {

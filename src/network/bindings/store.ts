@@ -1,5 +1,11 @@
-import { sql as rawSql } from 'kysely';
-import { batchesOf, type Flag, type Reader, runForKeys, type Transaction } from '../../platform/index.ts';
+import {
+  type Flag,
+  insertRow,
+  marksFor,
+  type Reader,
+  runForKeys,
+  type Transaction,
+} from '../../platform/index.ts';
 import { type NetworkTables, sql } from '../schema.ts';
 import type { SegmentColumns } from '../segments/store.ts';
 
@@ -24,37 +30,22 @@ export function segmentUses(
 ): Promise<SegmentUse[]> {
   const portIds = ports.map((port) => port.id);
   const networkIds = ports.map((port) => port.network_id);
-  const otherHost = (confined: Flag, direction: 'asc' | 'desc') =>
-    sql(reader)
-      .selectFrom('port_bindings')
-      .select('host')
-      .where('segment_id', '=', rawSql.ref<string>('segment.id'))
-      .where('active', '=', 1)
-      .where('confined', '=', confined)
-      .where('port_id', 'not in', portIds)
-      .orderBy('host', direction)
-      .limit(1);
-  return sql(reader)
-    .selectFrom('network_segments as segment')
-    .innerJoin('networks', 'networks.id', 'network_id')
-    .selectAll('segment')
-    .select([
-      'admin_state_up as network_up',
-      otherHost(1, 'asc').as('confining_host'),
-      otherHost(0, 'asc').as('first_host'),
-      otherHost(0, 'desc').as('last_host'),
-    ])
-    .where('network_id', 'in', networkIds)
-    .orderBy('position')
-    .execute();
+  const otherHost = (confined: Flag, direction: 'asc' | 'desc'): string => `(
+    select host from port_bindings where segment_id = segment.id and active = 1 and confined = ${confined}
+    and port_id not in ${marksFor(portIds.length)} order by host ${direction} limit 1)`;
+  const statement = `select segment.*, admin_state_up as network_up, ${otherHost(1, 'asc')} as confining_host,
+    ${otherHost(0, 'asc')} as first_host, ${otherHost(0, 'desc')} as last_host
+    from network_segments as segment join networks on networks.id = network_id
+    where network_id in ${marksFor(networkIds.length)} order by position`;
+  return reader.run(statement, [...portIds, ...portIds, ...portIds, ...networkIds]);
 }
 
 export async function insertBindings(tx: Transaction, rows: readonly BindingRow[]): Promise<void> {
-  for (const batch of batchesOf(rows)) await sql(tx).insertInto('port_bindings').values(batch).execute();
+  for (const row of rows) await insertRow(tx, 'port_bindings', row);
 }
 
 export async function deleteBinding(tx: Transaction, { port_id: portId, host }: BindingRow): Promise<void> {
-  await sql(tx).deleteFrom('port_bindings').where('port_id', '=', portId).where('host', '=', host).execute();
+  await tx.run('delete from port_bindings where port_id = ? and host = ?', [portId, host]);
 }
 
 export function bindingsOf(reader: Reader, portIds: readonly string[]): Promise<BindingRow[]> {

@@ -73,23 +73,23 @@ export async function makePort(
   request: NewPort,
   columns: Attachment & Partial<PortColumns>,
 ): Promise<PortColumns> {
-  const withoutMac: Omit<PortColumns, 'mac_address'> = {
-    ...newStandardColumns(net.clock, request),
+  const port: PortColumns = {
     network_id: network.id,
+    mac_address: '',
     status: 'DOWN',
-    ...NO_SETTINGS,
     wiring_fault: null,
     vnic_type: 'normal',
     node_id: null,
     node_link: 'off',
     boot_url: null,
     boot_mac: null,
+    ...newStandardColumns(net.clock, request),
+    ...NO_SETTINGS,
     ...columns,
   };
-  const macAddress = await chooseMac(network.id, request.macAddress ?? null, (mac) => {
-    return insertPort(tx, { ...withoutMac, mac_address: mac });
+  port.mac_address = await chooseMac(network.id, request.macAddress ?? null, (mac) => {
+    return insertPort(tx, { ...port, mac_address: mac });
   });
-  const port = { ...withoutMac, mac_address: macAddress };
   await assignAddresses(tx, port, wishesFor(subnets, request.fixedIps));
   net.announce(tx, { ports: [port.id] });
   return port;

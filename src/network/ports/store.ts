@@ -1,10 +1,19 @@
 import { sql as rawSql, type SelectQueryBuilder } from 'kysely';
-import { notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
+import {
+  assignmentsOf,
+  insertRow,
+  notFound,
+  type Page,
+  type Reader,
+  runForKeys,
+  type Transaction,
+} from '../../platform/index.ts';
 import { addressContains } from '../addresses/store.ts';
 import type { BindingRow } from '../bindings/store.ts';
 import type { NetworkContext } from '../context.ts';
+import { notePorts } from '../quotas/port-counts.ts';
 import type { Viewer } from '../resource/standard.ts';
-import { fetchListing, type Listing, nextRevision } from '../resource/store.ts';
+import { fetchListing, type Listing } from '../resource/store.ts';
 import { type NetworkTables, sql, type VnicType } from '../schema.ts';
 
 export type PortColumns = NetworkTables['ports'];
@@ -61,12 +70,10 @@ export function listPorts(
 
 /** Returns false if the network has a port with that MAC address. */
 export async function insertPort(tx: Transaction, row: PortColumns): Promise<boolean> {
-  const result = await sql(tx)
-    .insertInto('ports')
-    .values(row)
-    .onConflict((clash) => clash.columns(['network_id', 'mac_address']).doNothing())
-    .executeTakeFirstOrThrow();
-  return result.numInsertedOrUpdatedRows === 1n;
+  const ending = 'on conflict (network_id, mac_address) do nothing returning id';
+  if ((await insertRow(tx, 'ports', row, ending)).length === 0) return false;
+  await notePorts(tx, [row], 1);
+  return true;
 }
 
 /** The port with the id `ownId` does not count. */
@@ -99,21 +106,30 @@ export async function completePort(
   await sql(tx).updateTable('ports').set(columns).where('id', '=', id).execute();
 }
 
-/** Columns that are undefined stay as they are. */
+/** Gives the ports a new revision. Columns that are undefined stay as they are. */
+export async function revisePorts(
+  { clock }: NetworkContext,
+  tx: Transaction,
+  ids: readonly string[],
+  changes: Partial<PortColumns>,
+): Promise<void> {
+  const { assignments, values } = assignmentsOf({ ...changes, updated_at: clock.now() });
+  const statement = `update ports set ${assignments}, revision_number = revision_number + 1 where id in`;
+  await runForKeys(tx, statement, ids, values);
+}
+
+/** The same, for a change that agents must hear of. */
 export async function updatePorts(
   net: NetworkContext,
   tx: Transaction,
   ids: readonly string[],
   changes: Partial<PortColumns>,
 ): Promise<void> {
-  await sql(tx)
-    .updateTable('ports')
-    .set({ ...changes, ...nextRevision(net.clock) })
-    .where('id', 'in', ids)
-    .execute();
+  await revisePorts(net, tx, ids, changes);
   net.announce(tx, { ports: ids });
 }
 
 export async function deletePorts(tx: Transaction, ids: readonly string[]): Promise<void> {
-  await sql(tx).deleteFrom('ports').where('id', 'in', ids).execute();
+  const deletion = sql(tx).deleteFrom('ports').where('id', 'in', ids);
+  await notePorts(tx, await deletion.returning(['project_id', 'network_id']).execute(), -1);
 }

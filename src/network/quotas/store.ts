@@ -1,19 +1,18 @@
 import type { Reader, Transaction } from '../../platform/index.ts';
 import { type QuotaResource, sql } from '../schema.ts';
+import { countPorts } from './port-counts.ts';
 
 export type Limits = Record<QuotaResource, number>;
 
 /** Only the limits that were set for the project. */
 export async function findLimits(reader: Reader, projectId: string): Promise<Partial<Limits>> {
-  const rows = await sql(reader)
-    .selectFrom('network_quotas')
-    .select(['resource', 'hard_limit'])
-    .where('project_id', '=', projectId)
-    .execute();
+  const statement = 'select resource, hard_limit from network_quotas where project_id = ?';
+  const rows = await reader.run<{ resource: QuotaResource; hard_limit: number }>(statement, [projectId]);
   return Object.fromEntries(rows.map((row) => [row.resource, row.hard_limit]));
 }
 
 export async function countUsed(reader: Reader, projectId: string, resource: QuotaResource): Promise<number> {
+  if (resource === 'port') return countPorts(reader, projectId);
   const { used } = await sql(reader)
     .selectFrom(`${resource}s`)
     .select((eb) => eb.fn.countAll<number>().as('used'))

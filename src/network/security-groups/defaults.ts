@@ -1,5 +1,5 @@
 import { policy } from '../../identity/index.ts';
-import { allows, type Caller, type Reader, type Transaction } from '../../platform/index.ts';
+import { allows, type Caller, type Transaction } from '../../platform/index.ts';
 import type { NetworkContext } from '../context.ts';
 import { newStandardColumns, type StandardRequest } from '../resource/standard.ts';
 import type { Listing } from '../resource/store.ts';
@@ -38,10 +38,6 @@ export async function saveGroup(tx: Transaction, { rules, ...row }: Group): Prom
   await store.insertRules(tx, rules);
 }
 
-async function findDefault(reader: Reader, projectId: string): Promise<string | undefined> {
-  return (await store.groupIdsNamed(reader, projectId, DEFAULT_NAME))[0];
-}
-
 /** Makes the group if the project has none. It counts against the quotas, but they never refuse it. */
 export async function defaultGroupId(
   net: NetworkContext,
@@ -49,7 +45,7 @@ export async function defaultGroupId(
   projectId: string,
 ): Promise<string> {
   await tx.lock('network-quota', projectId);
-  const existing = await findDefault(tx, projectId);
+  const existing = await store.findDefaultGroupId(tx, projectId);
   if (existing !== undefined) return existing;
   const group = newGroup(net, { projectId, name: DEFAULT_NAME, description: 'Default security group' });
   await saveGroup(tx, group);
@@ -66,6 +62,6 @@ export async function makeDefaultForList(
   const projectId = named === undefined ? caller.projectId : String(named);
   if (!projectId || projectId.length > LONGEST_PROJECT_ID) return;
   if (projectId !== caller.projectId && !allows(caller, policy.securityGroup.write, { projectId })) return;
-  if (await net.db.read((reader) => findDefault(reader, projectId))) return;
+  if (await net.db.read((reader) => store.findDefaultGroupId(reader, projectId))) return;
   await net.db.write((tx) => defaultGroupId(net, tx, projectId));
 }

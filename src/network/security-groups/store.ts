@@ -56,6 +56,12 @@ export async function groupIdsNamed(reader: Reader, projectId: string, name: str
   return (await reader.run<{ id: string }>(statement, [projectId, name])).map((row) => row.id);
 }
 
+/** The name is a literal, as SQLite plans a statement anew at each run if a parameter could suit a partial index. */
+export async function findDefaultGroupId(reader: Reader, projectId: string): Promise<string | undefined> {
+  const statement = "select id from security_groups where project_id = ? and name = 'default'";
+  return (await reader.run<{ id: string }>(statement, [projectId]))[0]?.id;
+}
+
 export async function insertGroup(tx: Transaction, row: GroupRow): Promise<void> {
   await sql(tx).insertInto('security_groups').values(row).execute();
 }

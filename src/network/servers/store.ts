@@ -13,27 +13,17 @@ export type HeldPort = PortToBind & Pick<PortColumns, 'made_for_server' | 'nic_i
 type BoundPort = Pick<PortColumns, 'id' | 'network_id' | 'mac_address'> & SegmentColumns & { mtu: number };
 
 export function heldPorts(reader: Reader, serverId: string): Promise<HeldPort[]> {
-  return sql(reader)
-    .selectFrom('ports')
-    .select(['id', 'network_id', 'made_for_server', 'nic_index'])
-    .select(['admin_state_up', 'port_security_enabled', 'vnic_type'])
-    .where('server_id', '=', serverId)
-    .orderBy('nic_index')
-    .execute();
+  const statement = `select id, network_id, made_for_server, nic_index, admin_state_up, port_security_enabled, vnic_type
+    from ports where server_id = ? order by nic_index`;
+  return reader.run(statement, [serverId]);
 }
 
 export function boundPorts(reader: Reader, serverId: string): Promise<BoundPort[]> {
-  return sql(reader)
-    .selectFrom('ports')
-    .innerJoin('networks', 'networks.id', 'ports.network_id')
-    .innerJoin('port_bindings', 'port_id', 'ports.id')
-    .innerJoin('network_segments as segment', 'segment.id', 'segment_id')
-    .select(['ports.id', 'ports.network_id', 'mac_address', 'mtu'])
-    .select(['network_type', 'physical_network', 'segmentation_id'])
-    .where('server_id', '=', serverId)
-    .where('active', '=', 1)
-    .orderBy('nic_index')
-    .execute();
+  const statement = `select ports.id, ports.network_id, mac_address, mtu, network_type, physical_network, segmentation_id
+    from ports join networks on networks.id = ports.network_id
+    join port_bindings on port_id = ports.id join network_segments as segment on segment.id = segment_id
+    where server_id = ? and active = 1 order by nic_index`;
+  return reader.run(statement, [serverId]);
 }
 
 export async function portsOf(

@@ -1,5 +1,12 @@
 import type { SelectQueryBuilder } from 'kysely';
-import { type Clock, notFound, type Page, type Reader, type Transaction } from '../../platform/index.ts';
+import {
+  type Clock,
+  marksFor,
+  notFound,
+  type Page,
+  type Reader,
+  type Transaction,
+} from '../../platform/index.ts';
 import { usableNetworks } from '../networks/store.ts';
 import type { Viewer } from '../resource/standard.ts';
 import { fetchListing, type Listing, nextRevision } from '../resource/store.ts';
@@ -52,13 +59,8 @@ export function listSubnets(reader: Reader, viewer: Viewer, listing: Listing): P
 /** Oldest first, which is the order in which they give out addresses. */
 export async function subnetsOn(reader: Reader, networkIds: readonly string[]): Promise<SubnetRow[]> {
   if (networkIds.length === 0) return [];
-  return sql(reader)
-    .selectFrom('subnets')
-    .selectAll()
-    .where('network_id', 'in', networkIds)
-    .orderBy('created_at')
-    .orderBy('id')
-    .execute();
+  const statement = `select * from subnets where network_id in ${marksFor(networkIds.length)} order by created_at, id`;
+  return reader.run(statement, networkIds);
 }
 
 export async function insertSubnet(tx: Transaction, row: SubnetRow): Promise<void> {

@@ -1,9 +1,7 @@
 import { groupBy, type Reader, runForKeys, type Transaction } from '../../platform/index.ts';
 import { Backlog } from '../backlog.ts';
 import type { NetworkContext } from '../context.ts';
-import type { PortColumns } from '../ports/store.ts';
-import { nextRevision } from '../resource/store.ts';
-import { sql } from '../schema.ts';
+import { type PortColumns, revisePorts } from '../ports/store.ts';
 
 /** Long enough for a boot to record its own ports, which then cost no second write. */
 const GATHER_MS = 100;
@@ -92,11 +90,7 @@ export class PortStatus {
     });
     for (const alike of groupBy(changes, ({ wiring }) => JSON.stringify(wiring)).values()) {
       const ids = alike.map(({ port }) => port.id);
-      await sql(tx)
-        .updateTable('ports')
-        .set({ ...alike[0].wiring, ...nextRevision(this.#net.clock) })
-        .where('id', 'in', ids)
-        .execute();
+      await revisePorts(this.#net, tx, ids, alike[0].wiring);
     }
     // A host may speak again before the commit, and a review that reads the old row would see nothing to do.
     tx.afterCommit(() => this.compare(changes.map(({ port, wiring }) => ({ ...port, ...wiring }))));

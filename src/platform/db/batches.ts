@@ -11,7 +11,8 @@ export function batchesOf<Item>(items: readonly Item[], size = BATCH_SIZE): (rea
   return batches;
 }
 
-function marks(count: number): string {
+/** `(?,?,?)` for three parameters. */
+export function marksFor(count: number): string {
   return `(${'?,'.repeat(count - 1)}?)`;
 }
 
@@ -24,7 +25,7 @@ export async function runForKeys<Row = never>(
 ): Promise<Row[]> {
   const rows: Row[] = [];
   for (const batch of batchesOf(keys)) {
-    const found = await reader.run<Row>(`${statement} ${marks(batch.length)}`, [
+    const found = await reader.run<Row>(`${statement} ${marksFor(batch.length)}`, [
       ...earlierParameters,
       ...batch,
     ]);
@@ -41,7 +42,7 @@ export async function insertRows(
   onConflict = '',
 ): Promise<void> {
   for (const batch of batchesOf(rows)) {
-    const row = marks(batch[0]?.length ?? 0);
+    const row = marksFor(batch[0]?.length ?? 0);
     const parameters: unknown[] = [];
     for (const values of batch) parameters.push(...values);
     await reader.run(`${into} values ${`${row},`.repeat(batch.length - 1)}${row} ${onConflict}`, parameters);

@@ -1,3 +1,4 @@
+import { marksFor } from './batches.ts';
 import type { Transaction } from './database.ts';
 
 // One row's statements, for the paths where building them with Kysely would cost more than running them.
@@ -25,8 +26,10 @@ export function insertRow<Returned = never>(
   ending = '',
 ): Promise<Returned[]> {
   const { columns, values } = split(row);
-  const marks = `${'?,'.repeat(values.length - 1)}?`;
-  return tx.run(`insert into ${table} (${columns.join()}) values (${marks}) ${ending}`, values);
+  return tx.run(
+    `insert into ${table} (${columns.join()}) values ${marksFor(values.length)} ${ending}`,
+    values,
+  );
 }
 
 /** The `set` list of an update, and its parameters. */

@@ -1,6 +1,7 @@
 import { sql as rawSql } from 'kysely';
 import { type Reader, type Transaction, tablesOf } from '../db/database.ts';
 import type { ModuleMigrations } from '../db/migrations.ts';
+import { assignmentsOf, insertRow } from '../db/rows.ts';
 
 export interface OperationRow {
   id: string;
@@ -62,7 +63,7 @@ export const platformMigrations: ModuleMigrations = {
 };
 
 export async function insertOperation(tx: Transaction, row: OperationRow): Promise<void> {
-  await sql(tx).insertInto('operations').values(row).execute();
+  await insertRow(tx, 'operations', row);
 }
 
 export function runningOperations(reader: Reader): Promise<OperationRow[]> {
@@ -89,16 +90,11 @@ export async function advanceOperation(
   seen: OperationRow,
   change: Partial<OperationRow>,
 ): Promise<'updated' | 'stale'> {
-  const { numUpdatedRows } = await sql(tx)
-    .updateTable('operations')
-    .set(change)
-    .where('id', '=', seen.id)
-    .where('status', '=', RUNNING)
-    .where('epoch', '=', seen.epoch)
-    .where('step', '=', seen.step)
-    .where('state', '=', seen.state)
-    .executeTakeFirstOrThrow();
-  return numUpdatedRows === 1n ? 'updated' : 'stale';
+  const { assignments, values } = assignmentsOf(change);
+  const statement = `update operations set ${assignments}
+    where id = ? and status = 'running' and epoch = ? and step = ? and state = ? returning id`;
+  const updated = await tx.run(statement, [...values, seen.id, seen.epoch, seen.step, seen.state]);
+  return updated.length === 1 ? 'updated' : 'stale';
 }
 
 export async function cancelRunning(tx: Transaction, subject: string, now: number): Promise<string[]> {
