@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
-import { StartupError } from '../platform/index.ts';
+import { fullDiskError, StartupError } from '../platform/index.ts';
 import { agentCommand } from './commands/agent.ts';
 import { auditCommand } from './commands/audit.ts';
 import { changeCommand } from './commands/change.ts';
@@ -56,8 +56,9 @@ export async function main(argv: readonly string[]): Promise<void> {
   try {
     await program.parseAsync(argv);
   } catch (error) {
-    if (!isUsersToMend(error)) throw error;
-    complain(error.message);
+    const fault = isUsersToMend(error) ? error : fullDiskError(error);
+    if (!fault) throw error;
+    complain(fault.message);
     process.exit(1);
   }
 }

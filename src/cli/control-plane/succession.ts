@@ -1,5 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { ApiError, databaseAway, messageOf, nextRole, type Role } from '../../platform/index.ts';
+import {
+  ApiError,
+  databaseAway,
+  fullDiskError,
+  messageOf,
+  nextRole,
+  type Role,
+} from '../../platform/index.ts';
 import { startFollowing } from './following.ts';
 import { startLeading } from './leading.ts';
 import { CleanUps, type Premises, type Term } from './term.ts';
@@ -96,8 +103,9 @@ export class Succession {
       if (role.ended.aborted) log.warn({ reason: role.ended.reason }, 'This replica has lost its role');
     } catch (error) {
       const isPassing = role.ended.aborted || (error instanceof ApiError && error.status === 503);
-      if (!isPassing || !role.replica) throw error;
-      log.warn({ reason: messageOf(error) }, 'The database went away while this replica took up its role');
+      const fullDisk = fullDiskError(error);
+      if (!(isPassing || fullDisk) || !role.replica) throw error;
+      log.warn({ reason: messageOf(fullDisk ?? error) }, 'This replica cannot take up its role yet');
       await delay(RETRY_MS);
     } finally {
       this.#term = undefined;
