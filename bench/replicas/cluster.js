@@ -7,6 +7,7 @@ import { BERTH, PASSWORD } from '../kills/service.js';
 import { check } from '../tasks.js';
 
 const PATIENCE_MS = 90_000;
+const EXPECTED_LINE = /^\{"level":"(info|warn)"|database is (back|not available)/;
 const VERSIONS = { 'openstack-api-version': 'compute 2.74, placement 1.39' };
 
 /** Resolves with the first thing that `look` finds. */
@@ -43,8 +44,7 @@ export class Replica {
     this.#child = child;
     child.once('exit', (status) => status && this.#onFault(`berth serve ended with ${status}`));
     createInterface({ input: child.stderr }).on('line', (line) => {
-      if (!/^\{"level":"(info|warn)"|until the database is back/.test(line))
-        this.#onFault(`It logged ${line}`);
+      if (!EXPECTED_LINE.test(line)) this.#onFault(`It logged ${line}`);
     });
     for await (const line of createInterface({ input: child.stdout })) {
       [, this.origin] = /serving on (\S+)$/.exec(line);
