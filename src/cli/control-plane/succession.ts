@@ -110,9 +110,9 @@ export class Succession {
     } finally {
       this.#term = undefined;
       const isStopping = this.#stopping.signal.aborted;
-      switchboard.disconnect(isStopping ? stopping() : undefined);
       // A lead that has lost its database must stop at once, as another may already be doing its work.
-      if (isStopping) await switchboard.drain(DRAIN_MS, role.ended);
+      if (isStopping) await switchboard.drain(stopping(), DRAIN_MS, role.ended);
+      switchboard.disconnect(isStopping ? stopping() : undefined);
       await cleanUps.run((error) => log.error({ err: error }, 'Something did not stop cleanly'));
       if (role.kind === 'lead') await switchboard.cut();
     }

@@ -107,7 +107,9 @@ export class HttpServer {
       return;
     }
     notePeer(request, peerBehind(request, exposure));
-    if (request.headers.expect !== undefined && !isRelayed(request)) response.writeContinue();
+    const awaitsContinue = request.headers.expect !== undefined && request.httpVersion === '1.1';
+    // A relay takes this to mean that the lead has its request, which is the switchboard's to say.
+    if (awaitsContinue && !isRelayed(request)) response.writeContinue();
     site.handle(request, response);
   }
 

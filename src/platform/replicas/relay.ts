@@ -16,7 +16,8 @@ const CONNECT_TIMEOUT_MS = 3000;
 const IDLE_MS = 30_000;
 /** An answer that the old lead has sent may still be on its way. */
 const LAST_ANSWERS_MS = 500;
-const HOP_BY_HOP = ['connection', 'keep-alive', 'te', 'trailer', 'upgrade', 'expect'];
+const HOP_BY_HOP = ['connection', 'keep-alive', 'te', 'trailer', 'transfer-encoding', 'upgrade', 'expect'];
+const CHUNKED = { 'transfer-encoding': 'chunked' };
 const OUTCOME_UNKNOWN =
   'The leading replica was lost while it had this request, which may or may not have been carried out.';
 
@@ -79,10 +80,11 @@ export class Relay implements Site {
     }
     const { method, url: path, headers } = request;
     const isRead = method === 'GET' || method === 'HEAD';
-    const hasBody = headers['transfer-encoding'] !== undefined || Number(headers['content-length']) > 0;
+    const isChunked = headers['transfer-encoding'] !== undefined;
+    const hasBody = isChunked || Number(headers['content-length']) > 0;
     // The body waits until the lead asks for it. Till then nothing has happened, and it is still here to be sent again.
-    const expect = hasBody ? { expect: '100-continue' } : {};
-    const added = { ...relayHeaders(request, this.#lead().secret), ...expect };
+    const framing = { ...(hasBody && { expect: '100-continue' }), ...(isChunked && CHUNKED) };
+    const added = { ...relayHeaders(request, this.#lead().secret), ...framing };
     const outgoing = http.request({
       agent: this.#agent,
       method,

@@ -41,27 +41,31 @@ export class Switchboard implements Site {
     this.#switch(undefined, undefined, refusal);
   }
 
-  /** Waits for the answers that are under way, until the time is up or the signal aborts. */
-  async drain(graceMs: number, signal?: AbortSignal): Promise<void> {
+  /**
+   * Refuses new requests, and waits for the answers under way until the time is up or the signal aborts. Sockets
+   * are still taken, as the work that goes on meanwhile may need them.
+   */
+  async drain(refusal: ApiError, graceMs: number, signal: AbortSignal): Promise<void> {
+    this.#switch(this.#site, this.#secret, refusal);
     if (this.#answering.size > 0) await this.#until('idle', graceMs, signal);
   }
 
   /** Ends the sockets and the transfers that a site still has, once its last refusals have been sent. */
   async cut(): Promise<void> {
-    await this.drain(LAST_REFUSALS_MS);
+    if (this.#answering.size > 0) await this.#until('idle', LAST_REFUSALS_MS);
     for (const connection of [...this.#answering, ...this.#sockets]) connection.destroy();
   }
 
   handle(request: IncomingMessage, response: ServerResponse): void {
     if (isRelayed(request)) {
-      if (!admitRelayed(request, this.#secret)) {
+      if (this.#refusal || !admitRelayed(request, this.#secret)) {
         response.writeHead(MISDIRECTED, { connection: 'close' }).end();
         return;
       }
       if (request.headers.expect !== undefined) response.writeContinue();
     }
     response.once('close', () => this.#release(response));
-    if (this.#site) this.#hand(this.#site, request, response);
+    if (this.#site && !this.#refusal) this.#hand(this.#site, request, response);
     else void this.#handLater(request, response);
   }
 
@@ -81,7 +85,7 @@ export class Switchboard implements Site {
       refuseUpgrade(socket, noLead());
       return;
     }
-    this.#nextSite(request).then(
+    Promise.resolve(this.#site ?? this.#nextSite(request)).then(
       (site) => {
         if (socket.destroyed) return;
         this.#sockets.add(socket);
