@@ -57,8 +57,9 @@ class Socket extends Duplex {
 
   /** Its process has died, perhaps before the last of what it wrote had left. */
   release() {
-    // Native code holds an HTTP parser, which would keep all of the dead process in memory.
+    // An HTTP parser or agent would keep all of the dead process in memory.
     this.parser?.close();
+    this.emit('agentRemove');
     this.cable.sockets.delete(this);
     if (this.cable.random.chance(0.5)) this.peer?.breakOff();
     else this.peer?.receive(RESET);

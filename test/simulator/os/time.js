@@ -1,4 +1,5 @@
 // The timers and clocks of Node.js, on the kernel's time. Agents use them, as they take no `Clock`.
+import { setMaxListeners } from 'node:events';
 import timers from 'node:timers/promises';
 import { inProcesses } from './kernel.js';
 
@@ -56,6 +57,17 @@ function timeoutSignal(process, delayMs) {
   return controller.signal;
 }
 
+/** Node.js keeps its own for as long as they have listeners, and with them all of a dead process. */
+function anySignal(_process, signals) {
+  const controller = new AbortController();
+  for (const signal of signals) {
+    setMaxListeners(0, signal);
+    if (signal.aborted) controller.abort(signal.reason);
+    else signal.addEventListener('abort', () => controller.abort(signal.reason));
+  }
+  return controller.signal;
+}
+
 /** The `Clock` that a control plane is given. */
 export function clockOf(process) {
   return { now: () => process.kernel.now, after: (ms, callback) => process.after(delayOf(ms), callback) };
@@ -78,6 +90,7 @@ export function simulateTime() {
   timers.setTimeout = inProcesses(timers.setTimeout, sleep);
   timers.setImmediate = inProcesses(timers.setImmediate, (process, value) => process.run(() => value));
   AbortSignal.timeout = inProcesses(AbortSignal.timeout, timeoutSignal);
+  AbortSignal.any = inProcesses(AbortSignal.any, anySignal);
   Date.now = inProcesses(Date.now, ({ kernel }) => kernel.now);
   performance.now = inProcesses(performance.now, ({ kernel }) => kernel.now);
 }
