@@ -35,12 +35,15 @@ export interface Prunable {
   readonly parts?: Readonly<Record<string, string>>;
 }
 
-export const OLD_OPERATIONS: Prunable = {
-  table: 'operations',
-  key: 'id',
-  keptAs: 'history',
-  endedAt: "case when status <> 'running' then updated_at end",
-};
+export const OLD_PLATFORM_RECORDS: readonly Prunable[] = [
+  {
+    table: 'operations',
+    key: 'id',
+    keptAs: 'history',
+    endedAt: "case when status <> 'running' then updated_at end",
+  },
+  { table: 'changes', key: 'id', keptAs: 'history', endedAt: 'created_at' },
+];
 
 function dueCondition({ endedAt, neededIf = [] }: Prunable): string {
   return [`(${endedAt}) < ?`, ...neededIf.map((condition) => `not (${condition})`)].join(' and ');

@@ -1,12 +1,12 @@
 import { OLD_COMPUTE_RECORDS } from '../../compute/index.ts';
 import { EXPIRED_TOKENS } from '../../identity/index.ts';
-import { OLD_OPERATIONS, type Prunable } from '../../platform/index.ts';
+import { OLD_PLATFORM_RECORDS, type Prunable } from '../../platform/index.ts';
 import { OLD_LEASES } from '../../reservation/index.ts';
 
 /** All that is pruned. */
 export const OLD_RECORDS: readonly Prunable[] = [
   EXPIRED_TOKENS,
-  OLD_OPERATIONS,
+  ...OLD_PLATFORM_RECORDS,
   ...OLD_COMPUTE_RECORDS,
   OLD_LEASES,
 ];
