@@ -21,7 +21,7 @@ export * from './full-disk.ts';
 export * from './group-by.ts';
 export * from './hook.ts';
 export * from './http/api.ts';
-export { checkMediaType, MAX_BODY_BYTES } from './http/input.ts';
+export { checkMediaType, checkStorable, MAX_BODY_BYTES } from './http/input.ts';
 export type { Address, Certificate } from './http/listener.ts';
 export * from './http/long-json.ts';
 export { Microversion, type Microversions, negotiate, type Span, UNVERSIONED } from './http/microversion.ts';
