@@ -1,6 +1,6 @@
 import type { Static } from 'typebox/type';
 import {
-  ApiError,
+  type ApiError,
   type Authenticator,
   BoundedCache,
   type Caller,
@@ -8,6 +8,7 @@ import {
   codeOf,
   optional,
   parseInstant,
+  retryLater,
   Type,
   UNVERSIONED,
   validate,
@@ -47,7 +48,7 @@ function callerOf(token: KeystoneToken): Caller {
 }
 
 function unavailable(reason: string): ApiError {
-  return new ApiError(503, `The token could not be checked: Keystone ${reason}.`);
+  return retryLater(503, `The token could not be checked: Keystone ${reason}.`, 5);
 }
 
 async function fetchValidation(

@@ -1,4 +1,4 @@
-import { ApiError, LongJson, type Microversion, type TimeSlices } from '../../platform/index.ts';
+import { LongJson, type Microversion, retryLater, type TimeSlices } from '../../platform/index.ts';
 import type { Search } from '../search/search.ts';
 import { tooMuchWork } from '../search/work.ts';
 import { RequestWriter } from './request-writer.ts';
@@ -13,9 +13,10 @@ let pausedLength = 0;
 
 async function pause(slices: TimeSlices, length: number): Promise<void> {
   if (length > MIB && pausedLength + length > ALL_PAUSED_ANSWERS_MIB * MIB) {
-    throw new ApiError(
+    throw retryLater(
       503,
       'Too many large answers are being written. Ask with a lower limit, or try again.',
+      5,
     );
   }
   pausedLength += length;

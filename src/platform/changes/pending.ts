@@ -6,7 +6,7 @@ const current = new AsyncLocalStorage<PendingChange | null>();
 let seekers = 0;
 
 /**
- * On Node.js 20 and 22, every promise of the process is slower while the storage is in use: a boot costs a third more.
+ * On Node.js 20 and 22, every await in the process costs two or three times as much while the storage is in use.
  * So it is in use only while some request is on its way to a transaction, which most reach without awaiting anything.
  */
 function switchOffIfIdle(): void {
