@@ -6,6 +6,7 @@ import { computeSettings } from '../compute-settings.ts';
 import type { ControlPlane } from '../control-plane/control-plane.ts';
 import { cloudsFile, shellQuote } from '../control-plane/data-dir.ts';
 import { exposureOptions, readCertificate } from '../exposure-settings.ts';
+import { limitHeapGrowth } from '../heap.ts';
 import { networkSettings } from '../network-settings.ts';
 import { openLog, stopSignal } from '../process.ts';
 import { reservationSettings } from '../reservation-settings.ts';
@@ -41,6 +42,7 @@ async function renewCertificate(
 }
 
 async function serve(command: Command): Promise<void> {
+  limitHeapGrowth();
   const settings = await readSettings(command, SERVE_SETTINGS);
   const options = controlPlaneOptions(settings);
   const network = await networkSettings(settings);
