@@ -185,6 +185,12 @@ const TENURE_COLUMN = `
 const STATE_INDEX = `
   create index servers_by_state on servers (vm_state, task_state, deleted_at) where deleted_at is null;`;
 
+const INACTIVE_INDEXES = `
+  create index inactive_servers on servers (vm_state, created_at, number)
+    where deleted_at is null and vm_state != 'active';
+  create index inactive_servers_by_project on servers (project_id, vm_state, created_at, number)
+    where deleted_at is null and vm_state != 'active';`;
+
 const FIRST_TABLES = [FLAVOR_TABLES, KEY_PAIR_TABLES, QUOTA_TABLES, SERVER_TABLES];
 const LATER_TABLES = [
   SERVER_ADDITIONS,
@@ -204,5 +210,6 @@ export const computeMigrations: ModuleMigrations = {
     { number: 4, sql: NODE_COLUMNS },
     { number: 5, sql: TENURE_COLUMN },
     { number: 6, sql: STATE_INDEX },
+    { number: 7, sql: INACTIVE_INDEXES },
   ],
 };
