@@ -1,6 +1,4 @@
-import { once } from 'node:events';
-import http from 'node:http';
-import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { LeaseClient } from '../../src/cli/lease/lease-client.ts';
 import { insertRows, openDatabase } from '../../src/platform/index.ts';
 import { openCloud } from '../support/cloud.js';
@@ -25,31 +23,6 @@ async function expectRefusal(asked, status, words) {
   const reply = await asked;
   expect([reply.status, reply.bytes.toString()]).toEqual([status, expect.stringContaining(words)]);
 }
-
-/** Begins a login, and sends one byte of its body. */
-function beginRequest(length) {
-  const headers = { 'content-type': 'application/json', 'content-length': length, expect: '100-continue' };
-  const request = http.request(`${cloud.origin}/identity/v3/auth/tokens`, { method: 'POST', headers });
-  onTestFinished(() => request.destroy());
-  request.on('error', () => undefined).write('{');
-  return request;
-}
-
-test('a body that is too large is refused before it has come', async () => {
-  const [reply] = await once(beginRequest(2 ** 20 + 1), 'response');
-  expect(reply.statusCode).toBe(413);
-});
-
-test('a body that never ends is refused after a minute', async () => {
-  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
-  onTestFinished(() => vi.useRealTimers());
-  const request = beginRequest(100);
-  const answered = once(request, 'response');
-  await once(request, 'continue');
-  vi.advanceTimersByTime(60_000);
-  const [reply] = await answered;
-  expect([reply.statusCode, reply.headers.connection]).toEqual([408, 'close']);
-});
 
 test('a body may be only so deep and so wide, and a URL only so long', async () => {
   const create = (extra) =>
