@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { Kysely, PostgresDialect } from 'kysely';
+import { Kysely, PostgresDialect, type PostgresPoolClient } from 'kysely';
 import pg from 'pg';
 import type { Logger } from 'pino';
 import { badRequest, codeOf, messageOf } from '../errors.ts';
@@ -9,6 +9,7 @@ import { raiseRevisions } from '../replicas/revisions.ts';
 import { type Database, databaseAway, type Reader, type Transaction } from './database.ts';
 import { AdvisoryLocks, LockContention, LockLessons } from './postgres-locks.ts';
 import { numericTypes, readerOn } from './postgres-reader.ts';
+import { preparing } from './postgres-statements.ts';
 import { Scope } from './scope.ts';
 
 const POOL_SIZE = 16;
@@ -67,7 +68,9 @@ export class PostgresDatabase implements Database {
     });
     // A lost connection also fails the query on it. Unheard, this event would end the process.
     this.#pool.on('error', () => undefined);
-    const connect = (): Promise<pg.PoolClient> => this.#connect();
+    // A follower prepares nothing, as a newer lead's migrations would break what it had prepared.
+    const connect = (): Promise<PostgresPoolClient> =>
+      this.#leads ? this.#connect().then(preparing) : this.#connect();
     this.#kysely = new Kysely({
       dialect: new PostgresDialect({ pool: { connect, end: () => this.#pool.end() } }),
     });
