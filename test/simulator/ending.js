@@ -126,9 +126,34 @@ async function expectAllOnOffer(world) {
   );
 }
 
-export async function windUp(world, { mayFail }) {
+/** A server that faults have left in ERROR, with its disks, needs no more than a hard reboot. */
+async function expectMendable(world) {
+  const isBroken = ({ id, vm_state: state }) =>
+    state === 'error' && world.hosts.some(({ guests }) => guests.has(id));
+  const broken = livingServers(world)
+    .filter(isBroken)
+    .map(({ id }) => id);
+  if (broken.length === 0) return;
+  for (const id of broken) {
+    const { status } = await world.api.call('POST', `${COMPUTE}/servers/${id}/action`, {
+      reboot: { type: 'HARD' },
+    });
+    world.trace.tell(`${status} to a hard reboot of ${id}`);
+  }
+  await expectAgreement(world);
+  const unmended = livingServers(world).filter((server) => broken.includes(server.id) && isBroken(server));
+  refuse(unmended.map(({ id, fault }) => `A hard reboot does not mend server ${id}: ${fault}`));
+}
+
+/** Ends all faults. All work must then end by itself, and leave the API true. */
+export async function calm(world) {
   await heal(world);
   await expectAgreement(world);
+}
+
+export async function windUp(world, { mayFail }) {
+  await calm(world);
+  await expectMendable(world);
   await expectActionsEnded(world);
   if (!mayFail) expectNoFailures(world);
   world.trace.tell('all is given back');

@@ -7,20 +7,34 @@ import { MINUTE, NODE_NAMES } from './world.js';
 const HEALTHY_NODE = { failing: [], stalling: [], ignoring: [], replies_to_lose: 0, online: true };
 
 /** On both sides of the 15 s after which a connection is given up, and of the minute after which a host is down. */
-const spell = (random) => random.integer(1, random.pick([2000, 30_000, 90_000, 7 * MINUTE]));
+const spell = (random) => random.integer(1, random.pick([2000, 30_000, 2 * MINUTE, 4 * MINUTE, 12 * MINUTE]));
 
 function tell({ trace }, name, details) {
   trace.count(name);
   trace.tell(`fault: ${name}: ${details}`);
 }
 
-/** Up to some tens of tasks from now, which is within whatever the next step asks for. */
+/** A fault strikes any host now, or more often lies in wait for one of the next commands or results, and strikes its host. */
+function aimed(strike) {
+  return (world) => {
+    const { random, hosts } = world;
+    if (random.chance(0.3)) return strike(world, random.pick(hosts));
+    world.ambushes.push({
+      messagesLeft: random.integer(1, random.pick([2, 8])),
+      strike: (host) => strike(world, host),
+    });
+  };
+}
+
+/** Some tasks from now, each of which is a commit, a message or a timer. */
 function crash(world, downtimeMs) {
   const { controlPlane, random } = world;
   controlPlane.process.fuse = random.integer(1, random.pick([10, 30, 80]));
   controlPlane.downtimeMs = downtimeMs;
   tell(world, 'crash', `in ${controlPlane.process.fuse} tasks, for ${downtimeMs} ms`);
 }
+
+const briefCrash = (world) => crash(world, world.random.integer(0, 3000));
 
 function stop(world) {
   if (!world.controlPlane.isServing) return false;
@@ -29,34 +43,23 @@ function stop(world) {
   world.controlPlane.stop();
 }
 
-function crashAgent(world) {
-  const { process, name } = world.random.pick(world.hosts);
-  process.fuse = world.random.integer(1, 40);
+function crashAgent(world, { process, name }) {
+  process.fuse = world.random.integer(1, 30);
   tell(world, 'crash of an agent', `${name}, in ${process.fuse} tasks`);
 }
 
-/** `begin` gives a function that ends the fault. A host with work is the likelier victim. */
+/** `begin` gives a function that ends the fault. */
 function hostFault(name, begin) {
-  return (world) => {
-    const { random, hosts, operator, trace } = world;
-    const busy = world.rows(`
-      select name from hosts where id in (
-        select host_id from servers where task_state is not null
-        union select source_id from server_migrations union select destination_id from server_migrations
-      ) order by name`);
-    const victim = random.pick([...busy, ...busy, ...hosts]).name;
+  return aimed((world, host) => {
+    const { random, operator, trace } = world;
     const durationMs = spell(random);
-    tell(world, name, `${victim}, for ${durationMs} ms`);
-    const end = begin(
-      hosts.find((host) => host.name === victim),
-      world,
-      durationMs,
-    );
+    tell(world, name, `${host.name}, for ${durationMs} ms`);
+    const end = begin(host, world, durationMs);
     operator.after(durationMs, () => {
-      trace.tell(`over: ${name}: ${victim}`);
+      trace.tell(`over: ${name}: ${host.name}`);
       end?.();
     });
-  };
+  });
 }
 
 function staged(field, choose, healthy) {
@@ -68,7 +71,7 @@ function staged(field, choose, healthy) {
   };
 }
 
-const someActions = (random) => random.sample(SIMULATED_ACTIONS, random.pick([2, 5, 9]));
+const someActions = (random) => random.sample(SIMULATED_ACTIONS, random.pick([3, 6, 12]));
 
 function cutCable(host) {
   host.cable.isCut = true;
@@ -148,10 +151,11 @@ function failNode(world) {
 /** By kind, with their weights. */
 export const FAULTS = {
   crashes: [
-    [5, (world) => crash(world, world.random.integer(0, 3000))],
-    [1, stop],
+    [2, briefCrash],
+    [1, aimed(briefCrash)],
+    [1, aimed(stop)],
   ],
-  repetitions: [[2, meddle('repetition')]],
+  repetitions: [[1, meddle('repetition')]],
   'slow hosts': [
     [
       4,
@@ -164,12 +168,12 @@ export const FAULTS = {
   ],
   losses: [[3, meddle('loss')]],
   outages: [[1, (world) => crash(world, spell(world.random))]],
-  'agent crashes': [[3, crashAgent]],
+  'agent crashes': [[3, aimed(crashAgent)]],
   disconnections: [
-    [3, hostFault('cut cable', cutCable)],
+    [5, hostFault('cut cable', cutCable)],
     [2, hostFault('reset connections', (host) => host.cable.reset())],
     [1, hostFault('frozen host', freeze)],
-    [2, hostFault('power cut', cutPower)],
+    [3, hostFault('power cut', cutPower)],
     [2, hostFault('forced down', forceDown)],
   ],
   'failing hosts': [
@@ -187,6 +191,8 @@ export const HARMLESS_FAULTS = ['crashes', 'repetitions', 'slow hosts'];
 export async function heal(world) {
   const { kernel, controlPlane, api, hosts } = world;
   world.trace.tell('all faults end');
+  await kernel.run(0);
+  world.ambushes = [];
   Object.assign(world.messageFaults, { loss: 0, repetition: 0 });
   controlPlane.process.fuse = Number.POSITIVE_INFINITY;
   for (const host of hosts) {

@@ -9,8 +9,18 @@ const LATEST_REPEAT_MS = 20_000;
 const { send } = WebSocket.prototype;
 const worlds = new WeakMap();
 
-function meddle({ weather, trace, messageFaults }, process, socket, text) {
+function springAmbushes(world, cable) {
+  const host = world.hosts.find((candidate) => candidate.cable === cable);
+  for (const ambush of world.ambushes) {
+    if (--ambush.messagesLeft === 0) world.operator.after(0, () => ambush.strike(host));
+  }
+  world.ambushes = world.ambushes.filter(({ messagesLeft }) => messagesLeft > 0);
+}
+
+function meddle(world, process, socket, text) {
+  const { weather, trace, messageFaults } = world;
   const { type } = JSON.parse(text);
+  if (type === 'command' || type === 'result') springAmbushes(world, socket._socket.cable);
   const deliver = () => send.call(socket, text);
   const sender = process.name === 'berth' ? 'control plane' : 'agent';
   if (weather.chance(messageFaults.loss)) {

@@ -62,10 +62,17 @@ function deallocate(world) {
   world.api.send('deallocate', ['DELETE', `/baremetal/v1/allocations/${allocation.id}`]);
 }
 
+/** A BMC's faults show only after its timeouts. */
+async function awaitNodes(world) {
+  if (!nodesOf(world).some((node) => node.target_power_state ?? node.target_provision_state)) return false;
+  await world.kernel.run(world.random.integer(5000, 200_000));
+}
+
 export const NODE_REQUESTS = [
   [4, (world) => boot(world, 'boot on a node', { flavorRef: world.metalFlavor })],
   [4, switchPower],
   [7, provision],
+  [2, awaitNodes],
   [1, changeMaintenance],
   [1, allocate],
   [2, deallocate],

@@ -1,7 +1,6 @@
 // What users and admins ask of servers. Each function sends a request, or gives false if it finds nothing to ask.
 import { COMPUTE } from './api.js';
 
-const MOST_SERVERS = 14;
 const AT_REST = ['active', 'stopped', 'paused', 'suspended'];
 const SERVERS = `${COMPUTE}/servers`;
 
@@ -18,7 +17,7 @@ const isIdleIn = (states) => (server) => server.task_state === null && states.in
 const isVirtualIn = (states) => (server) => server.node_id === null && isIdleIn(states)(server);
 
 export function boot(world, what, fields, hints) {
-  if (livingServers(world).length >= MOST_SERVERS) return false;
+  if (livingServers(world).length >= world.mostServers) return false;
   const isMetal = fields.flavorRef === world.metalFlavor;
   const networks = [{ uuid: isMetal ? world.flatNetworkId : world.tenantNetworkId }];
   const server = { name: 'server', imageRef: world.imageId, networks, ...fields };
@@ -48,9 +47,12 @@ function bootVirtual(world) {
 }
 
 function deleteServer(world) {
-  // Half are aimed at work that is under way.
-  const mustBeBusy = world.random.chance(0.5);
-  const server = pickServer(world, ({ task_state: task }) => !mustBeBusy || task !== null);
+  const isBusy = (server) => server.task_state !== null;
+  const hasFailedToBuild = (server) => server.vm_state === 'error' && server.launched_at === null;
+  const server = pickServer(
+    world,
+    world.random.pick([isBusy, hasFailedToBuild, hasFailedToBuild, () => true]),
+  );
   if (!server) return false;
   world.api.send('delete', ['DELETE', `${SERVERS}/${server.id}`]);
 }
@@ -87,7 +89,7 @@ const isRebootable = (server) =>
 
 /** With their weights. */
 export const BOOTS = [
-  [10, bootVirtual],
+  [6, bootVirtual],
   [5, deleteServer],
 ];
 

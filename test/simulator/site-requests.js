@@ -31,7 +31,6 @@ export const SITE_REQUESTS = [
   [1, onSome('disable a host', 'select * from hosts where disabled = 0', switchService)],
   [3, onSome('enable a host', 'select * from hosts where disabled = 1', switchService)],
   [2, onSome('delete a host', EMPTY_HOSTS, deleteAt(`${COMPUTE}/os-services`))],
-  [1, onSome('delete a port', SERVER_PORTS, deleteAt(`${NETWORKING}/ports`))],
   [
     2,
     onSome('delete a snapshot', 'select id from images where name is not null', deleteAt('/image/v2/images')),

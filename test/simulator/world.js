@@ -23,6 +23,8 @@ const MEMORY_DIR = '/dev/shm';
 
 export class World {
   messageFaults = { loss: 0, repetition: 0 };
+  /** Faults that wait for a message. */
+  ambushes = [];
   /** What the API has accepted, and so must see through. */
   promises = { servers: new Set(), actions: [], leases: new Set() };
   /** The operator has declared a host dead, which may be untrue. */
@@ -38,6 +40,8 @@ export class World {
     this.random = nextRandom();
     this.weather = nextRandom();
     this.kernel = new Kernel(START, nextRandom());
+    // Few servers get long histories, and many fill the hosts.
+    this.mostServers = this.random.pick([3, 6, 14]);
     this.trace = new Trace(this.kernel, print);
     this.dir = mkdtempSync(path.join(existsSync(MEMORY_DIR) ? MEMORY_DIR : tmpdir(), 'berth-simulator-'));
     this.dataDir = path.join(this.dir, 'data');
