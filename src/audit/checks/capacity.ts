@@ -17,14 +17,15 @@ const overCapacity = probe<'name' | 'resource_class' | 'allocated' | 'capacity'>
 );
 
 const withoutTenure = probe<'name'>(
-  `select distinct consumers.id, roots.name
-  from providers as roots
-  join providers on providers.root_id = roots.id and providers.managed = 1
-  join allocations on provider_id = providers.id
+  `select distinct consumers.id, name
+  from allocations
   join consumers on consumers.id = consumer_id
-  where roots.reservable = 1 and tenure is null`,
+  join providers on providers.id = provider_id
+  where provider_id in (
+    select id from providers where managed = 1 and root_id in (select id from providers where reservable = 1)
+  ) and tenure is null`,
   ({ id, name }) =>
-    `Consumer ${id} is on the reservable machine ${name} with no reservation, and is not preemptible.`,
+    `Consumer ${id} is on the reservable ${name} with no reservation, and is not preemptible.`,
 );
 
 /** The holds are in the order of their starts. */
