@@ -1,7 +1,9 @@
 import type { Prunable } from '../platform/index.ts';
 
-function reservationIsAmong(ids: string): string {
-  return `exists (select 1 from lease_reservations where lease_id = leases.id and lease_reservations.id in (${ids}))`;
+/** The subquery does not mention the lease at hand, so each engine runs it once for a whole batch. */
+function hasTenantIn(table: string, condition = 'tenure is not null'): string {
+  return `leases.id in (select lease_id from ${table} join lease_reservations on lease_reservations.id = tenure
+    where ${condition})`;
 }
 
 export const OLD_LEASES: Prunable = {
@@ -11,8 +13,8 @@ export const OLD_LEASES: Prunable = {
   endedAt: "case when status = 'TERMINATED' and wake_at is null then status_at end",
   neededIf: [
     // A shelved server outlives its lease, and so does the claim of one whose host is down.
-    reservationIsAmong('select tenure from servers where tenure is not null and deleted_at is null'),
-    reservationIsAmong('select tenure from consumers where tenure is not null'),
+    hasTenantIn('servers', 'tenure is not null and deleted_at is null'),
+    hasTenantIn('consumers'),
   ],
   parts: { lease_usage: 'lease_id', lease_reservations: 'lease_id' },
 };
