@@ -9,7 +9,7 @@ import { backUp } from '../../src/cli/stored-data/backup.ts';
 import { copyToPostgres } from '../../src/cli/stored-data/copy.ts';
 import { migrate, openDatabase } from '../../src/platform/index.ts';
 import { storageForTest } from '../support/storage.js';
-import { contentsOf, filesIn, NEVER, newPath, serveFrom } from './support.js';
+import { backupOf, contentsOf, filesIn, NEVER, newPath, restoreInto, serveFrom } from './support.js';
 
 const LATER = { module: 'compute', migrations: [{ number: 999, sql: 'create table novelties (id text)' }] };
 
@@ -50,4 +50,19 @@ test("a newer release's database is refused untouched by every command that open
     expect(await stateOf(place), name).toEqual(before);
   }
   expect(existsSync(backup)).toBe(false);
+});
+
+test("an older release's database is saved and restored as it is, and then migrated by a start", async () => {
+  const place = await storageForTest();
+  const db = await openDatabase(place.dataDir, place.database, pino());
+  const firstOnes = MIGRATIONS.map(({ module, migrations }) => ({
+    module,
+    migrations: migrations.slice(0, 1),
+  }));
+  await migrate(db, firstOnes).finally(() => db.close());
+  const before = await contentsOf(place);
+
+  const target = await restoreInto(await storageForTest(), await backupOf(place));
+  expect([await contentsOf(place), await contentsOf(target)]).toEqual([before, before]);
+  expect(await (await serveFrom(target)).audit()).toEqual([]);
 });
