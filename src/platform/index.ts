@@ -33,6 +33,7 @@ export * from './http/schema.ts';
 export * from './http/server.ts';
 export type { SocketRoute } from './http/upgrades.ts';
 export * from './http/validation.ts';
+export * from './ids.ts';
 export * from './limiter.ts';
 export * from './log.ts';
 export * from './operations/operations.ts';

@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import { type Clock, sleep } from '../clock.ts';
 import type { Database, Transaction } from '../db/database.ts';
 import { ApiError, messageOf } from '../errors.ts';
+import { clusteredUuid } from '../ids.ts';
 import {
   advanceOperation,
   cancelRunning,
@@ -57,7 +58,7 @@ export class Operations {
   async enqueue(tx: Transaction, kind: string, subject: string, state: unknown): Promise<void> {
     const now = this.#clock.now();
     const row: OperationRow = {
-      id: randomUUID(),
+      id: clusteredUuid(now),
       kind,
       subject,
       status: 'running',
