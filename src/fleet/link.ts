@@ -1,8 +1,24 @@
-import { type Clock, messageOf, UNVERSIONED, validate } from '../platform/index.ts';
-import { AGENT_MESSAGES, type AgentMessage, type Channel, type ControlMessage } from '../protocol/index.ts';
+import {
+  type Clock,
+  checkStorable,
+  MAX_BODY_BYTES,
+  MINUTE_MS,
+  messageOf,
+  UNVERSIONED,
+  validate,
+} from '../platform/index.ts';
+import {
+  AGENT_MESSAGES,
+  type AgentMessage,
+  type Channel,
+  type ControlMessage,
+  type HostReport,
+} from '../protocol/index.ts';
 
 const FIRST_RESEND_MS = 2000;
 const LONGEST_RESEND_MS = 30_000;
+/** Each is looked up in the database, so they must not come faster than that for long. */
+export const MOST_PORT_REPORTS_A_MINUTE = 200_000;
 
 export type Answer = Extract<AgentMessage, { requestId: number }>;
 export type Question = (requestId: number) => ControlMessage;
@@ -13,12 +29,24 @@ export interface LinkListener {
   closed(fault: string | undefined): void;
 }
 
+/** By its type, as any other message may carry a `requestId` that no schema has checked. */
+function isAnswer(message: AgentMessage): message is Answer {
+  return message.type === 'result' || message.type === 'console' || message.type === 'answer';
+}
+
+/** It is stored whole, with the fields that this release does not know. So it must pass what a join's body does. */
+function checkHostReport(report: HostReport): void {
+  checkStorable(report, 'host');
+  if (JSON.stringify(report).length > MAX_BODY_BYTES) throw new Error('Its report of the host is too large.');
+}
+
 /** One connection to an agent: checks its messages, and pairs questions with answers. */
 export class Link {
   readonly #channel: Channel<ControlMessage>;
   readonly #clock: Clock;
   readonly #waiting = new Map<number, (answer: Answer | undefined) => void>();
   #lastRequestId = 0;
+  #minute = { startedAt: Number.NEGATIVE_INFINITY, portReports: 0 };
   #open = true;
   #fault: string | undefined;
 
@@ -75,18 +103,29 @@ export class Link {
     this.#channel.close();
   }
 
+  #countPortReports(count: number): void {
+    const now = this.#clock.now();
+    if (now - this.#minute.startedAt >= MINUTE_MS) this.#minute = { startedAt: now, portReports: 0 };
+    this.#minute.portReports += count;
+    if (this.#minute.portReports > MOST_PORT_REPORTS_A_MINUTE) {
+      throw new Error(`It reported on more than ${MOST_PORT_REPORTS_A_MINUTE} ports within a minute.`);
+    }
+  }
+
   #receive(raw: unknown, listener: LinkListener): void {
     const type = (raw as { type?: unknown } | null)?.type;
     // A newer agent may say things that this release does not know.
     if (!this.#open || typeof type !== 'string' || !Object.hasOwn(AGENT_MESSAGES, type)) return;
+    const message = raw as AgentMessage;
     try {
-      validate(AGENT_MESSAGES[type as AgentMessage['type']], UNVERSIONED, raw, 'message');
+      validate(AGENT_MESSAGES[message.type], UNVERSIONED, raw, 'message');
+      if (message.type === 'hello') checkHostReport(message.host);
+      if (message.type === 'wiring') this.#countPortReports(message.ports.length);
     } catch (error) {
       this.close(messageOf(error));
       return;
     }
-    const message = raw as AgentMessage;
-    const settle = 'requestId' in message ? this.#waiting.get(message.requestId) : undefined;
+    const settle = isAnswer(message) ? this.#waiting.get(message.requestId) : undefined;
     listener.message(message, settle !== undefined);
     settle?.(message as Answer);
   }

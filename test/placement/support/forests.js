@@ -221,7 +221,7 @@ async function furnish(client, { uuid, traits, aggregates, stock }) {
 }
 
 /** `client` asks for microversion 1.38 or later. */
-async function plant(client, { providers }) {
+export async function plant(client, { providers }) {
   for (const { uuid, parent } of providers) {
     await client.ok('POST', '/resource_providers', { uuid, name: uuid, parent_provider_uuid: parent?.uuid });
   }
