@@ -16,6 +16,7 @@ import {
   type StaleGuest,
 } from '../protocol/index.ts';
 import type { Host, HostDirectory } from './directory.ts';
+import { GuestNews } from './guest-news.ts';
 import type { Hosts } from './hosts.ts';
 import { type Answer, Link, type Question } from './link.ts';
 import { excessIn, noteGuest, notePorts, storable } from './reports.ts';
@@ -60,6 +61,7 @@ interface Presence {
   lastSeenAt: number;
   guests: Map<string, Power>;
   ports: Map<string, PortReport>;
+  readonly news: GuestNews;
 }
 
 function closeIfExcessive(link: Link, { guests, ports }: Pick<Presence, 'guests' | 'ports'>): boolean {
@@ -204,7 +206,7 @@ export class Agents {
     // What a host said while it was forced down counts again.
     const link = this.#presences.get(host.id)?.link;
     if (link && !host.forcedDown) {
-      this.#store(link, () => this.#platform.db.write((tx) => this.reported.run(tx, { host })));
+      void this.#store(link, () => this.#platform.db.write((tx) => this.reported.run(tx, { host })));
     }
     this.#changes.emit(host.id);
     this.events.emit('changed', host);
@@ -286,8 +288,7 @@ export class Agents {
     } else if (message.type === 'report' || message.type === 'result') {
       noteGuest(presence.guests, message.guest);
       if (closeIfExcessive(link, presence) || awaited) return;
-      const report = { host, guestIds: [message.guest.guestId] };
-      this.#store(link, () => this.#platform.db.write((tx) => this.reported.run(tx, report)));
+      presence.news.add(message.guest.guestId);
     }
   }
 
@@ -304,11 +305,12 @@ export class Agents {
     const older = this.#presences.get(host.id)?.link;
     older?.close('A newer connection took its place.');
     if (older) this.events.emit('disconnected', host);
-    this.#presences.set(host.id, { link, lastSeenAt: this.#platform.clock.now(), guests, ports });
+    const news = new GuestNews((guestIds) => this.#review(host.id, link, guestIds));
+    this.#presences.set(host.id, { link, lastSeenAt: this.#platform.clock.now(), guests, ports, news });
 
     this.#changes.emit(host.id);
 
-    this.#store(link, async () => {
+    void this.#store(link, async () => {
       const { db, log } = this.#platform;
       if (address !== host.address || !isDeepStrictEqual(hello.host, host.report)) {
         await db.write((tx) => this.#hosts.recordReport(tx, host, hello.host, address));
@@ -328,9 +330,16 @@ export class Agents {
     });
   }
 
+  async #review(hostId: string, link: Link, guestIds: readonly string[] | undefined): Promise<void> {
+    const host = this.#directory.byId(hostId);
+    if (!host || this.#closed) return;
+    const report = guestIds ? { host, guestIds } : { host };
+    await this.#store(link, () => this.#platform.db.write((tx) => this.reported.run(tx, report)));
+  }
+
   /** What cannot be stored is not lost: the agent reconnects, and its hello says everything again. */
-  #store(link: Link, write: () => Promise<void>): void {
-    write().catch((error) => link.close(`Cannot store its report: ${messageOf(error)}`));
+  #store(link: Link, write: () => Promise<void>): Promise<void> {
+    return write().catch((error) => link.close(`Cannot store its report: ${messageOf(error)}`));
   }
 
   #lost(hostId: string, link: Link, fault: string | undefined): void {

@@ -2,6 +2,9 @@ import { redact } from '../platform/index.ts';
 import type { GuestReport, PortReport, Power } from '../protocol/index.ts';
 
 const LONGEST_REASON = 4096;
+/** Past this many ports, a host's faults are kept short, or together they could take gigabytes. */
+const MANY_PORTS = 10_000;
+const LONGEST_OF_MANY_FAULTS = 256;
 const MOST_GUESTS = 10_000;
 const MOST_PORTS = 100_000;
 
@@ -12,8 +15,10 @@ export function excessIn(guests: Map<string, Power>, ports: Map<string, PortRepo
 }
 
 /** An agent's reasons end up in the database, and PostgreSQL takes no NUL. */
-export function storable(reason: string): string {
-  return redact(reason.slice(0, LONGEST_REASON).replaceAll('\0', ''));
+export function storable(reason: string, longest = LONGEST_REASON): string {
+  // A copy, because a slice would keep the whole message in memory.
+  const start = Buffer.from(reason.slice(0, longest)).toString();
+  return redact(start.replaceAll('\0', ''));
 }
 
 export function noteGuest(guests: Map<string, Power>, { guestId, power }: GuestReport): void {
@@ -23,7 +28,8 @@ export function noteGuest(guests: Map<string, Power>, { guestId, power }: GuestR
 
 export function notePorts(ports: Map<string, PortReport>, reports: readonly PortReport[]): void {
   for (const { portId, wired, fault } of reports) {
-    if (fault !== undefined) ports.set(portId, { portId, wired: false, fault: storable(fault) });
+    const longest = ports.size < MANY_PORTS ? LONGEST_REASON : LONGEST_OF_MANY_FAULTS;
+    if (fault !== undefined) ports.set(portId, { portId, wired: false, fault: storable(fault, longest) });
     else if (wired) ports.set(portId, { portId, wired });
     else ports.delete(portId);
   }
