@@ -55,8 +55,8 @@ test('a request may make only so many things', async () => {
   expect(await admin.ports()).toEqual([]);
 });
 
-test('a page has 1,000 items at most, and the list of leases 10,000', async () => {
-  const leases = range(10_001).map((index) => [
+test('a page has 1,000 items at most, and the list of leases 100,000', async () => {
+  const leases = range(100_001).map((index) => [
     `lease-${index}`,
     'old',
     'p',
@@ -91,7 +91,7 @@ test('a page has 1,000 items at most, and the list of leases 10,000', async () =
     await db.close();
   });
   expect((await admin.berth.ok('GET', '/changes?limit=5000')).changes).toHaveLength(1000);
-  await expectRefusal(admin.root.get('/reservation/v1/leases'), 400, 'more than 10000 leases');
+  await expectRefusal(admin.root.get('/reservation/v1/leases'), 400, 'more than 100000 leases');
   const paged = await new LeaseClient((method, path) => admin.root.ok(method, path)).list();
   expect(paged.map(({ id }) => id)).toEqual(leases.map(([id]) => id));
 });

@@ -7,7 +7,7 @@ import type { Lease } from './lease.ts';
 type LeaseRow = Selectable<LeaseTable>;
 
 /** Blazar's lists have no link to a next page, so a longer one is refused and not cut short. */
-const MOST_LISTED = 10_000;
+const MOST_LISTED = 100_000;
 
 /** What each working copy was when it was read, so that a look which changes nothing writes nothing. */
 const asRead = new WeakMap<Lease, string>();
