@@ -24,6 +24,7 @@ async function startSite(retention) {
       passes.mockClear();
       cloud.clock.advance(days * DAY_MS);
       await eventually(() => passes.mock.settledResults[0]?.type).toBe('fulfilled');
+      expect(await query(place, 'select hash from auth_tokens')).toEqual([]);
       await site.logInAgain();
     },
   };

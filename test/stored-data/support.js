@@ -1,15 +1,14 @@
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { pino } from 'pino';
-import { onTestFinished } from 'vitest';
 import { auditDatabase } from '../../src/audit/index.ts';
-import { SERVICE_NAMES } from '../../src/cli/control-plane/catalog.ts';
-import { startControlPlane } from '../../src/cli/control-plane/control-plane.ts';
 import { backUp } from '../../src/cli/stored-data/backup.ts';
 import { openBackup } from '../../src/cli/stored-data/open-backup.ts';
 import { restore } from '../../src/cli/stored-data/restore.ts';
 import { openDatabase, readSnapshot, tableNames } from '../../src/platform/index.ts';
+import { startReplica } from '../replicas/support.js';
 import { TestClock } from '../support/clock.js';
 import { ADMIN_PASSWORD, Tenant } from '../support/cloud.js';
 import { storageForTest } from '../support/storage.js';
@@ -26,20 +25,8 @@ export async function newPath(name = 'backup') {
 /** A control plane on whatever the place holds, until the test ends. */
 export async function serveFrom({ dataDir, database }, options = {}) {
   const { clock = new TestClock() } = options;
-  const running = await startControlPlane({
-    listen: { host: '127.0.0.1', port: 0 },
-    dataDir,
-    database,
-    auth: { kind: 'builtin' },
-    services: SERVICE_NAMES,
-    simulate: { hosts: 0, delayMs: 0 },
-    demo: false,
-    adminPassword: ADMIN_PASSWORD,
-    log,
-    clock,
-    ...options,
-  });
-  onTestFinished(running.stop);
+  const simulate = { hosts: 0, delayMs: 0 };
+  const running = await startReplica({ dataDir, database }, { simulate, log, clock, ...options });
   return {
     ...running,
     clock,
@@ -108,4 +95,4 @@ export function filesIn(dir) {
   return Object.fromEntries(names.sort().map((name) => [name, hashOf(name)]));
 }
 
-export const RELEASES = new URL('releases', import.meta.url).pathname;
+export const RELEASES = fileURLToPath(new URL('releases', import.meta.url));
