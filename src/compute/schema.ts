@@ -182,8 +182,9 @@ const TENURE_COLUMN = `
   alter table servers add column tenure text;
   create index servers_by_tenure on servers (tenure) where tenure is not null and deleted_at is null;`;
 
+/** With the state first, SQLite would use it for a page of active servers, and sort them all. */
 const STATE_INDEX = `
-  create index servers_by_state on servers (vm_state, task_state, deleted_at) where deleted_at is null;`;
+  create index servers_by_state on servers (task_state, vm_state, deleted_at) where deleted_at is null;`;
 
 const INACTIVE_INDEXES = `
   create index inactive_servers on servers (vm_state, created_at, number)
