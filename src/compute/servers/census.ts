@@ -14,7 +14,7 @@ export async function countServers(reader: Reader): Promise<Map<string, number>>
   counts.delete(STATUS_OF_STATE.deleted);
 
   const statement = `select vm_state, task_state, count(*) as "count" from servers
-    where deleted_at is null group by vm_state, task_state`;
+    where deleted_at is null group by task_state, vm_state`;
   for (const tally of await reader.run<Tally>(statement, [])) {
     const status = statusOf(tally.vm_state, tally.task_state);
     counts.set(status, (counts.get(status) ?? 0) + tally.count);
