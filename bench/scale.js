@@ -33,7 +33,7 @@ const CASES = {
 
 /** These have no target, and show what else grows. */
 const OTHER_CASES = {
-  'A page of ACTIVE servers': asMember(`${DETAIL}&status=ACTIVE`),
+  'A page of ACTIVE servers, of all projects': asAdmin(`${DETAIL}&all_tenants=1&status=ACTIVE`),
   'The servers in ERROR, which are none': asMember(`${DETAIL}&status=ERROR`),
   'The servers of one host': asAdmin(`${DETAIL}&all_tenants=1&host=h1`),
   'A server by its name': asMember(`${DETAIL}&name=^server-0$`),

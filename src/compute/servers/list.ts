@@ -42,6 +42,12 @@ export interface ServerFilter extends ChangeWindow {
   readonly tags: readonly TagFilter[];
 }
 
+/** Most servers are active, so the others have indexes of their own. A planner uses those only if it sees this literal. */
+function inState(eb: Builder, state: VmState): Condition {
+  const matches = eb('vm_state', '=', sql.lit(state));
+  return state === 'active' ? matches : eb.and([matches, eb('vm_state', '!=', sql.lit<VmState>('active'))]);
+}
+
 function hasStatus(eb: Builder, status: string): Condition {
   const isBusy = ({ states, tasks }: TaskStatus): Condition =>
     eb.and([eb('vm_state', 'in', states), eb('task_state', 'in', tasks)]);
@@ -53,7 +59,7 @@ function hasStatus(eb: Builder, status: string): Condition {
   );
   if (state === undefined) return eb.or([]);
   const isPlain = eb.or([eb('task_state', 'is', null), eb.not(eb.or(TASK_STATUSES.map(isBusy)))]);
-  return eb.and([eb('vm_state', '=', state), isPlain]);
+  return eb.and([inState(eb, state), isPlain]);
 }
 
 function hasTags(eb: Builder, { tags, match, negated }: TagFilter): Condition {
