@@ -10,7 +10,7 @@ import {
 } from '../../baremetal/index.ts';
 import type { BootImage } from '../../image/index.ts';
 import type { ClaimFinder } from '../../placement/index.ts';
-import { ApiError, type Transaction } from '../../platform/index.ts';
+import { ApiError, seedOf, type Transaction } from '../../platform/index.ts';
 import { type TenureRule, tenureRule } from '../bookings/rule.ts';
 import { type Compute, DEFAULT_ZONE } from '../context.ts';
 import { tooFew } from '../scheduling/batch.ts';
@@ -127,7 +127,7 @@ export async function chooseNodes(
 
   const nodes: Node[] = [];
   // The server's id is the seed, so rival boots start in different places.
-  const seed = Number.parseInt(first.id.slice(0, 7), 16);
+  const seed = seedOf(first.id);
   for (const id of onlyIds ? rotated(onlyIds, seed) : finder.likelyRoots(seed)) {
     if (tenure.refuses(id) || !finder.claimOn(id)) continue;
     const seen = await findNode(tx, id);

@@ -1,6 +1,6 @@
 import { type Host, reachOf } from '../../fleet/index.ts';
 import type { Allocation, ClaimFinder } from '../../placement/index.ts';
-import type { Transaction } from '../../platform/index.ts';
+import { seedOf, type Transaction } from '../../platform/index.ts';
 import { tenureRule } from '../bookings/rule.ts';
 import { reservationOf } from '../bookings/tenure.ts';
 import type { Compute } from '../context.ts';
@@ -79,7 +79,7 @@ export class Chooser {
       rootIds: constraints.target ? [constraints.target.rootId] : tenure?.rootIds,
       noun: reservationOf(server) && !constraints.target ? 'reserved host' : 'host',
       // The server's id is the seed, so rival boots start in different places and one boot can be replayed.
-      start: Number.parseInt(server.id.slice(0, 7), 16),
+      start: seedOf(server.id),
     });
   }
 

@@ -1,4 +1,4 @@
-import { randomBytes, randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { policy } from '../../identity/index.ts';
 import type { BootImage } from '../../image/index.ts';
 import type { NicRequest } from '../../network/index.ts';
@@ -6,6 +6,7 @@ import { lockCalendar, type Tenure } from '../../placement/index.ts';
 import {
   authorize,
   type Caller,
+  clusteredUuid,
   flag,
   invalidField,
   projectOf,
@@ -154,7 +155,7 @@ function newServers(
 ): NewServer[] {
   const { image } = parts;
   return Array.from({ length: count }, (_, index) => {
-    const id = randomUUID();
+    const id = clusteredUuid(shared.created_at);
     const suffix = count > 1 ? `-${index + 1}` : '';
     return {
       id,

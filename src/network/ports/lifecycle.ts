@@ -1,5 +1,5 @@
 import { policy } from '../../identity/index.ts';
-import { authorize, type Caller, forbidden, type Transaction } from '../../platform/index.ts';
+import { authorize, type Caller, clusteredUuid, forbidden, type Transaction } from '../../platform/index.ts';
 import { type AddressRequest, assignAddresses, releaseAddresses, wishesFor } from '../addresses/addresses.ts';
 import { unbindPorts } from '../bindings/bindings.ts';
 import type { NetworkContext } from '../context.ts';
@@ -84,6 +84,7 @@ export async function makePort(
     boot_url: null,
     boot_mac: null,
     ...newStandardColumns(net.clock, request),
+    id: clusteredUuid(net.clock.now()),
     ...NO_SETTINGS,
     ...columns,
   };
