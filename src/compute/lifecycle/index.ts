@@ -7,7 +7,7 @@ import { actionRoutes } from '../servers/action-routes.ts';
 import { diskRoutes } from '../servers/disk-routes.ts';
 import { interfaceRoutes } from '../servers/interface-routes.ts';
 import { deleteWorkflow } from './delete.ts';
-import { interfaceWorkflow } from './interfaces.ts';
+import { interfaceWorkflow, restoreInterfacesWorkflow } from './interfaces.ts';
 import { reconcile } from './observe.ts';
 import { powerWorkflow } from './power.ts';
 import { rebuildWorkflow } from './rebuild.ts';
@@ -27,6 +27,7 @@ export function startLifecycle(compute: Compute): RouteSets {
   operations.register(unshelveWorkflow(compute));
   operations.register(unshelveInPlaceWorkflow(compute));
   operations.register(interfaceWorkflow(compute));
+  operations.register(restoreInterfacesWorkflow(compute));
   operations.register(deleteWorkflow(compute));
   operations.register(teardownWorkflow(compute));
   operations.register(awaitHostWorkflow(compute));

@@ -1,22 +1,40 @@
 import { type Host, reachOf } from '../../fleet/index.ts';
 import { policy } from '../../identity/index.ts';
 import type { NicRequest, ServerPort } from '../../network/index.ts';
-import { ApiError, type Caller, notFound, type Reader, type Workflow } from '../../platform/index.ts';
+import {
+  ApiError,
+  type Caller,
+  DONE,
+  notFound,
+  type Reader,
+  sleep,
+  type Workflow,
+} from '../../platform/index.ts';
 import type { Compute } from '../context.ts';
 import type { Asker } from '../servers/history.ts';
 import { checkServer } from '../servers/lookup.ts';
 import { acceptRequest, requireLiveHost } from '../servers/requests.ts';
-import { findServer } from '../servers/store.ts';
+import { PLUGGABLE } from '../servers/rules.ts';
+import { findServer, lockServer } from '../servers/store.ts';
 import { beginTask, type Errand, failureOf, onServer, sendCommand } from './commands.ts';
 import { endTask } from './observe.ts';
 
 const KIND = 'server.interface';
+const RESTORE = 'host.restore-interfaces';
 /** Longer than a host gets to answer. */
 const LONGEST_WAIT_MS = 600_000;
+const BUSY_RETRY_MS = 5000;
 
 interface Plugging extends Errand {
   readonly portId: string;
-  readonly change: 'attach' | 'detach';
+  readonly change: 'attach' | 'detach' | 'restore';
+}
+
+/** A detach that was not answered. */
+interface Doubt {
+  readonly serverId: string;
+  readonly portId: string;
+  readonly wasBusy?: boolean;
 }
 
 async function portsOf({ ports }: Compute, reader: Reader, id: string): Promise<ServerPort[]> {
@@ -79,14 +97,46 @@ export function interfaceWorkflow(compute: Compute): Workflow<Plugging> {
       async plug(context) {
         const { hostId, portId, change } = context.state;
         const all = await compute.db.read((reader) => compute.ports.nicsOf(reader, context.subject));
-        const nics = all.filter((nic) => change === 'attach' || nic.portId !== portId);
+        const nics = all.filter((nic) => change !== 'detach' || nic.portId !== portId);
         const delivery = await sendCommand(compute, context, { kind: 'set-nics', nics });
         const failure = failureOf(compute, hostId, delivery, `The host could not ${change} the interface.`);
         return onServer(context, async (tx, server) => {
-          const guestLacksIt = change === 'attach' ? failure !== undefined : failure === undefined;
+          const guestLacksIt = failure ? change === 'attach' : change === 'detach';
           if (guestLacksIt) await compute.ports.release(tx, server.id, portId);
+          // After an attach, the guest has at worst an interface that leads nowhere, until it next starts.
+          if (delivery.outcome === 'unanswered' && change !== 'attach') {
+            const doubt: Doubt = { serverId: server.id, portId };
+            await compute.operations.enqueue(tx, RESTORE, hostId, doubt);
+          }
           return endTask(compute, tx, server, failure);
         });
+      },
+    },
+  };
+}
+
+/**
+ * A silent host may have carried out a detach that was given up. Once it is back, the guest is given the ports that its
+ * server has. The subject is the host. A guest that cannot take them then gets them when it next starts from off.
+ */
+export function restoreInterfacesWorkflow(compute: Compute): Workflow<Doubt> {
+  return {
+    kind: RESTORE,
+    firstStep: 'wait',
+    steps: {
+      async wait({ subject: hostId, state, signal }) {
+        if (state.wasBusy) await sleep(compute.clock, BUSY_RETRY_MS, signal);
+        await compute.fleet.agents.untilUp(hostId, signal);
+        signal.throwIfAborted();
+        return async (tx) => {
+          const server = await lockServer(tx, state.serverId);
+          if (server?.host_id !== hostId) return DONE;
+          if (server.task_state !== null) return { next: 'wait', state: { ...state, wasBusy: true } };
+          if (!PLUGGABLE.some((pluggable) => pluggable === server.vm_state)) return DONE;
+          const plugging = { hostId, portId: state.portId, change: 'restore' };
+          await beginTask(compute, tx, server, KIND, plugging, { task_state: 'attaching_interface' });
+          return DONE;
+        };
       },
     },
   };

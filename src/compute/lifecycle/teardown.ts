@@ -122,5 +122,5 @@ export async function clearHost(compute: Compute, tx: Transaction, host: Host): 
   }
   const ids = dropped.map((teardown) => teardown.id);
   await compute.placement.ledger.release(tx, 'berth', ids);
-  for (const id of ids) await compute.operations.cancel(tx, id);
+  for (const subject of [...ids, host.id]) await compute.operations.cancel(tx, subject);
 }

@@ -17,7 +17,7 @@ interface StateRule {
 }
 
 const AT_REST = ['active', 'stopped', 'paused', 'suspended'] as const;
-const PLUGGABLE = ['active', 'stopped', 'paused'] as const;
+export const PLUGGABLE = ['active', 'stopped', 'paused'] as const;
 
 /** Which request is allowed in which state. */
 const STATE_RULES = {
