@@ -15,6 +15,7 @@ import { POWER_STATE } from '../servers/states.ts';
 import { flavorOf, type Server } from '../servers/store.ts';
 import { moveObstacle } from './destinations.ts';
 import { MOVE_OPERATIONS } from './moving.ts';
+import type { OvertakenResize } from './overtaken.ts';
 import { growthOf, hostOf, lendClaim, lockForMove, placeInPlace, returnClaim } from './ownership.ts';
 import { insertMigration } from './store.ts';
 import type { MoveKind } from './tables.ts';
@@ -27,6 +28,7 @@ export interface MoveOrder {
   /** The destination is used even if it is disabled, or against the server's zone or group. */
   readonly forced?: boolean;
   readonly adminPassword?: string;
+  readonly overtaken?: OvertakenResize | undefined;
 }
 
 const SIZES = ['vcpus', 'memoryMb', 'rootDiskGb', 'ephemeralDiskGb', 'swapMb'] as const;
@@ -138,7 +140,7 @@ export async function beginMove(
     destination_address: host.address,
     claim: JSON.stringify(allocations),
   });
-  const moving = { hostId: source.id, adminPassword: order.adminPassword };
+  const moving = { hostId: source.id, adminPassword: order.adminPassword, overtaken: order.overtaken };
   await beginTask(compute, tx, server, operation.kind, moving, { task_state: task });
   return undefined;
 }

@@ -186,10 +186,16 @@ export async function hasCopy(
   );
 }
 
-/** Ends a confirm or a revert that did not work. In place the host may yet do it, so it is then the only way on. */
-export function keepWaiting(compute: Compute, context: MoveContext, failure: Failure): Recorder<Moving> {
+/** Ends a confirm or a revert that did not work. If it is half done, or a host may yet do it, it is the only way on. */
+export function keepWaiting(
+  compute: Compute,
+  context: MoveContext,
+  failure: Failure,
+  hostMayYetDoIt = false,
+): Recorder<Moving> {
   return onMove(compute, context, async (tx, server, move) => {
-    if (!isInPlace(move)) await updateMigration(tx, move.id, compute.clock.now(), { status: 'finished' });
+    const isAsBefore = !isInPlace(move) && !hostMayYetDoIt;
+    if (isAsBefore) await updateMigration(tx, move.id, compute.clock.now(), { status: 'finished' });
     return endTask(compute, tx, server, failure);
   });
 }

@@ -13,7 +13,8 @@ import { type Fault, flavorOf, imageOf, type Server, updateServer } from '../ser
 import { beginMove } from './begin.ts';
 import { requireHostNamed } from './destinations.ts';
 import { MOVE_OPERATIONS } from './moving.ts';
-import { dissolveMove, hostOf, isInPlace, lockForMove } from './ownership.ts';
+import { overtakeResize } from './overtaken.ts';
+import { hostOf, isInPlace, lockForMove } from './ownership.ts';
 import { findOpenMove, requireOpenMove, updateMigration } from './store.ts';
 import { beginUndo } from './undo.ts';
 
@@ -121,10 +122,10 @@ export function evacuateServer(
     if (open && !isInPlace(open)) {
       throw conflict(`${cannot('evacuate', server)}, which has disks on its old host. Revert its resize.`);
     }
-    if (open) await dissolveMove(compute, tx, server, open, { epoch: server.epoch, isOtherGone: true });
+    const overtaken = open && (await overtakeResize(compute, tx, server, open));
 
     const order = { kind: 'evacuation', destination, forced: whither.forced, adminPassword } as const;
-    const refusal = await beginMove(compute, tx, asker, server, order);
+    const refusal = await beginMove(compute, tx, asker, server, { ...order, overtaken });
     if (!refusal) return;
     // The resize must stay open, as its host may come back.
     if (open) throw conflict(`${cannot('evacuate', server)}. ${refusal.message}`);
@@ -144,7 +145,10 @@ export function confirmMove(compute: Compute, asker: Asker, id: string): Promise
   return acceptRequest(compute, asker, id, 'confirmResize', async (tx, server) => {
     const move = await requireOpenMove(tx, id);
     const refuse = (reason: string): Error => conflict(`${cannot('confirmResize', server)} while ${reason}.`);
-    if (move.status === 'reverting') throw refuse('its revert is half done; ask for that again');
+    // With the old host written off, a confirm has nothing left to lose.
+    const hasWayBack = isInPlace(move) || !hostOf(compute, move.source_id).forcedDown;
+    if (move.status === 'reverting' && hasWayBack)
+      throw refuse('its revert is half done; ask for that again');
     const missing = whyNoCopy(compute, hostOf(compute, server.host_id), id);
     if (missing) throw refuse(`its host ${missing}`);
 

@@ -4,6 +4,7 @@ import { onServer, type Streaming } from '../lifecycle/commands.ts';
 import type { Failure } from '../servers/history.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import type { Server } from '../servers/store.ts';
+import type { OvertakenResize } from './overtaken.ts';
 import { type BindingCheck, lockForMove } from './ownership.ts';
 import { type OpenMove, requireOpenMove } from './store.ts';
 
@@ -20,6 +21,8 @@ export const MOVE_OPERATIONS = {
 export interface Moving extends Streaming {
   /** For an evacuation, which makes the disks anew. */
   readonly adminPassword?: string | undefined;
+  /** The resize that an evacuation has ended. */
+  readonly overtaken?: OvertakenResize | undefined;
   /** Why the move is being undone, unless by a revert. */
   readonly failure?: Failure;
   readonly wasAborted?: boolean;
@@ -27,6 +30,8 @@ export interface Moving extends Streaming {
   readonly isUntouched?: boolean;
   /** The destination fell silent after it was told to run the guest. */
   readonly mayRunElsewhere?: boolean;
+  /** An earlier revert may yet destroy the copy on the destination. */
+  readonly isHalfReverted?: boolean;
 }
 
 export type MoveContext = StepContext<Moving>;

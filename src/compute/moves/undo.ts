@@ -9,6 +9,7 @@ import type { Failure } from '../servers/history.ts';
 import { lockServer, type Server } from '../servers/store.ts';
 import { hasCopy, keepWaiting, runAction } from './forward.ts';
 import { MOVE_OPERATIONS, type MoveContext, type MoveStep, type Moving, onMove } from './moving.ts';
+import { type OvertakenResize, reopenResize } from './overtaken.ts';
 import { closeMove, giveUpDestination, giveUpSource, hostOf, isInPlace, settleOn } from './ownership.ts';
 import { findOpenMove, type OpenMove, updateMigration } from './store.ts';
 import type { MoveStatus } from './tables.ts';
@@ -91,8 +92,8 @@ export const clearDestination: MoveStep = async (compute, context, move) => {
   const isRevert = move.status === 'reverting';
   const isPastSwitch = move.status === 'post-migrating' && move.kind !== 'evacuation';
   if ((isRevert || isPastSwitch) && !isInPlace(move) && !(await hasCopy(compute, move.source_id, context))) {
-    if (isRevert)
-      return keepWaiting(compute, context, { message: 'The old host is down or has lost the server.' });
+    const noWayBack = { message: 'The old host is down or has lost the server.' };
+    if (isRevert) return keepWaiting(compute, context, noWayBack, state.isHalfReverted);
     if (await hasCopy(compute, hostId, context)) return stayOnDestination(compute, context);
   }
 
@@ -102,7 +103,10 @@ export const clearDestination: MoveStep = async (compute, context, move) => {
     : { outcome: 'done' };
   const failure = failureOf(compute, hostId, delivery, 'The host could not undo the move.');
   const isUnsafe = isInPlace(move) || mayStillRun(compute, move, delivery);
-  if (failure && isUnsafe && isRevert) return keepWaiting(compute, context, failure);
+  if (failure && isUnsafe && isRevert) {
+    // A silent host may be destroying its copy still, and a confirm would then destroy the other.
+    return keepWaiting(compute, context, failure, delivery.outcome === 'unanswered');
+  }
   if (failure && isInPlace(move)) return leaveUndone(compute, context, failure, delivery);
 
   return onMove(compute, context, async (tx, server) => {
@@ -114,7 +118,7 @@ export const clearDestination: MoveStep = async (compute, context, move) => {
 };
 
 export function beginUndo(compute: Compute, tx: Transaction, server: Server, move: OpenMove): Promise<void> {
-  const moving = { hostId: move.source_id };
+  const moving = { hostId: move.source_id, isHalfReverted: move.status === 'reverting' };
   return beginTask(compute, tx, server, MOVE_OPERATIONS.undo.kind, moving, {
     task_state: 'resize_reverting',
   });
@@ -166,8 +170,23 @@ async function restore(compute: Compute, context: MoveContext, move: OpenMove): 
     : failureOf(compute, source.id, delivery, 'It did not start again on its own host.');
 }
 
+/** Leaves the server as the failed evacuation found it: awaiting a confirm, or the undo of its resize. */
+function backToResize(compute: Compute, context: MoveContext, resize: OvertakenResize): Recorder<Moving> {
+  const { failure, hostId } = context.state;
+  return onMove(compute, context, async (tx, server, evacuation) => {
+    await closeMove(compute, tx, evacuation, 'error');
+    await reopenResize(compute, tx, server, resize);
+    if (resize.status !== 'error') return endTask(compute, tx, { ...server, vm_state: 'resized' }, failure);
+    const waiting: Waiting = { serverId: server.id, hostId };
+    await compute.operations.enqueue(tx, AWAIT_HOST, resize.id, waiting);
+    const remedy = { message: 'Its resize is undone when its host is back.' };
+    return endInError(compute, tx, server, joined(failure, remedy));
+  });
+}
+
 export const restoreSource: MoveStep = async (compute, context, move) => {
   const { state } = context;
+  if (state.overtaken) return backToResize(compute, context, state.overtaken);
   const failure = await restore(compute, context, move);
 
   return onMove(compute, context, async (tx, server) => {

@@ -59,6 +59,16 @@ export async function refundQuota(tx: Transaction, projectId: string, amounts: S
   await saveUsage(tx, projectId, shifted(await readUsage(tx, projectId), amounts, -1));
 }
 
+/** For what a project turns out to hold still, so no limit refuses it. */
+export async function takeBackRefund(
+  tx: Transaction,
+  projectId: string,
+  amounts: ServerUsage,
+): Promise<void> {
+  await tx.lock('compute-quota', projectId);
+  await saveUsage(tx, projectId, shifted(await readUsage(tx, projectId), amounts, 1));
+}
+
 /** Infinity if nothing limits them. The answer holds until the transaction ends. */
 export async function serversThatFit(
   tx: Transaction,

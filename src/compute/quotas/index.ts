@@ -4,6 +4,7 @@ export {
   checkMetadataQuota,
   refundQuota,
   serversThatFit,
+  takeBackRefund,
 } from './enforcement.ts';
 export { checkProject, type ProjectExists } from './projects.ts';
 export type { ServerUsage } from './resources.ts';
