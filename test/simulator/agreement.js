@@ -22,6 +22,16 @@ function powerOf(server, state) {
   };
 }
 
+/** docs/compute.md says what stays in doubt after a failed rescue, unrescue or change of interfaces. */
+function hasFailed(world, id, kind, verb) {
+  const errors = world.rows(
+    "select error from operations where subject = ? and kind = ? and status = 'failed'",
+    id,
+    kind,
+  );
+  return errors.some(({ error }) => error.includes(verb));
+}
+
 function* compareVirtual(world, server, ports, moves) {
   const { id, status, flavor } = server;
   const home = server['OS-EXT-SRV-ATTR:host'];
@@ -32,6 +42,8 @@ function* compareVirtual(world, server, ports, moves) {
   const subject = `Server ${id}, which is ${status},`;
   if (status === 'ERROR' && holders.length === 0) return yield* differences(subject, powerOf(server));
 
+  // A revert that was not answered may be half done, and must be asked for again.
+  if (awaitingConfirm?.status === 'reverting') return;
   yield* differences(subject, { hosts: [homes, holders.map(({ name }) => name)] });
   if (!guest) return;
   yield* differences(subject, powerOf(server, guest.state));
@@ -43,9 +55,17 @@ function* compareVirtual(world, server, ports, moves) {
       [flavor.vcpus, flavor.ram],
       [guest.vcpus, guest.memoryMb],
     ],
-    rescue: [status === 'RESCUE', guest.rescueImageId !== undefined],
-    ports: [own.map((port) => port.id).sort(), guest.nics.map((nic) => nic.portId).sort()],
   });
+  if (status !== 'RESCUE' || !hasFailed(world, id, 'server.power', 'rescue')) {
+    yield* differences(subject, { rescue: [status === 'RESCUE', guest.rescueImageId !== undefined] });
+  }
+  if (hasFailed(world, id, 'server.interface', 'restore')) return;
+  const portIds = own.map((port) => port.id).sort();
+  const mayHaveDeadNics = hasFailed(world, id, 'server.interface', 'attach');
+  const nics = guest.nics
+    .map((nic) => nic.portId)
+    .filter((portId) => !mayHaveDeadNics || portIds.includes(portId));
+  yield* differences(subject, { ports: [portIds, nics.sort()] });
   for (const port of own) {
     yield* differences(`Port ${port.id} of server ${id}`, {
       host: [port['binding:host_id'], home],
