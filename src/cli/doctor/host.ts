@@ -209,7 +209,12 @@ function forControlPlane(settings: AgentSettings, server: string): Prerequisite[
       remedy: JOIN_REMEDY,
       look: () => examineCredential(settings),
     },
-    { name: 'control plane', remedy: SERVER_REMEDY, look: () => examineControlPlane(settings, server) },
+    {
+      name: 'control plane',
+      needs: ['state directory'],
+      remedy: SERVER_REMEDY,
+      look: () => examineControlPlane(settings, server),
+    },
   ];
 }
 
