@@ -345,10 +345,11 @@ export class Agents {
   #lost(hostId: string, link: Link, fault: string | undefined): void {
     this.#links.delete(link);
     const host = this.#directory.byId(hostId);
-    if (host && !this.#closed && (fault || !host.simulated)) {
+    const presence = this.#presences.get(hostId);
+    // One that ends before its hello, as that of `berth doctor` does, was never the host's.
+    if (host && !this.#closed && (fault || (!host.simulated && presence?.link === link))) {
       this.#platform.log.warn({ host: host.name, fault }, 'An agent disconnected');
     }
-    const presence = this.#presences.get(hostId);
     if (presence?.link !== link) return;
     presence.link = undefined;
     presence.lastSeenAt = this.#platform.clock.now();
