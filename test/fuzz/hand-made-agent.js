@@ -31,6 +31,14 @@ const ANSWERS = {
 };
 const POWER_AFTER = { destroy: 'absent', stop: 'off', pause: 'paused' };
 
+function isHello(frame) {
+  try {
+    return JSON.parse(frame).type === 'hello';
+  } catch {
+    return false;
+  }
+}
+
 export async function joinAs({ origin, admin }, name, secret, host) {
   const { token } = (await admin.berth.ok('POST', '/join-tokens', { join_token: { host: name } })).join_token;
   return new Client(origin, { authorization: `Bearer ${token}` }).post(AGENT_PATHS.join, { secret, host });
@@ -78,7 +86,7 @@ export class HandMadeAgent {
       });
       socket.send(first);
       // What is no hello may be passed over in silence.
-      if (!/"type":"hello"/.test(first)) resolve(this.say());
+      if (!isHello(first)) resolve(this.say());
     });
   }
 
