@@ -42,30 +42,32 @@ async function addRouting({ admin }, serverId) {
   return { port: port.id, subnet: subnetId, router: router.id, floatingIp: floatingip.id };
 }
 
-async function setVcpus({ placement }, providerId, change) {
+async function changeStock({ placement }, providerId, classes, change) {
   const path = `/resource_providers/${providerId}/inventories`;
   const body = await placement.ok('GET', path);
-  const inventories = { ...body.inventories, VCPU: { ...body.inventories.VCPU, ...change } };
-  await placement.ok('PUT', path, { ...body, inventories });
+  for (const name of classes) body.inventories[name] = { ...body.inventories[name], ...change };
+  await placement.ok('PUT', path, body);
 }
 
-/** A client of Placement claims 6 of 8, the operator leaves 2, and the client gives one back. */
+/** A client claims 6 of 8, the operator leaves 2, and the client gives one back. One class is then restored, one renamed. */
 async function addOverdraft(lab) {
+  const classes = ['VCPU', 'DISK_GB', 'CUSTOM_OLD'];
   const { uuid } = await lab.placement.ok('POST', '/resource_providers', { name: 'outside' });
   const consumer = randomUUID();
   const owner = { project_id: 'someone', user_id: 'someone', consumer_type: 'INSTANCE' };
-  const claim = (VCPU, generation) => {
-    const body = {
-      ...owner,
-      allocations: { [uuid]: { resources: { VCPU } } },
-      consumer_generation: generation,
-    };
+  const claim = (amount, generation) => {
+    const resources = Object.fromEntries(classes.map((name) => [name, amount]));
+    const body = { ...owner, allocations: { [uuid]: { resources } }, consumer_generation: generation };
     return lab.placement.ok('PUT', `/allocations/${consumer}`, body);
   };
-  await setVcpus(lab, uuid, { total: 8 });
+  await lab.placement.ok('POST', '/resource_classes', { name: 'CUSTOM_OLD' });
+  await changeStock(lab, uuid, classes, { total: 8 });
   await claim(6, null);
-  await setVcpus(lab, uuid, { total: 2 });
+  await changeStock(lab, uuid, classes, { total: 2 });
   await claim(5, 1);
+  await changeStock(lab, uuid, ['DISK_GB'], { total: 8 });
+  const renaming = { 'openstack-api-version': 'placement 1.6' };
+  await lab.placement.ok('PUT', '/resource_classes/CUSTOM_OLD', { name: 'CUSTOM_NEW' }, renaming);
   return { overdrawn: uuid, outsider: consumer };
 }
 
@@ -94,7 +96,7 @@ async function addLeases(site, lab) {
   };
   // All 64 are booked.
   const [h5] = (await lab.placement.ok('GET', '/resource_providers?name=h5')).resource_providers;
-  await setVcpus(lab, h5.uuid, { reserved: 8 });
+  await changeStock(lab, h5.uuid, ['VCPU'], { reserved: 8 });
   return ids;
 }
 
@@ -125,7 +127,24 @@ async function addNodes({ admin: { rack, tenant } }) {
   };
 }
 
+/** A provider for one-time use that an operator made. The claim on it leaves it no capacity. */
+async function addDrive(lab) {
+  const { placement } = lab;
+  const [host] = (await placement.ok('GET', '/resource_providers?name=h1')).resource_providers;
+  const { uuid } = await placement.ok('POST', '/resource_providers', {
+    name: 'drive',
+    parent_provider_uuid: host.uuid,
+  });
+  const traits = { traits: ['HW_PCI_ONE_TIME_USE'], resource_provider_generation: 0 };
+  await placement.ok('PUT', `/resource_providers/${uuid}/traits`, traits);
+  await placement.ok('PUT', '/resource_classes/CUSTOM_DRIVE');
+  await changeStock(lab, uuid, ['CUSTOM_DRIVE'], { total: 1 });
+  const server = await lab.admin.boot({ flavorRef: await lab.flavorWith({ 'resources:CUSTOM_DRIVE': '1' }) });
+  expect(server.status).toBe('ACTIVE');
+}
+
 async function addDevices(lab) {
+  await addDrive(lab);
   await lab.fit('h2', cleanable(A));
   const { id } = await lab.boot();
   await lab.admin.stage('h2', { stalling: ['clean'] });

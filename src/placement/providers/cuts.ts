@@ -1,6 +1,6 @@
 import type { Transaction } from '../../platform/index.ts';
 import { bookableOf } from '../holds/capacity.ts';
-import { capacityOf, freeOf, type Provider } from '../model.ts';
+import { capacityOf, freeOf, type Provider, type Stock } from '../model.ts';
 import type { Tree } from '../search/forest.ts';
 
 // What was there when capacity was cut. Only the audit reads it, to tell an operator's doing from a wrong admission.
@@ -14,6 +14,11 @@ const SAVE_FORMER_CAPACITY = `insert into former_capacities (root_id, resource_c
   on conflict (root_id, resource_class) do update set amount = excluded.amount
   where former_capacities.amount < excluded.amount`;
 
+/** A claim on what is for one-time use cuts its capacity too, after it was admitted to what there was. */
+function isCut(before: Stock, after: Stock): boolean {
+  return capacityOf(after) < capacityOf(before) && after.used <= Math.max(before.used, capacityOf(before));
+}
+
 /** An overdraft begins with a cut, only falls, and ends when usage fits. Within capacity, this costs no statement. */
 export async function followOverdrafts(
   tx: Transaction,
@@ -25,7 +30,7 @@ export async function followOverdrafts(
     const key = [after.id, resourceClass];
     if (freeOf(stock) >= 0) {
       if (earlier && freeOf(earlier) < 0) await tx.run(END_OVERDRAFT, key);
-    } else if (!earlier || (stock.used <= earlier.used && capacityOf(stock) < capacityOf(earlier))) {
+    } else if (!earlier || isCut(earlier, stock)) {
       await tx.run(SAVE_OVERDRAFT, [...key, stock.used]);
     } else if (stock.used < earlier.used) {
       await tx.run(LOWER_OVERDRAFT, [stock.used, ...key, stock.used]);
