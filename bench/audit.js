@@ -31,6 +31,7 @@ const RECOUNTS = [
     select coalesce(sum(amount), 0) from allocations
     where allocations.provider_id = inventories.provider_id and allocations.resource_class = inventories.resource_class
   )`,
+  'update port_counts set ports = (select count(*) from ports)',
   'delete from segment_hosts',
   'insert into segment_hosts select distinct segment_id, host from port_bindings',
 ];

@@ -12,6 +12,11 @@ const TEARDOWN = '(select id from teardowns)';
 export const PLANTS = {
   'over-capacity': [
     [
+      'an excess that only a cut since undone would explain',
+      "update inventories set total = 2 where provider_id = {overdrawn} and resource_class = 'DISK_GB'",
+      /outside has 5 DISK_GB allocated and a capacity of 2/,
+    ],
+    [
       'a claim past a host',
       setVcpus('active', 65),
       /Provider h1 has \d+ VCPU allocated and a capacity of 64/,
@@ -244,6 +249,8 @@ export const PLANTS = {
     ],
   ],
   'quota-count': [
+    ['a port too many', 'update port_counts set ports = ports + 1', /Project {project} is charged \d+ ports/],
+    ['ports that are not counted', 'delete from port_counts', /Project {project} is charged 0 ports/],
     ['a charge too many', 'update compute_usage set cores = cores + 1', /Project {project} is charged/],
     ['no charge at all', 'delete from compute_usage', /Project {project} is charged 0 instances/],
   ],

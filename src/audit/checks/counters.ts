@@ -60,6 +60,17 @@ async function findWrongQuotas(reader: Reader): Promise<Finding[]> {
   });
 }
 
+const wrongPortCount = probe<'network_id' | 'stored' | 'counted'>(
+  `select project_id as id, network_id, sum(stored) as stored, sum(counted) as counted from (
+    select project_id, network_id, ports as stored, 0 as counted from port_counts
+    union all
+    select project_id, network_id, 0, count(*) from ports group by project_id, network_id
+  ) as both_sides
+  group by project_id, network_id having sum(stored) != sum(counted)`,
+  (row) =>
+    `Project ${row.id} is charged ${row.stored} ports on network ${row.network_id}, but has ${row.counted}.`,
+);
+
 /** A node's binding has the type `other`, and a node carries no segment. */
 const CARRIED =
   "select segment_id as id, host from port_bindings where segment_id is not null and vif_type != 'other'";
@@ -103,7 +114,7 @@ const overchargedMachine = probe<'machine_id'>(
 export const COUNTER_CHECKS: readonly Check[] = [
   check('usage-count', 1, wrongUsage),
   check('slot-count', 1, wrongSlots),
-  check('quota-count', 2, findWrongQuotas),
+  check('quota-count', 2, findWrongQuotas, wrongPortCount),
   check('segment-carriers', 2, unlistedCarrier, idleCarrier),
   check('lease-usage', 2, unchargedMachine, overchargedMachine),
 ];
