@@ -1,5 +1,6 @@
 // Kills `berth serve` at random moments under mixed load, and checks that nothing is lost. See docs/audit.md.
-// Usage: node bench/kills.js [--kills 200] [--seed 1] [--delay-ms 20] [--database EMPTY_URL]
+// Usage: node bench/kills.js [--kills 200] [--seed 1] [--delay-ms 20] [--most-requests 20] [--most-ms 500]
+//   [--database EMPTY_URL]
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
@@ -14,14 +15,28 @@ const KILLS_BETWEEN_REPORTS = 10;
 function readOptions() {
   const text = (fallback) => ({ type: 'string', default: fallback });
   const { values } = parseArgs({
-    options: { kills: text('200'), seed: text('1'), 'delay-ms': text('20'), database: text('') },
+    options: {
+      kills: text('200'),
+      seed: text('1'),
+      'delay-ms': text('20'),
+      'most-requests': text('20'),
+      'most-ms': text('500'),
+      database: text(''),
+    },
   });
   const whole = (name) => {
     check(/^\d+$/.test(values[name]), `--${name} must be a whole number`);
     return Number(values[name]);
   };
   const database = values.database || undefined;
-  return { kills: whole('kills'), seed: whole('seed'), delayMs: whole('delay-ms'), database };
+  return {
+    kills: whole('kills'),
+    seed: whole('seed'),
+    delayMs: whole('delay-ms'),
+    mostRequests: whole('most-requests'),
+    mostMs: whole('most-ms'),
+    database,
+  };
 }
 
 function spread(milliseconds) {
@@ -53,7 +68,9 @@ const dataDir = mkdtempSync(path.join(tmpdir(), 'berth-kills-'));
 console.log(describeMachine());
 console.log(`${options.database ? 'PostgreSQL' : 'SQLite'}, seed ${options.seed}`);
 const onKill = (count) => count % KILLS_BETWEEN_REPORTS === 0 && console.error(`${count} kills`);
-const result = await runTrial({ ...options, dataDir, onKill });
+const enough = new AbortController();
+process.once('SIGTERM', () => enough.abort());
+const result = await runTrial({ ...options, dataDir, onKill, signal: enough.signal });
 print(result);
 if (result.faults.length === 0) {
   rmSync(dataDir, { recursive: true });

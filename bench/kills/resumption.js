@@ -3,7 +3,7 @@ import { readSnapshot } from '../../dist/platform/index.js';
 
 export const RESUME_LIMIT_MS = 5000;
 
-const POLL_MS = 50;
+const POLL_MS = 200;
 const RUNNING = "select id, kind, subject, step, state from operations where status = 'running'";
 
 const positionOf = ({ id, step, state }) => `${id} ${step} ${state}`;

@@ -59,10 +59,12 @@ export class Session {
   async until(read, test) {
     const deadline = this.#service.uptimeMs + PATIENCE_MS;
     for (;;) {
+      const beganMs = this.#service.uptimeMs;
       const value = await read();
       if (test(value)) return value;
       check(this.#service.uptimeMs < deadline, `it is stuck at ${JSON.stringify(value)}`);
-      await delay(POLL_MS, undefined, { signal: this.#signal });
+      // On a slow machine, eager polling would starve the work that it waits for.
+      await delay(POLL_MS + 2 * (this.#service.uptimeMs - beganMs), undefined, { signal: this.#signal });
     }
   }
 

@@ -1,4 +1,4 @@
-import { setMaxListeners } from 'node:events';
+import { EventEmitter, once, setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { auditDatabase, describeBreach } from '../../dist/audit/index.js';
 import { Random } from '../../test/support/random.js';
@@ -14,7 +14,8 @@ import { Session } from './session.js';
 import { HOSTS, NODES, prepareSite, RESERVABLE } from './site.js';
 import { User } from './user.js';
 
-const USUAL = { virtualMachines: 8, longestLifeMs: 3000, startKillChance: 0.1, onKill: () => undefined };
+const VIRTUAL_MACHINES = 8;
+const START_KILL_CHANCE = 0.1;
 
 function count(tally, name) {
   tally.set(name, (tally.get(name) ?? 0) + 1);
@@ -26,6 +27,8 @@ class Trial {
   #service;
   #session;
   #resumption;
+  #events = new EventEmitter();
+  #acknowledgedCount = 0;
   /** The first fault ends the trial, so that what led to it is still there. */
   #failed = new AbortController();
   result = {
@@ -67,17 +70,12 @@ class Trial {
   }
 
   async #killUnderLoad() {
-    const { kills, longestLifeMs, onKill } = this.#options;
+    const { kills, onKill, signal } = this.#options;
     await this.#start();
     const enough = new AbortController();
     const working = this.#startUsers(await prepareSite(this.#session), enough.signal);
-    while (this.result.kills < kills) {
-      const lifeMs = this.#random.integer(0, longestLifeMs);
-      await Promise.all([
-        delay(lifeMs, undefined, { signal: this.#failed.signal }).then(() => this.#service.kill()),
-        delay(this.#random.integer(0, lifeMs)).then(() => this.#audit('while serving')),
-        this.#resumption.follow(),
-      ]);
+    while (this.result.kills < kills && !signal.aborted) {
+      await Promise.all([this.#killAtRandom(), this.#resumption.follow()]);
       onKill(++this.result.kills);
       await this.#resumption.noteInterrupted();
       await this.#audit('after the kill');
@@ -91,19 +89,36 @@ class Trial {
     this.result.audits++;
   }
 
+  /** Time alone would leave a slow machine no room to get anything done. */
+  async #killAtRandom() {
+    const { mostRequests, mostMs } = this.#options;
+    const { signal } = this.#failed;
+    const [requests, lastMs] = [this.#random.integer(0, mostRequests), this.#random.integer(0, mostMs)];
+    const goal = this.#acknowledgedCount + requests;
+    while (this.#acknowledgedCount < goal) await once(this.#events, 'acknowledged', { signal });
+    await Promise.all([
+      delay(lastMs, undefined, { signal }).then(() => this.#service.kill()),
+      delay(this.#random.integer(0, lastMs)).then(() => this.#audit('while serving')),
+    ]);
+  }
+
+  #tally(name, isAnswered) {
+    count(isAnswered ? this.result.acknowledged : this.result.unanswered, name);
+    if (!isAnswered) return;
+    this.#acknowledgedCount++;
+    this.#events.emit('acknowledged');
+  }
+
   #startUsers(site, signal) {
     const session = this.#session;
     const subjects = [
-      ...range(this.#options.virtualMachines).map(
-        (index) => new VirtualMachine(session, site, `vm-${index}`),
-      ),
+      ...range(VIRTUAL_MACHINES).map((index) => new VirtualMachine(session, site, `vm-${index}`)),
       ...Object.keys(site.nodeFlavors).map((node) => new MetalServer(session, site, node)),
       new Node(session, site, 'n3'),
       new Image(session),
       ...RESERVABLE.map((machine) => new Lease(session, site, machine)),
     ];
-    const { acknowledged, unanswered } = this.result;
-    const tally = (name, isAnswered) => count(isAnswered ? acknowledged : unanswered, name);
+    const tally = (name, isAnswered) => this.#tally(name, isAnswered);
     const users = subjects.map((each) => new User(each, new Random(this.#random.integer(1, 2 ** 30)), tally));
     return Promise.all(users.map((user) => user.workUntil(signal).catch((error) => this.#noteFault(error))));
   }
@@ -116,7 +131,7 @@ class Trial {
 
   /** Now and then the new process is killed too, in the later half of its start, where it has the database. */
   async #restart() {
-    while (this.#random.chance(this.#options.startKillChance)) {
+    while (this.#random.chance(START_KILL_CHANCE)) {
       const starting = this.#service.start();
       await delay((this.result.startsMs.at(-1) * this.#random.integer(50, 100)) / 100);
       await this.#service.kill();
@@ -133,7 +148,7 @@ class Trial {
   }
 }
 
-/** Needs an empty `dataDir` and `database`, `kills`, `seed` and `delayMs`. A result with no `faults` is a pass. */
+/** The `dataDir` and `database` must be empty. The `signal` ends the kills early. A result with no `faults` is a pass. */
 export function runTrial(options) {
-  return new Trial({ ...USUAL, ...options }).run();
+  return new Trial(options).run();
 }
