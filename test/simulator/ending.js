@@ -19,7 +19,7 @@ const UNFINISHED = `
   union all select 'Server ' || id || ' is ' || task_state from servers where task_state is not null
   union all select 'Node ' || name || ' is ' || provision_state from nodes
     where coalesce(target_power_state, target_provision_state) is not null
-  union all select 'Lease ' || id || ' is ' || status from leases where status = 'STARTING'`;
+  union all select 'Lease ' || id || ' is ' || status from leases where status = 'STARTING' or wake_at < ?`;
 
 function unfinished(world) {
   const requests = [...world.api.unanswered].map(({ request }) => `${request} has no answer`);
@@ -28,7 +28,7 @@ function unfinished(world) {
   return [
     ...requests,
     ...missing.map(({ name }) => `${name} has not joined`),
-    ...world.rows(UNFINISHED).map(({ line }) => line),
+    ...world.rows(UNFINISHED, world.kernel.now).map(({ line }) => line),
   ];
 }
 
@@ -61,6 +61,18 @@ async function expectActionsEnded({ api, promises }) {
     const hasEnded = event.result === 'Success' || (event.result === 'Error' && event.details);
     if (!hasEnded)
       refuse([`Request ${requestId} for server ${serverId} has no end: ${JSON.stringify(event)}`]);
+  }
+}
+
+async function expectDeletesEnded(world) {
+  const { api, promises } = world;
+  for (const id of promises.deletes) {
+    if ((await api.call('GET', `${COMPUTE}/servers/${id}`)).status === 404) continue;
+    const failures = world.rows(
+      "select 1 from server_actions where server_id = ? and action = 'delete' and failure != ''",
+      id,
+    );
+    if (failures.length === 0) refuse([`Server ${id} was deleted, is still there, and no failure says why.`]);
   }
 }
 
@@ -155,6 +167,7 @@ export async function windUp(world, { mayFail }) {
   await calm(world);
   await expectMendable(world);
   await expectActionsEnded(world);
+  await expectDeletesEnded(world);
   if (!mayFail) expectNoFailures(world);
   world.trace.tell('all is given back');
   await expectEmptySite(world);

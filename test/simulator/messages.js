@@ -1,4 +1,4 @@
-// Loses and repeats the messages of the agent protocol, in both directions.
+// Loses and repeats the messages of the agent protocol, in both directions, and listens in on them.
 import { WebSocket } from 'ws';
 import { currentProcess } from './os/kernel.js';
 
@@ -17,9 +17,20 @@ function springAmbushes(world, cable) {
   world.ambushes = world.ambushes.filter(({ messagesLeft }) => messagesLeft > 0);
 }
 
+/** An agent whose epoch for a guest falls has carried out an old command after a newer one. */
+function checkEpoch(agent, { guestId, epoch, power }) {
+  if (power === 'absent') return;
+  agent.epochs ??= new Map();
+  if (epoch < agent.epochs.get(guestId)) {
+    agent.kernel.fail(new Error(`${agent.name} went back to the epoch ${epoch} of guest ${guestId}.`));
+  }
+  agent.epochs.set(guestId, epoch);
+}
+
 function meddle(world, process, socket, text) {
   const { weather, trace, messageFaults } = world;
-  const { type } = JSON.parse(text);
+  const { type, guest } = JSON.parse(text);
+  if (guest) checkEpoch(process, guest);
   if (type === 'command' || type === 'result') springAmbushes(world, socket._socket.cable);
   const deliver = () => send.call(socket, text);
   const sender = process.name === 'berth' ? 'control plane' : 'agent';

@@ -54,7 +54,9 @@ function deleteServer(world) {
     world.random.pick([isBusy, hasFailedToBuild, hasFailedToBuild, () => true]),
   );
   if (!server) return false;
-  world.api.send('delete', ['DELETE', `${SERVERS}/${server.id}`]);
+  world.api.send('delete', ['DELETE', `${SERVERS}/${server.id}`], () =>
+    world.promises.deletes.add(server.id),
+  );
 }
 
 function steerLiveMove(world) {

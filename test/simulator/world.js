@@ -26,7 +26,7 @@ export class World {
   /** Faults that wait for a message. */
   ambushes = [];
   /** What the API has accepted, and so must see through. */
-  promises = { servers: new Set(), actions: [], leases: new Set() };
+  promises = { servers: new Set(), actions: [], deletes: new Set(), leases: new Set() };
   /** The operator has declared a host dead, which may be untrue. */
   hasForcedDown = false;
   #database;
