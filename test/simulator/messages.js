@@ -4,6 +4,8 @@ import { currentProcess } from './os/kernel.js';
 
 /** These are asked again until they are answered. Any other arrives, or is the last on its connection. */
 const ASKED_AGAIN = new Set(['command', 'query', 'read-console', 'result', 'answer', 'console']);
+/** Even while nothing else is amiss. */
+const COMMAND_REPETITION = 0.1;
 const LATEST_REPEAT_MS = 20_000;
 
 const { send } = WebSocket.prototype;
@@ -42,7 +44,8 @@ function meddle(world, process, socket, text) {
   }
   trace.note(`${process.name} sends ${text}`);
   deliver();
-  if (!weather.chance(messageFaults.repetition)) return;
+  const usualChance = type === 'command' ? COMMAND_REPETITION : 0;
+  if (!weather.chance(messageFaults.repetition || usualChance)) return;
   trace.count(`repeated message of the ${sender}`);
   // A command may come again after newer ones. What an agent says keeps its order, as its latest word counts.
   const delayMs = type === 'command' ? weather.integer(0, LATEST_REPEAT_MS) : 0;
