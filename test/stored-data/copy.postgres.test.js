@@ -1,16 +1,15 @@
-import { pino } from 'pino';
 import { expect, test } from 'vitest';
 import { copyToPostgres } from '../../src/cli/stored-data/copy.ts';
 import { openDatabase } from '../../src/platform/index.ts';
 import { runBerth } from '../support/command.js';
 import { storageForTest } from '../support/storage.js';
-import { backupOf, change, contentsOf, query, restoreInto, serveFrom } from './support.js';
+import { backupOf, change, contentsOf, log, query, restoreInto, serveFrom } from './support.js';
 
 async function startOnSqlite() {
   const target = await storageForTest();
   const source = { dataDir: target.dataDir, database: undefined };
   const cloud = await serveFrom(source, { simulate: { hosts: 1, delayMs: 0 } });
-  return { source, target, cloud, copy: () => copyToPostgres(target.dataDir, target.database) };
+  return { source, target, cloud, copy: () => copyToPostgres(target.dataDir, target.database, log) };
 }
 
 test('a cloud moves from SQLite to PostgreSQL, and by a backup back again', async () => {
@@ -54,7 +53,7 @@ test('a cloud moves from SQLite to PostgreSQL, and by a backup back again', asyn
 test('a target that is in use, or a row that PostgreSQL cannot hold, leaves nothing copied', async () => {
   const { source, target, cloud, copy } = await startOnSqlite();
   await cloud.stop();
-  const user = await openDatabase(target.dataDir, target.database, pino());
+  const user = await openDatabase(target.dataDir, target.database, log);
   await expect(copy().finally(() => user.close())).rejects.toThrow('is using it');
 
   await change(source, "insert into compute_default_limits values ('cores', 3000000000)");

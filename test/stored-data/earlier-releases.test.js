@@ -10,7 +10,7 @@ import { HOUR_MS } from '../../src/platform/index.ts';
 import { TestClock } from '../support/clock.js';
 import { eventually } from '../support/cloud.js';
 import { storageForTest } from '../support/storage.js';
-import { query, RELEASES, restoreInto, serveFrom } from './support.js';
+import { log, query, RELEASES, restoreInto, serveFrom } from './support.js';
 
 async function statusOf(user, url) {
   const reply = await user.read(url).catch((error) => {
@@ -30,7 +30,7 @@ describe.each(readdirSync(RELEASES))('what release %s stored', (release) => {
     const place = await storageForTest();
     cpSync(path.join(backup, 'data'), place.dataDir, { recursive: true });
     writeFileSync(path.join(place.dataDir, 'berth.db'), unpacked('berth.db.gz'));
-    if (place.database) await copyToPostgres(place.dataDir, place.database);
+    if (place.database) await copyToPostgres(place.dataDir, place.database, log);
     return place;
   }
 

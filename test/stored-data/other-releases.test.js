@@ -1,6 +1,5 @@
 import { cpSync, existsSync } from 'node:fs';
 import path from 'node:path';
-import { pino } from 'pino';
 import { expect, test } from 'vitest';
 import { auditDatabase } from '../../src/audit/index.ts';
 import { MIGRATIONS } from '../../src/cli/control-plane/modules.ts';
@@ -9,14 +8,14 @@ import { backUp } from '../../src/cli/stored-data/backup.ts';
 import { copyToPostgres } from '../../src/cli/stored-data/copy.ts';
 import { migrate, openDatabase } from '../../src/platform/index.ts';
 import { storageForTest } from '../support/storage.js';
-import { backupOf, contentsOf, filesIn, NEVER, newPath, restoreInto, serveFrom } from './support.js';
+import { backupOf, contentsOf, filesIn, log, NEVER, newPath, restoreInto, serveFrom } from './support.js';
 
 const LATER = { module: 'compute', migrations: [{ number: 999, sql: 'create table novelties (id text)' }] };
 
 /** As a newer release leaves it when it is killed: on SQLite, with all of it still in the log. */
 async function newerPlace() {
   const [running, killed] = [await storageForTest(), await storageForTest()];
-  const db = await openDatabase(running.dataDir, running.database, pino());
+  const db = await openDatabase(running.dataDir, running.database, log);
   // It lacks a module too, so that a careless command would find something to migrate.
   await migrate(db, [...MIGRATIONS.filter(({ module }) => module !== 'reservation'), LATER]);
   cpSync(running.dataDir, killed.dataDir, { recursive: true });
@@ -41,7 +40,7 @@ test("a newer release's database is refused untouched by every command that open
     audit: () => auditDatabase(dataDir, database, Date.now()),
     import: () => importPlacement({ ...place, cloud: 'unasked', replace: true, compareOnly: false }),
     ...(!database && {
-      copy: () => copyToPostgres(dataDir, `postgres:///unasked?host=${path.dirname(backup)}`),
+      copy: () => copyToPostgres(dataDir, `postgres:///unasked?host=${path.dirname(backup)}`, log),
     }),
   };
   const before = await stateOf(place);
@@ -54,7 +53,7 @@ test("a newer release's database is refused untouched by every command that open
 
 test("an older release's database is saved and restored as it is, and then migrated by a start", async () => {
   const place = await storageForTest();
-  const db = await openDatabase(place.dataDir, place.database, pino());
+  const db = await openDatabase(place.dataDir, place.database, log);
   const firstOnes = MIGRATIONS.map(({ module, migrations }) => ({
     module,
     migrations: migrations.slice(0, 1),

@@ -15,7 +15,7 @@ import { backUp } from '../../src/cli/stored-data/backup.ts';
 import { openBackup } from '../../src/cli/stored-data/open-backup.ts';
 import { restore } from '../../src/cli/stored-data/restore.ts';
 import { storageForTest } from '../support/storage.js';
-import { contentsOf, filesIn, NEVER, newPath, RELEASES, restoreInto, serveFrom } from './support.js';
+import { contentsOf, filesIn, log, NEVER, newPath, RELEASES, restoreInto, serveFrom } from './support.js';
 
 const WHOLE = path.join(RELEASES, '0.1.0', 'backup');
 const [IMAGE] = readdirSync(path.join(WHOLE, 'data/images'));
@@ -124,7 +124,7 @@ test('a directory in which a restore was killed is refused by every command', as
     cpSync(target.dataDir, killed.dataDir, { recursive: true });
     throw new Error('This is as far as it came.');
   };
-  await expect(restore({ ...backup, copyFile }, target)).rejects.toThrow('as far as');
+  await expect(restore({ ...backup, copyFile }, target, log)).rejects.toThrow('as far as');
 
   await expect(serveFrom(killed)).rejects.toThrow('has not finished');
   await expect(restoreInto(killed, WHOLE)).rejects.toThrow('has not finished');

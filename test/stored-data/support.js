@@ -15,7 +15,7 @@ import { storageForTest } from '../support/storage.js';
 
 export const NEVER = new AbortController().signal;
 export const BOOKKEEPING = ['lead_replica', 'revisions', 'tenure'];
-const log = pino({ level: process.env.TEST_LOG ?? 'error' });
+export const log = pino({ level: process.env.TEST_LOG ?? 'error' });
 
 /** A path that does not exist yet, in a directory that goes when the test ends. */
 export async function newPath(name = 'backup') {
@@ -51,7 +51,7 @@ export async function backupOf(place) {
 }
 
 export async function restoreInto(place, backup, signal = NEVER) {
-  await restore(await openBackup(backup, signal), place);
+  await restore(await openBackup(backup, signal), place, log);
   return place;
 }
 

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { Command } from 'commander';
 import { messageOf, type RowCounts, StartupError, sqliteFile } from '../../platform/index.ts';
-import { stopSignal } from '../process.ts';
+import { openLog, stopSignal } from '../process.ts';
 import { dataDirOf, SERVE_SETTINGS } from '../serve-settings.ts';
 import { addSettings, readSettings } from '../settings.ts';
 import type { Place } from '../stored-data/place.ts';
@@ -55,7 +55,7 @@ export function restoreCommand(): Command {
     const { openBackup } = await import('../stored-data/open-backup.ts');
     const { restore } = await import('../stored-data/restore.ts');
     const backup = await openBackup(directoryOf(command), stopSignal());
-    const counts = await restore(backup, place);
+    const counts = await restore(backup, place, openLog());
     const database = place.database === undefined ? sqliteFile(place.dataDir) : 'PostgreSQL';
     return [
       `Restored the backup of ${backup.createdAt}:`,
@@ -73,7 +73,7 @@ export function dbCommand(): Command {
     if (database === undefined) throw new Error('give the target as --database postgres://...');
     const { copyToPostgres } = await import('../stored-data/copy.ts');
     return [
-      `Copied and compared ${describe(await copyToPostgres(dataDir, database))}.`,
+      `Copied and compared ${describe(await copyToPostgres(dataDir, database, openLog()))}.`,
       'From now on, start berth serve with this --database and the same --data-dir.',
       `${sqliteFile(dataDir)} is then out of date. Move it away, so that nothing starts on it by mistake.`,
     ].join('\n');

@@ -2,7 +2,14 @@ import { mkdir, readdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { syncToDisk, unlessMissing } from '../../agent/index.ts';
 import { IMAGES_DIR } from '../../image/index.ts';
-import { type Dump, loadPostgres, loadSqlite, type RowCounts, sqliteFile } from '../../platform/index.ts';
+import {
+  type Dump,
+  type Logger,
+  loadPostgres,
+  loadSqlite,
+  type RowCounts,
+  sqliteFile,
+} from '../../platform/index.ts';
 import { inEmptyPostgres } from './empty-postgres.ts';
 import type { Backup } from './open-backup.ts';
 import { checkNoRestoreBegun, type Place, RESTORE_MARKER } from './place.ts';
@@ -80,13 +87,13 @@ async function fill(
   return counts;
 }
 
-export async function restore(backup: Backup, { dataDir, database }: Place): Promise<RowCounts> {
+export async function restore(backup: Backup, { dataDir, database }: Place, log: Logger): Promise<RowCounts> {
   checkNoRestoreBegun(dataDir);
   await checkEmptyDir(dataDir);
   if (database === undefined) {
     return fill(backup, dataDir, (onFailure) => makeSqlite(backup.dump, dataDir, onFailure));
   }
-  return inEmptyPostgres(dataDir, database, (db) =>
+  return inEmptyPostgres(dataDir, database, log, (db) =>
     fill(backup, dataDir, () => loadPostgres(db, backup.dump)),
   );
 }
