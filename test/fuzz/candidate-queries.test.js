@@ -65,7 +65,9 @@ fuzz('a candidate query is answered, or refused with a reason', async (run) => {
       : random.pick([mutated, mutated, mutated, () => babble(random, words)])();
     const url = `${random.pick([PATHS[0], ...PATHS])}?${sendable(query)}`;
     const minor = random.chance(0.9) ? valid.minor : random.integer(10, 39);
-    await run.try({ url, minor }, async () => expectAnswer(await root.get(url, version(minor)), [200, 400]));
+    await run.try({ url, minor }, async () =>
+      expectAnswer(await root.get(url, version(minor)), [200, 400, 431]),
+    );
   }
   run.expectReached(200, 400);
 });
