@@ -16,13 +16,13 @@ export class Resumption {
   waitsMs = [];
   #storage;
   #service;
-  #onFault;
+  #onLate;
   #waiting = new Map();
 
-  constructor(storage, service, onFault) {
+  constructor(storage, service, onLate) {
     this.#storage = storage;
     this.#service = service;
-    this.#onFault = onFault;
+    this.#onLate = onLate;
   }
 
   /** Call it after a kill. */
@@ -50,7 +50,7 @@ export class Resumption {
     const positions = new Set(running.map(positionOf));
     for (const [position, { kind, subject, step, sinceMs }] of this.#waiting) {
       const isLate = positions.has(position) && uptimeMs - sinceMs > RESUME_LIMIT_MS;
-      if (isLate) this.#onFault(`The ${kind} of ${subject} did not get past ${step} within 5 s of a restart`);
+      if (isLate) this.#onLate(`The ${kind} of ${subject} did not get past ${step} within 5 s of a restart`);
       else if (positions.has(position)) continue;
       this.waitsMs.push(this.#service.uptimeMs - sinceMs);
       this.#waiting.delete(position);

@@ -52,7 +52,9 @@ class Trial {
     this.#random = new Random(seed);
     this.#service = new Service({ dataDir, database, simulate }, onFault);
     this.#session = new Session(this.#service, this.#failed.signal);
-    this.#resumption = new Resumption({ dataDir, database }, this.#service, onFault);
+    // Lateness breaks nothing, so the trial goes on.
+    const onLate = (message) => this.result.faults.push(`After ${this.result.kills} kills: ${message}`);
+    this.#resumption = new Resumption({ dataDir, database }, this.#service, onLate);
   }
 
   async run() {
