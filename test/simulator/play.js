@@ -77,8 +77,8 @@ export async function play(seed, steps, print) {
     await world.open();
     await takeSteps(world, plan, steps);
     await windUp(world, plan);
-    for (const { kind, status } of world.rows('select kind, status from operations'))
-      trace.count(`${kind} ${status}`);
+    const operations = world.rows('select kind, status from operations');
+    for (const { kind, status } of operations) trace.count(`${kind} ${status}`);
     return { trace };
   } catch (error) {
     return { trace, error };

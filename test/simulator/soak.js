@@ -49,7 +49,7 @@ async function soak({ seeds, steps, minutes = seeds ? Infinity : USUAL_MINUTES, 
     console.log(error ? describeFailure(seed, steps, outcome) : passed);
   }
   const counts = [...tally].sort().map(([name, count]) => `${name}: ${count}`);
-  console.log(`\nAccepted requests and faults: ${counts.join(', ')}`);
+  console.log(`\nAccepted requests, faults and operations: ${counts.join(', ')}`);
   console.log(`Seeds of ${steps} steps: ${played}. Failed: ${failed.join(',') || 'none'}.`);
   process.exitCode = failed.length > 0 ? 1 : 0;
 }
