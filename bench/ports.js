@@ -72,7 +72,7 @@ async function fill(origin, size) {
   const api = (method, path, body) => admin.json(method, `/networking/v2.0${path}`, body);
   const host = await listenAsHost(origin, admin);
   const { network } = await api('POST', '/networks', { network: {} });
-  // A finite quota is the dearer case, as each creation then counts the project's ports.
+  // A finite quota is the dearer case, as each creation then reads the project's count of ports.
   await api('PUT', `/quotas/${network.project_id}`, { quota: { port: size + 1 } });
   await api('POST', '/subnets', { subnet: { network_id: network.id, cidr: '10.0.0.0/8', ip_version: 4 } });
   for (let made = 0; made < size; made += BULK_SIZE) {
