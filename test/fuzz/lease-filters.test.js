@@ -1,3 +1,4 @@
+import { expect, test } from 'vitest';
 import { instances, machines, startSite } from '../reservation/support.js';
 import { anyJson, babble, mutateJson, mutateText } from './mutations.js';
 import { expectAnswer, fuzz } from './support.js';
@@ -81,4 +82,18 @@ fuzz('a lease filter books, or is refused with a reason', async (run) => {
     await run.try({ field, filter }, send);
   }
   run.expectReached(200, 201, 400);
+});
+
+test('filters that are each within their limit cannot add up to minutes of work', async () => {
+  const { alice } = await startSite({ hosts: 1 });
+  const filter = JSON.stringify(['and', ...Array(200).fill(['>', '$vcpus', '1'])]);
+  const filtered = instances(1, { vcpus: 1, resource_properties: filter });
+  const lease = await alice.book(1, 2, [instances(), ...Array(10).fill(filtered)]);
+  const refusals = [
+    await alice.ask(3, 4, Array(11).fill(filtered)),
+    await alice.resize(lease, { resource_properties: filter }),
+  ];
+  for (const { status, bytes } of refusals) {
+    expect([status, String(bytes)]).toEqual([400, expect.stringContaining('2000 conditions in all')]);
+  }
 });

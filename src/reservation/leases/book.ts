@@ -26,7 +26,7 @@ import { checkEnd, checkStart, floorToSecond, readDate, readLength, readWarning 
 import { prepareLaunch, refusalsByKind, rehearse } from './launch-checks.ts';
 import type { Asked, Launch, Lease, Reservation, Resolved, StoredLaunch } from './lease.ts';
 import { earliestFor, needOf, noRoom, type Period, weightIn } from './needs.ts';
-import { resolve } from './resolve.ts';
+import { checkConditionCount, resolve } from './resolve.ts';
 import { findByRequestKey, insertLease } from './store.ts';
 
 export const EARLIEST = 'earliest';
@@ -157,6 +157,7 @@ async function book(
   const { now } = standing;
   const asked = periodOf(order, now);
   const launch = order.launch ? await prepareLaunch(rs, tx, caller, order.launch, refusals) : null;
+  checkConditionCount(order.reservations);
   const wanted: Wanted[] = [];
   for (const each of order.reservations) {
     wanted.push({ id: randomUUID(), ...(await resolve(rs, tx, caller, each, launch)) });

@@ -17,7 +17,7 @@ import {
 } from './lease.ts';
 import type { Period } from './needs.ts';
 import { replan } from './replan.ts';
-import { noSnapshotOfNodes, resolve } from './resolve.ts';
+import { checkConditionCount, noSnapshotOfNodes, resolve } from './resolve.ts';
 import { isSameSort, type Revision, unitsOf } from './revision.ts';
 import { saveLease } from './store.ts';
 
@@ -76,6 +76,9 @@ async function revise(
     throw badRequest(
       `Please enter valid reservation IDs. Invalid reservation IDs are: ${unknown.join(', ')}.`,
     );
+  }
+  if (edits.size > 0) {
+    checkConditionCount(lease.reservations.map(({ id, asked }) => edits.get(id)?.(asked) ?? asked));
   }
   const revisions: Revision[] = [];
   for (const before of lease.reservations) {

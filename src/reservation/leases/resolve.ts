@@ -8,11 +8,28 @@ import {
   unsupported,
 } from '../../platform/index.ts';
 import type { Reservations } from '../context.ts';
-import { meets } from '../machines/filter.ts';
+import { meets, parseFilter } from '../machines/filter.ts';
 import type { Machine } from '../machines/machine.ts';
 import { hiddenFrom, readFilter } from '../machines/properties.ts';
 import type { Wishes } from '../planning/ground.ts';
 import type { Asked, Resolved, StoredLaunch } from './lease.ts';
+
+const MOST_CONDITIONS_OF_LEASE = 2000;
+
+/** Each condition is put to every machine, in a transaction that all other bookings wait for. */
+export function checkConditionCount(reservations: readonly Asked[]): void {
+  let count = 0;
+  for (const { hypervisorProperties, resourceProperties } of reservations) {
+    count += parseFilter('hypervisor_properties', hypervisorProperties).length;
+    count += parseFilter('resource_properties', resourceProperties).length;
+  }
+  if (count > MOST_CONDITIONS_OF_LEASE) {
+    throw invalidField(
+      'reservations',
+      `Their filters have more than ${MOST_CONDITIONS_OF_LEASE} conditions in all.`,
+    );
+  }
+}
 
 export function noSnapshotOfNodes(): ApiError {
   return unsupported('a before_end of snapshot on bare-metal nodes');
