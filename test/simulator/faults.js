@@ -2,12 +2,15 @@
 import { SIMULATED_ACTIONS } from '../../dist/agent/simulated/faults.js';
 import { MACHINE_ACTIONS } from '../../dist/baremetal/simulated/machine.js';
 import { COMPUTE } from './api.js';
+import { USUAL_SLOWEST_MS } from './os/index.js';
 import { MINUTE, NODE_NAMES } from './world.js';
 
+const LONGEST_SPELL_MS = 12 * MINUTE;
 const HEALTHY_NODE = { failing: [], stalling: [], ignoring: [], replies_to_lose: 0, online: true };
 
 /** On both sides of the 15 s after which a connection is given up, and of the minute after which a host is down. */
-const spell = (random) => random.integer(1, random.pick([2000, 30_000, 2 * MINUTE, 4 * MINUTE, 12 * MINUTE]));
+const spell = (random) =>
+  random.integer(1, random.pick([2000, 30_000, 2 * MINUTE, 4 * MINUTE, LONGEST_SPELL_MS]));
 
 function tell({ trace }, name, details) {
   trace.count(name);
@@ -86,12 +89,12 @@ function cutPower(host) {
 function slowCable({ cable }, { random }) {
   cable.slowestMs = random.pick([20, 200, 1500]);
   return () => {
-    cable.slowestMs = 2;
+    cable.slowestMs = USUAL_SLOWEST_MS;
   };
 }
 
 function freeze(host, { kernel }, durationMs) {
-  host.process.frozenUntil = kernel.now + durationMs;
+  host.process.frozenUntil = Math.max(host.process.frozenUntil, kernel.now + durationMs);
 }
 
 function setForcedDown(world, host, isDown) {
@@ -187,6 +190,17 @@ export const FAULTS = {
 /** No request may fail for these alone. */
 export const HARMLESS_FAULTS = ['crashes', 'repetitions', 'slow hosts'];
 
+async function untilHostsAreUp({ api, kernel }) {
+  const deadline = kernel.now + 2 * MINUTE;
+  while (true) {
+    const { services } = await api.ok('GET', `${COMPUTE}/os-services`);
+    const down = services.find(({ state }) => state !== 'up');
+    if (!down) return;
+    if (kernel.now > deadline) throw new Error(`${down.host} stays down, though nothing fails.`);
+    await kernel.run(2000);
+  }
+}
+
 /** Ends every fault, and waits until the control plane serves and knows it. */
 export async function heal(world) {
   const { kernel, controlPlane, api, hosts } = world;
@@ -195,11 +209,10 @@ export async function heal(world) {
   world.ambushes = [];
   Object.assign(world.messageFaults, { loss: 0, repetition: 0 });
   controlPlane.process.fuse = Number.POSITIVE_INFINITY;
-  for (const host of hosts) {
-    host.heal();
-    host.process.frozenUntil = Math.min(host.process.frozenUntil, kernel.now);
-  }
-  if (!(await kernel.run(10 * MINUTE, () => controlPlane.isServing))) {
+  for (const host of hosts) host.heal();
+  const thawMs = Math.max(kernel.now, ...hosts.map(({ process }) => process.frozenUntil)) - kernel.now;
+  await kernel.run(thawMs);
+  if (!(await kernel.run(2 * LONGEST_SPELL_MS, () => controlPlane.isServing))) {
     throw new Error('The control plane does not come back.');
   }
   await kernel.run(1000);
@@ -207,4 +220,5 @@ export async function heal(world) {
     await api.ok('PUT', `${COMPUTE}/os-services/${id}`, { forced_down: false });
   }
   for (const name of NODE_NAMES) await api.ok(...nodePatch(name, { ...HEALTHY_NODE, delay_ms: 0 }));
+  await untilHostsAreUp(world);
 }

@@ -6,7 +6,7 @@ import { SimulatedDriver } from '../../dist/agent/simulated/driver.js';
 import { isInMemory } from '../../dist/agent/simulated/machine.js';
 import { ORIGIN } from './control-plane.js';
 import { logOf } from './log.js';
-import { Cable } from './os/index.js';
+import { Cable, USUAL_SLOWEST_MS } from './os/index.js';
 
 const RESTART_MS = 1000;
 const REJOIN_MS = 20_000;
@@ -72,6 +72,7 @@ export class Host {
 
   heal() {
     this.process.fuse = Number.POSITIVE_INFINITY;
+    this.cable.slowestMs = USUAL_SLOWEST_MS;
     this.stage(HEALTHY);
     this.reconnect();
   }

@@ -8,7 +8,7 @@ import { simulateNetwork } from './network.js';
 import { simulateTime } from './time.js';
 
 export { Kernel } from './kernel.js';
-export { Cable } from './network.js';
+export { Cable, USUAL_SLOWEST_MS } from './network.js';
 export { clockOf } from './time.js';
 
 simulateTime();

@@ -4,6 +4,8 @@ import net from 'node:net';
 import { Duplex } from 'node:stream';
 import { inProcesses } from './kernel.js';
 
+export const USUAL_SLOWEST_MS = 2;
+
 const ADDRESS = '127.0.0.1';
 const END = Symbol('end');
 const RESET = Symbol('reset');
@@ -16,7 +18,7 @@ const failure = (code) => Object.assign(new Error(code), { code });
 /** What joins a machine to the control plane. While it is cut, bytes wait, as TCP would send them again. */
 export class Cable {
   isCut = false;
-  slowestMs = 2;
+  slowestMs = USUAL_SLOWEST_MS;
   /** Both ends of each connection over it. */
   sockets = new Set();
 
