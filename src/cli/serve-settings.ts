@@ -1,8 +1,8 @@
-import { isIPv4 } from 'node:net';
 import path from 'node:path';
 import { StartupError, USUAL_TAKEOVER_MS } from '../platform/index.ts';
 import { BAREMETAL_SETTINGS } from './baremetal-settings.ts';
 import { COMPUTE_SETTINGS } from './compute-settings.ts';
+import { isLoopback } from './control-plane/addresses.ts';
 import { SERVICE_NAMES, type ServiceName } from './control-plane/catalog.ts';
 import type { ControlPlaneOptions } from './control-plane/control-plane.ts';
 import type { Auth } from './control-plane/modules.ts';
@@ -124,10 +124,6 @@ type ServeSettings = Settings<typeof SERVE_SETTINGS>;
 
 export function dataDirOf(settings: ServeSettings): string {
   return path.resolve(settings['data-dir'] ?? DEFAULT_DATA_DIR);
-}
-
-function isLoopback(host: string): boolean {
-  return host === 'localhost' || host === '::1' || (isIPv4(host) && host.startsWith('127.'));
 }
 
 export function controlPlaneOptions(settings: ServeSettings): Omit<ControlPlaneOptions, 'log' | 'clock'> {

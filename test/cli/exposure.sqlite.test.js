@@ -98,6 +98,20 @@ test('past the limit on requests, the next gets 503 with Retry-After, and health
   expect((await admin.network.get('/ports')).status).toBe(200);
 });
 
+test('pipelined requests whose client hangs up no longer count against the limit', async () => {
+  const { admin, origin } = await startCloud({ maxRequests: 3 });
+  const login = JSON.stringify({ auth: {} });
+  const head = `POST /identity/v3/auth/tokens HTTP/1.1\r\nhost: a\r\ncontent-type: application/json\r\n`;
+  const request = `${head}content-length: ${login.length}\r\n\r\n${login}`;
+  for (let round = 0; round < 6; round++) {
+    const socket = net.connect(new URL(origin).port, '127.0.0.1');
+    await once(socket, 'connect');
+    socket.write(request.repeat(3), () => socket.resetAndDestroy());
+    await once(socket, 'close');
+    await eventually(async () => (await admin.network.get('/ports')).status).toBe(200);
+  }
+});
+
 test.each([
   ['a stranger is not believed', '192.0.2.9', '198.51.100.1', '192.0.2.9', 'http'],
   ['a proxy is', '::ffff:10.0.0.1', '198.51.100.1', '198.51.100.1', 'https'],

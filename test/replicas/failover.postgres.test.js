@@ -1,6 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
+import { addressForReplicas } from '../../src/cli/control-plane/addresses.ts';
+import { nextRole } from '../../src/platform/index.ts';
 import { blazarDate, HOUR, machines } from '../reservation/support.js';
+import { Client } from '../support/client.js';
 import { TestClock } from '../support/clock.js';
 import { eventually } from '../support/cloud.js';
 import { serve } from '../support/command.js';
@@ -17,7 +21,6 @@ import {
   startBalancer,
   startReplica,
   untilHealthy,
-  via,
 } from './support.js';
 
 const SLOW = { timeout: 120_000 };
@@ -196,7 +199,8 @@ test('a commit whose answer is lost shows in memory too, and its work is done', 
 
   fatalText = 'in-doubt';
   const aggregate = { name: 'east', availability_zone: 'east' };
-  expect((await admin.request({ name: 'in-doubt' })).status).toBe(503);
+  const { body } = await admin.request({ name: 'in-doubt' });
+  expect(body.serviceUnavailable.message).toContain('may or may not have been carried out');
   await expectWhole(admin, storage, []);
   expect((await admin.compute.ok('GET', '/servers')).servers).toMatchObject([{ name: 'in-doubt' }]);
 
@@ -208,15 +212,40 @@ test('a commit whose answer is lost shows in memory too, and its work is done', 
   expect((await admin.boot({ availability_zone: 'east' }))['OS-EXT-SRV-ATTR:host']).toBe('h2');
 });
 
-test('a follower that cannot reach the lead says so in its health', async () => {
+test("a follower that finds nobody, or somebody else, at the lead's address says so in its health", async () => {
   const storage = await storageForTest();
-  const closed = await startReplica(await storageForTest());
-  await closed.stop();
-  const advertise = { host: '127.0.0.1', port: Number(new URL(closed.origin).port) };
-  const [admin] = await adminsAt([await startReplica(storage, { advertise })]);
-  const { status, body } = await via((await startReplica(storage)).origin, admin).root.get('/healthz');
-  expect(status).toBe(503);
-  expect(body.error.message).toContain(`Cannot reach the leading replica at 127.0.0.1:${advertise.port}`);
+  const stranger = await startReplica(await storageForTest());
+  const advertise = { host: '127.0.0.1', port: Number(new URL(stranger.origin).port) };
+  await startReplica(storage, { advertise });
+  const follower = new Client((await startReplica(storage)).origin);
+  const health = async () => (await follower.get('/healthz')).body.error;
+  const lead = `Cannot reach the leading replica at 127.0.0.1:${advertise.port}`;
+  expect(await health()).toMatchObject({
+    status: 503,
+    message: expect.stringContaining(`${lead}: something else`),
+  });
+  await stranger.stop();
+  expect((await health()).message).toContain(`${lead}: connect ECONNREFUSED`);
+});
+
+test.each([
+  ['192.0.2.1', '198.51.100.1', '192.0.2.1'],
+  ['0.0.0.0', '198.51.100.1', '198.51.100.1'],
+  ['0.0.0.0', '127.0.0.1', '203.0.113.1'],
+  ['0.0.0.0', undefined, '203.0.113.1'],
+  ['0.0.0.0', '2001:db8::1', '203.0.113.1'],
+  ['::', '2001:db8::1', '2001:db8::1'],
+])('a lead on %s, which reaches PostgreSQL from %s, names %s', (host, facingDatabase, named) => {
+  const own = () => ['127.0.0.1', '::1', '2001:db8::2', '203.0.113.1'];
+  expect(addressForReplicas({ host, port: 1 }, facingDatabase, own)).toEqual({ host: named, port: 1 });
+});
+
+test('a replica that still waits for a lead can be stopped', async () => {
+  const storage = await storageForTest();
+  const log = pino({ level: 'silent' });
+  const starting = await nextRole({ ...storage, log }, new AbortController().signal);
+  onTestFinished(() => starting.db.close());
+  await expect(startReplica(storage, {}, AbortSignal.timeout(500))).rejects.toThrow('aborted');
 });
 
 test("a replica that finds a newer release's database stops, and does not stand by as a spare", async () => {

@@ -15,8 +15,8 @@ import { ADMIN_PASSWORD, eventually, Tenant } from '../support/cloud.js';
 import { storageForTest } from '../support/storage.js';
 
 /** A replica in this process, for the length of one test. */
-export async function startReplica({ dataDir, database }, overrides = {}) {
-  const replica = await startControlPlane({
+export async function startReplica({ dataDir, database }, overrides = {}, signal = undefined) {
+  const options = {
     listen: { host: '127.0.0.1', port: 0 },
     dataDir,
     database,
@@ -30,7 +30,8 @@ export async function startReplica({ dataDir, database }, overrides = {}) {
     // A busy test machine must not be taken for a paused one.
     takeoverMs: 60_000,
     ...overrides,
-  });
+  };
+  const replica = await startControlPlane(options, signal);
   onTestFinished(replica.stop);
   return replica;
 }

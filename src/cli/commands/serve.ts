@@ -47,9 +47,10 @@ async function serve(command: Command): Promise<void> {
   const options = controlPlaneOptions(settings);
   const network = await networkSettings(settings);
   const log = openLog(settings['log-level']);
-  const stopped = once(stopSignal(), 'abort');
+  const stop = stopSignal();
+  const stopped = once(stop, 'abort');
   const { startControlPlane } = await import('../control-plane/control-plane.ts');
-  const controlPlane = await startControlPlane({
+  const allOptions = {
     ...options,
     ...exposureOptions(settings),
     network,
@@ -59,7 +60,11 @@ async function serve(command: Command): Promise<void> {
     retention: retentionOf(settings),
     log,
     clock: systemClock,
+  };
+  const controlPlane = await startControlPlane(allOptions, stop).catch((error) => {
+    if (!stop.aborted) throw error;
   });
+  if (!controlPlane) return;
   if (settings['tls-cert']) process.on('SIGHUP', () => renewCertificate(controlPlane, settings, log));
 
   const advice = options.services.includes('identity') ? nextSteps(options.dataDir, options.demo) : [];

@@ -68,8 +68,11 @@ function healthRoute(currentTerm: () => Term): Route {
   });
 }
 
-/** Listens, and then leads or follows. If the start fails, what it began is undone. */
-export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
+/** Listens, and then leads or follows. If the start fails or the signal cuts it short, what it began is undone. */
+export async function startControlPlane(
+  options: ControlPlaneOptions,
+  signal?: AbortSignal,
+): Promise<ControlPlane> {
   const { dataDir, log, clock, provisioningListen } = options;
   prepareDataDir(dataDir);
   await checkUsable(options);
@@ -103,7 +106,10 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     const fingerprint = (): string | undefined =>
       certificate && new X509Certificate(certificate.cert).fingerprint256;
     succession = new Succession({ options, switchboard, metrics, origin, port, fingerprint });
-    const { apis } = await succession.start();
+    const giveUp = (): void => void succession?.stop();
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', giveUp);
+    const { apis } = await succession.start().finally(() => signal?.removeEventListener('abort', giveUp));
     return { origin, apis: [...apis, processApi], failed: succession.failed, renew, stop };
   } catch (error) {
     await stop();

@@ -72,17 +72,20 @@ export async function startFollowing(role: Following, premises: Premises, cleanU
     log.warn('The lead has another release, --services or --auth, so every request is relayed to it');
   switchboard.connect(isAlike ? sharingSite(role, router, relay) : relay);
 
+  const checkHealth = (): Promise<void> =>
+    relay.probe().catch((error) => {
+      const lead = authorityOf(role.lead().host, role.lead().port);
+      const message = `Cannot reach the leading replica at ${lead}: ${messageOf(error)}. Check its --advertise.`;
+      throw retryLater(503, message, 2);
+    });
+  checkHealth().catch((error) => log.warn(messageOf(error)));
+
   return {
     apis,
     async authenticate(headers) {
       await role.catchUp();
       return modules.authenticate(headers);
     },
-    async checkHealth() {
-      const trouble = await relay.probe();
-      if (trouble === undefined) return;
-      const lead = authorityOf(role.lead().host, role.lead().port);
-      throw retryLater(503, `Cannot reach the leading replica at ${lead}: ${messageOf(trouble)}`, 2);
-    },
+    checkHealth,
   };
 }

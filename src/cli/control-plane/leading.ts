@@ -8,14 +8,13 @@ import {
   recordingChanges,
   withChangeLog,
 } from '../../platform/index.ts';
+import { addressForReplicas } from './addresses.ts';
 import { moveLoginFiles, writeLoginFiles } from './data-dir.ts';
 import { type Modules, openModules } from './modules.ts';
 import { OLD_RECORDS } from './old-records.ts';
 import { addSamples } from './samples.ts';
 import { keystoneUrlOf, ownApi, servedAdditions, servedCatalog, servesHardware, setupOf } from './served.ts';
 import type { CleanUps, Premises, Term } from './term.ts';
-
-const EVERY_ADDRESS = ['0.0.0.0', '::'];
 
 async function bootstrapIdentity({ identity }: Modules, { options, origin }: Premises): Promise<void> {
   const { dataDir, publicUrl = origin } = options;
@@ -50,13 +49,6 @@ async function startHardware(
   await reservation.start();
 }
 
-/** Where the other replicas reach this one. On every address, it is the one that faces the database. */
-function advertisedAddress(role: Leading, { options, port }: Premises): { host: string; port: number } {
-  const { advertise, listen } = options;
-  const host = EVERY_ADDRESS.includes(listen.host) ? (role.localAddress ?? '127.0.0.1') : listen.host;
-  return advertise ?? { host, port };
-}
-
 /** Builds the modules' memory from the database, takes over all unfinished work, and decides every request. */
 export async function startLeading(role: Leading, premises: Premises, cleanUps: CleanUps): Promise<Term> {
   const { options, switchboard, metrics } = premises;
@@ -82,7 +74,9 @@ export async function startLeading(role: Leading, premises: Premises, cleanUps: 
   pruner.start();
 
   const secret = randomBytes(32).toString('hex');
-  const record = { ...advertisedAddress(role, premises), secret, setup: setupOf(options) };
+  const listening = { host: options.listen.host, port: premises.port };
+  const address = options.advertise ?? addressForReplicas(listening, role.localAddress);
+  const record = { ...address, secret, setup: setupOf(options) };
   const announce = (): Promise<void> => role.announce({ ...record, fingerprint: premises.fingerprint() });
   switchboard.connect(router, secret);
   await announce();

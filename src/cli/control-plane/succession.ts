@@ -40,13 +40,14 @@ export class Succession {
     return this.#failure.signal;
   }
 
-  /** Resolves once the first role is served. */
+  /** Resolves once the first role is served, and rejects if it stops or fails before that. */
   start(): Promise<Term> {
     return new Promise((resolve, reject) => {
-      this.#ended = this.#run(resolve).catch((error) => {
+      const fail = (error: unknown): void => {
         reject(error);
         this.#failure.abort(error);
-      });
+      };
+      this.#ended = this.#run(resolve).then(() => reject(stopping()), fail);
     });
   }
 

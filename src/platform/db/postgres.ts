@@ -4,7 +4,7 @@ import pg from 'pg';
 import type { Logger } from 'pino';
 import { badRequest, codeOf, messageOf } from '../errors.ts';
 import type { LeadLock } from '../replicas/lead-lock.ts';
-import { NeedsLead } from '../replicas/replica.ts';
+import { NeedsLead, outcomeUnknown } from '../replicas/replica.ts';
 import { raiseRevisions } from '../replicas/revisions.ts';
 import { type Database, databaseAway, type Reader, type Transaction } from './database.ts';
 import { AdvisoryLocks, LockContention, LockLessons } from './postgres-locks.ts';
@@ -51,7 +51,7 @@ export class PostgresDatabase implements Database {
   readonly #leads: boolean;
   readonly #log: Logger;
   readonly #clients = new Set<pg.Client>();
-  readonly #unanswered = new Set<(error: unknown) => void>();
+  readonly #unanswered = new Set<() => void>();
 
   constructor(url: string, lock: LeadLock, role: 'lead' | 'follow', log: Logger) {
     this.#lock = lock;
@@ -94,7 +94,10 @@ export class PostgresDatabase implements Database {
     const lessons = new LockLessons();
     for (let deadlocks = 0; ; ) {
       try {
-        return await this.#whileOpen(() => this.#writeOnce(body, lessons));
+        const progress = { isCommitting: false };
+        const refusal = (): Error =>
+          progress.isCommitting ? outcomeUnknown('The database') : databaseAway();
+        return await this.#whileOpen(() => this.#writeOnce(body, lessons, progress), refusal);
       } catch (error) {
         if (error instanceof LockContention) continue;
         if (codeOf(error) !== DEADLOCK || ++deadlocks >= MAX_ATTEMPTS) throw error;
@@ -115,9 +118,9 @@ export class PostgresDatabase implements Database {
   async #writeOnce<Result>(
     body: (tx: Transaction) => Promise<Result>,
     lessons: LockLessons,
+    progress: { isCommitting: boolean },
   ): Promise<Result> {
     let scope: Scope | undefined;
-    let isCommitting = false;
     try {
       const result = await this.#kysely.transaction().execute(async (kysely) => {
         const locks = new AdvisoryLocks(kysely, lessons);
@@ -125,7 +128,7 @@ export class PostgresDatabase implements Database {
         scope = new Scope(readerOn(kysely), locks);
         const result = await body(scope);
         await raiseRevisions(scope, scope.outdated);
-        isCommitting = true;
+        progress.isCommitting = true;
         return result;
       });
       scope?.committed(this.#log);
@@ -133,7 +136,8 @@ export class PostgresDatabase implements Database {
     } catch (error) {
       scope?.rolledBack(this.#log);
       // It may have happened, and then memory is wrong. The next lead reads everything anew.
-      if (isCommitting && isConnectionLoss(error)) this.#lock.giveUp('The answer to a commit was lost.');
+      if (progress.isCommitting && isConnectionLoss(error))
+        this.#lock.giveUp('The answer to a commit was lost.');
       throw error;
     } finally {
       scope?.end();
@@ -158,13 +162,14 @@ export class PostgresDatabase implements Database {
   }
 
   /** When the session ends, nobody is kept waiting for a server that may never answer. */
-  #whileOpen<Result>(work: () => Promise<Result>): Promise<Result> {
-    if (this.superseded.aborted) return Promise.reject(this.#refusal());
+  #whileOpen<Result>(work: () => Promise<Result>, refusal = (): Error => this.#refusal()): Promise<Result> {
+    if (this.superseded.aborted) return Promise.reject(refusal());
     return new Promise((resolve, reject) => {
-      this.#unanswered.add(reject);
+      const refuse = (): void => reject(refusal());
+      this.#unanswered.add(refuse);
       work()
-        .then(resolve, (error) => reject(isConnectionLoss(error) ? this.#refusal() : error))
-        .finally(() => this.#unanswered.delete(reject));
+        .then(resolve, (error) => (isConnectionLoss(error) ? refuse() : reject(error)))
+        .finally(() => this.#unanswered.delete(refuse));
     });
   }
 
@@ -178,7 +183,7 @@ export class PostgresDatabase implements Database {
   }
 
   #cutOff(): void {
-    for (const reject of this.#unanswered) reject(this.#refusal());
+    for (const refuse of this.#unanswered) refuse();
     if (!this.#pool.ending) void this.#pool.end();
     for (const client of this.#clients) client.connection.stream.destroy();
   }

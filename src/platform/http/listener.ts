@@ -25,13 +25,23 @@ export interface Certificate {
   readonly key: string;
 }
 
+/** Node.js never closes a response that is still queued behind another when their client hangs up. */
+function closeWithSocket(queued: ServerResponse, socket: Socket): void {
+  const close = (): void => void queued.destroy().emit('close');
+  socket.setMaxListeners(0).once('close', close);
+  queued.once('socket', () => socket.off('close', close));
+}
+
 async function serverFor(site: Site, certificate: Certificate | undefined): Promise<Server> {
   // An upload may take any time, as long as it moves.
   const limits = { requestTimeout: 0, headersTimeout: HEADERS_TIMEOUT_MS, keepAliveTimeout: KEEP_ALIVE_MS };
   const server = certificate
     ? (await import('node:https')).createServer({ ...limits, ...certificate })
     : http.createServer(limits);
-  const handle = (request: IncomingMessage, response: ServerResponse): void => site.handle(request, response);
+  const handle = (request: IncomingMessage, response: ServerResponse): void => {
+    if (!response.socket) closeWithSocket(response, request.socket);
+    site.handle(request, response);
+  };
   server.setTimeout(IDLE_SOCKET_TIMEOUT_MS);
   server.on('request', handle).on('checkContinue', handle);
   server.on('clientError', (error, socket) => refuseUnreadable(error, socket as Socket));

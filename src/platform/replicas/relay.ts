@@ -3,12 +3,11 @@ import http, { type IncomingHttpHeaders, type IncomingMessage, type ServerRespon
 import net, { type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import tls from 'node:tls';
-import { retryLater } from '../errors.ts';
 import { refuseUpgrade } from '../http/refusal.ts';
 import type { Site } from '../http/router.ts';
 import { headOf } from '../http/upgrades.ts';
-import { MISDIRECTED, relayHeaders } from './relayed.ts';
-import type { LeadRecord } from './replica.ts';
+import { MISDIRECTED, probeFor, relayHeaders } from './relayed.ts';
+import { type LeadRecord, outcomeUnknown } from './replica.ts';
 import type { Switchboard } from './switchboard.ts';
 
 const CONNECT_TIMEOUT_MS = 3000;
@@ -18,8 +17,6 @@ const IDLE_MS = 30_000;
 const LAST_ANSWERS_MS = 500;
 const HOP_BY_HOP = ['connection', 'keep-alive', 'te', 'trailer', 'transfer-encoding', 'upgrade', 'expect'];
 const CHUNKED = { 'transfer-encoding': 'chunked' };
-const OUTCOME_UNKNOWN =
-  'The leading replica was lost while it had this request, which may or may not have been carried out.';
 
 function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.includes(name)));
@@ -52,7 +49,6 @@ export class Relay implements Site {
   readonly #agent = new http.Agent({ keepAlive: true, timeout: IDLE_MS });
   readonly #sockets = new Set<Socket>();
   #isClosed = false;
-  #trouble: unknown;
 
   constructor(lead: () => LeadRecord, switchboard: Switchboard) {
     this.#lead = lead;
@@ -66,10 +62,17 @@ export class Relay implements Site {
     };
   }
 
-  /** Why the lead cannot be reached, if it cannot. */
-  async probe(): Promise<unknown> {
-    if (this.#sockets.size === 0 || this.#trouble) (await this.#dial().catch(() => undefined))?.destroy();
-    return this.#trouble;
+  /** Throws why the lead cannot be reached, if it cannot. */
+  async probe(): Promise<void> {
+    const socket = await this.#dial();
+    try {
+      const question = http.request({ ...probeFor(this.#lead().secret), createConnection: () => socket });
+      question.on('error', () => undefined).end();
+      const [answer] = await once(question, 'response', { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) });
+      if (answer.statusCode !== 204) throw new Error('something else answers there');
+    } finally {
+      socket.destroy();
+    }
   }
 
   handle(request: IncomingMessage, response: ServerResponse): void {
@@ -115,7 +118,7 @@ export class Relay implements Site {
     outgoing.on('error', () => {
       if (isSettled) return;
       if (isRepeatable) giveBack();
-      else this.#switchboard.refuse(response, retryLater(503, OUTCOME_UNKNOWN, 2));
+      else this.#switchboard.refuse(response, outcomeUnknown('The leading replica'));
       isSettled = true;
     });
     if (hasBody) {
@@ -152,17 +155,11 @@ export class Relay implements Site {
   }
 
   async #dial(): Promise<Socket> {
-    try {
-      const socket = await dial(this.#lead());
-      this.#trouble = undefined;
-      this.#sockets.add(socket);
-      socket.once('close', () => this.#sockets.delete(socket));
-      if (!this.#isClosed) return socket;
-      socket.destroy();
-      throw new Error('it no longer leads');
-    } catch (error) {
-      this.#trouble = error;
-      throw error;
-    }
+    const socket = await dial(this.#lead());
+    this.#sockets.add(socket);
+    socket.once('close', () => this.#sockets.delete(socket));
+    if (!this.#isClosed) return socket;
+    socket.destroy();
+    throw new Error('it no longer leads');
   }
 }

@@ -1,5 +1,5 @@
 import { timingSafeEqual } from 'node:crypto';
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, RequestOptions } from 'node:http';
 import { notePeer, peerOf } from '../http/peer.ts';
 
 const SECRET = 'x-berth-relay';
@@ -8,6 +8,15 @@ const ORIGIN = 'x-berth-origin';
 
 /** Tells a relay that its request was not looked at, so that it can be sent again. No route answers this. */
 export const MISDIRECTED = 421;
+
+/** The lead answers it with 204 for as long as it leads, even while it stops. */
+export function probeFor(secret: string): RequestOptions {
+  return { method: 'OPTIONS', path: '*', headers: { [SECRET]: secret } };
+}
+
+export function isProbe({ method, url }: IncomingMessage): boolean {
+  return method === 'OPTIONS' && url === '*';
+}
 
 /** What a follower adds to a request that it relays. */
 export function relayHeaders(request: IncomingMessage, secret: string): Record<string, string> {

@@ -11,6 +11,14 @@ export class NeedsLead extends ApiError {
   }
 }
 
+/** It has no `Retry-After`, as a client that simply asked again might boot or book twice. */
+export function outcomeUnknown(lost: string): ApiError {
+  return new ApiError(
+    503,
+    `${lost} was lost during this request, which may or may not have been carried out.`,
+  );
+}
+
 /** This process among the others on its PostgreSQL database, as the modules see it. */
 export interface Replica {
   /** Only the lead writes. It also runs all that no request waits for. */

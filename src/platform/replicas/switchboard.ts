@@ -6,7 +6,7 @@ import { systemClock, withDeadline } from '../clock.ts';
 import { type ApiError, retryLater } from '../errors.ts';
 import { type ErrorFormat, refuse, refuseUpgrade } from '../http/refusal.ts';
 import type { Site } from '../http/router.ts';
-import { admitRelayed, isRelayed, MISDIRECTED } from './relayed.ts';
+import { admitRelayed, isProbe, isRelayed, MISDIRECTED } from './relayed.ts';
 
 /** How long a request may wait for a lead that takes it. */
 const PATIENCE_MS = 20_000;
@@ -57,13 +57,7 @@ export class Switchboard implements Site {
   }
 
   handle(request: IncomingMessage, response: ServerResponse): void {
-    if (isRelayed(request)) {
-      if (this.#refusal || !admitRelayed(request, this.#secret)) {
-        response.writeHead(MISDIRECTED, { connection: 'close' }).end();
-        return;
-      }
-      if (request.headers.expect !== undefined) response.writeContinue();
-    }
+    if (isRelayed(request) && !this.#takesRelayed(request, response)) return;
     response.once('close', () => this.#release(response));
     if (this.#site && !this.#refusal) this.#hand(this.#site, request, response);
     else void this.#handLater(request, response);
@@ -94,6 +88,21 @@ export class Switchboard implements Site {
       },
       (error) => refuseUpgrade(socket, error),
     );
+  }
+
+  /** If it does not, it has answered. */
+  #takesRelayed(request: IncomingMessage, response: ServerResponse): boolean {
+    const isForThisLead = admitRelayed(request, this.#secret);
+    if (isForThisLead && isProbe(request)) {
+      response.writeHead(204).end();
+      return false;
+    }
+    if (!isForThisLead || this.#refusal) {
+      response.writeHead(MISDIRECTED, { connection: 'close' }).end();
+      return false;
+    }
+    if (request.headers.expect !== undefined) response.writeContinue();
+    return true;
   }
 
   #switch(site: Site | undefined, secret: string | undefined, refusal: ApiError | undefined): void {
