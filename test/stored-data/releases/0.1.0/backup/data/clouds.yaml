@@ -1,7 +1,7 @@
 clouds:
   berth:
     auth:
-      auth_url: "http://127.0.0.1:38541/identity/v3"
+      auth_url: "http://127.0.0.1:44669/identity/v3"
       username: "admin"
       password: "fixture-password"
       project_name: "admin"
