@@ -3,13 +3,15 @@ import { logDestination } from './log-file.ts';
 
 /** JSON lines on stderr, so that stdout carries only what a command has to say. */
 export function openLog(level = 'info'): Logger {
-  const log = guardedLog(level, logDestination(2));
-  // Node.js would print all that hangs on the error, past the guard against secrets.
+  return guardedLog(level, logDestination(2));
+}
+
+/** Node.js would print all that hangs on the error, past the log's guard against secrets. */
+export function logUncaughtErrors(): void {
   process.once('uncaughtException', (err) => {
-    log.fatal({ err }, 'Stopping on an unexpected error');
+    openLog().fatal({ err }, 'Stopping on an unexpected error');
     process.exit(1);
   });
-  return log;
 }
 
 /** Aborts on SIGINT or SIGTERM. The same signal a second time ends the process at once. */

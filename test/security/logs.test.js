@@ -72,8 +72,8 @@ test("a database's error is logged without the row that it refused", async () =>
 
 test('an error that ends the process passes the guard too', async () => {
   const script = `
-    import { openLog } from ${JSON.stringify(new URL('../../dist/cli/process.js', import.meta.url))};
-    openLog();
+    import { logUncaughtErrors } from ${JSON.stringify(new URL('../../dist/cli/process.js', import.meta.url))};
+    logUncaughtErrors();
     throw Object.assign(new Error('broken'), { detail: process.env.WORD });`;
   const ran = launch(process.execPath, ['--input-type=module', '-e', script], { env: { WORD: SECRET } });
   const { status, stderr } = await ran.ended;
