@@ -36,6 +36,25 @@ describe('a revert whose new host is too slow to destroy its copy', () => {
   });
 });
 
+test('a confirm that a restart cuts off, and that then finds its new host down, stays half done', async () => {
+  const { admin, restart } = await startCloud();
+  const { id } = await admin.boot({ host: 'h1' });
+  await admin.perform(id, { migrate: null });
+  await admin.stage('h1', { stalling: ['destroy'] });
+  await admin.act(id, { confirmResize: null });
+  await admin.untilStalled('h1', 'destroy');
+  await admin.setService('h2', { forced_down: true });
+  await restart();
+  await admin.settled(id);
+  expect(await admin.migrations(id)).toMatchObject([{ status: 'confirming' }]);
+
+  await admin.setService('h2', { forced_down: false });
+  expect((await admin.act(id, { revertResize: null })).body.conflictingRequest.message).toContain(
+    'half done',
+  );
+  expect(await admin.perform(id, { confirmResize: null })).toMatchObject({ status: 'ACTIVE' });
+});
+
 describe('a detach that the host does after it was cut off', () => {
   async function lostDetach() {
     const { admin, clock } = await startCloud({ hosts: 1 });

@@ -42,8 +42,8 @@ function* compareVirtual(world, server, ports, moves) {
   const subject = `Server ${id}, which is ${status},`;
   if (status === 'ERROR' && holders.length === 0) return yield* differences(subject, powerOf(server));
 
-  // A revert that was not answered may be half done, and must be asked for again.
-  if (awaitingConfirm?.status === 'reverting') return;
+  // It is half done, and must be asked for again.
+  if (['confirming', 'reverting'].includes(awaitingConfirm?.status)) return;
   yield* differences(subject, { hosts: [homes, holders.map(({ name }) => name)] });
   if (!guest) return;
   yield* differences(subject, powerOf(server, guest.state));

@@ -15,7 +15,15 @@ import { endInError, endTask } from '../lifecycle/observe.ts';
 import type { Failure } from '../servers/history.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import type { Server } from '../servers/store.ts';
-import { isCold, type MoveContext, type MoveStep, type Moving, onMove, wasOff } from './moving.ts';
+import {
+  isCold,
+  type MoveContext,
+  type MoveStep,
+  type Moving,
+  mayBeHalfDone,
+  onMove,
+  wasOff,
+} from './moving.ts';
 import { closeMove, giveUpSource, hostOf, isInPlace, settleOn } from './ownership.ts';
 import { type OpenMove, updateMigration } from './store.ts';
 
@@ -204,9 +212,10 @@ export function keepWaiting(
 export const clearSource: MoveStep = async (compute, context, move) => {
   const { epoch, hostId } = context.state;
   if (isCold(move) && !isInPlace(move) && !(await hasCopy(compute, destinationOf(move), context))) {
-    return keepWaiting(compute, context, {
-      message: 'The new host is down or has lost the server, so the old copy was kept.',
-    });
+    const isHalfDone = mayBeHalfDone(compute, context);
+    const outcome = isHalfDone ? 'the confirm was left half done' : 'the old copy was kept';
+    const message = `The new host is down or has lost the server, so ${outcome}.`;
+    return keepWaiting(compute, context, { message }, isHalfDone);
   }
   const delivery = await sendCommand(compute, context, {
     kind: isInPlace(move) ? 'confirm-resize' : 'destroy',

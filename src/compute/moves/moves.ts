@@ -12,7 +12,7 @@ import { cannot } from '../servers/rules.ts';
 import { type Fault, flavorOf, imageOf, type Server, updateServer } from '../servers/store.ts';
 import { beginMove } from './begin.ts';
 import { requireHostNamed } from './destinations.ts';
-import { MOVE_OPERATIONS } from './moving.ts';
+import { endingOf, MOVE_OPERATIONS } from './moving.ts';
 import { overtakeResize } from './overtaken.ts';
 import { hostOf, isInPlace, lockForMove } from './ownership.ts';
 import { findOpenMove, requireOpenMove, updateMigration } from './store.ts';
@@ -153,7 +153,7 @@ export function confirmMove(compute: Compute, asker: Asker, id: string): Promise
     if (missing) throw refuse(`its host ${missing}`);
 
     await updateMigration(tx, move.id, compute.clock.now(), { status: 'confirming' });
-    const moving = { hostId: move.source_id };
+    const moving = endingOf(compute, move);
     await beginTask(compute, tx, server, MOVE_OPERATIONS.confirm.kind, moving, {
       task_state: 'resize_confirming',
     });
@@ -165,7 +165,9 @@ export function revertMove(compute: Compute, asker: Asker, id: string): Promise<
     const move = await requireOpenMove(tx, id);
     const [source, destination] = [hostOf(compute, move.source_id), hostOf(compute, server.host_id)];
     const refuse = (reason: string): Error => conflict(`${cannot('revertResize', server)} while ${reason}.`);
-    if (move.status === 'confirming') throw refuse('its confirm is half done; ask for that again');
+    const hasWayOn = isInPlace(move) || !destination.forcedDown;
+    if (move.status === 'confirming' && hasWayOn)
+      throw refuse('its confirm is half done; ask for that again');
     const missing = whyNoCopy(compute, source, id);
     if (missing) throw refuse(`its old host ${missing}`);
     if (!destination.forcedDown) requireLiveHost(compute, server, 'revertResize');

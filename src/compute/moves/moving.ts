@@ -30,12 +30,22 @@ export interface Moving extends Streaming {
   readonly isUntouched?: boolean;
   /** The destination fell silent after it was told to run the guest. */
   readonly mayRunElsewhere?: boolean;
-  /** An earlier revert may yet destroy the copy on the destination. */
-  readonly isHalfReverted?: boolean;
+  /** The process that accepted a confirm or a revert, unless an earlier one was left half done. */
+  readonly acceptedBy?: string | undefined;
 }
 
 export type MoveContext = StepContext<Moving>;
 export type MoveStep = (compute: Compute, context: MoveContext, move: OpenMove) => Promise<Recorder<Moving>>;
+
+/** The state in which a confirm or an undo begins. */
+export function endingOf({ operations }: Compute, move: OpenMove): Omit<Moving, 'epoch'> {
+  return { hostId: move.source_id, acceptedBy: move.status === 'finished' ? operations.worker : undefined };
+}
+
+/** An earlier request, or this one before a restart, may have told a host to destroy its copy. */
+export function mayBeHalfDone({ operations }: Compute, { state }: MoveContext): boolean {
+  return state.acceptedBy !== operations.worker;
+}
 
 export function wasOff(move: OpenMove): boolean {
   return move.old_power_state === POWER_STATE.shutdown;

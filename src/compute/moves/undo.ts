@@ -8,7 +8,15 @@ import { endInError, endTask, restingState } from '../lifecycle/observe.ts';
 import type { Failure } from '../servers/history.ts';
 import { lockServer, type Server } from '../servers/store.ts';
 import { hasCopy, keepWaiting, runAction } from './forward.ts';
-import { MOVE_OPERATIONS, type MoveContext, type MoveStep, type Moving, onMove } from './moving.ts';
+import {
+  endingOf,
+  MOVE_OPERATIONS,
+  type MoveContext,
+  type MoveStep,
+  type Moving,
+  mayBeHalfDone,
+  onMove,
+} from './moving.ts';
 import { type OvertakenResize, reopenResize } from './overtaken.ts';
 import { closeMove, giveUpDestination, giveUpSource, hostOf, isInPlace, settleOn } from './ownership.ts';
 import { findOpenMove, type OpenMove, updateMigration } from './store.ts';
@@ -93,7 +101,7 @@ export const clearDestination: MoveStep = async (compute, context, move) => {
   const isPastSwitch = move.status === 'post-migrating' && move.kind !== 'evacuation';
   if ((isRevert || isPastSwitch) && !isInPlace(move) && !(await hasCopy(compute, move.source_id, context))) {
     const noWayBack = { message: 'The old host is down or has lost the server.' };
-    if (isRevert) return keepWaiting(compute, context, noWayBack, state.isHalfReverted);
+    if (isRevert) return keepWaiting(compute, context, noWayBack, mayBeHalfDone(compute, context));
     if (await hasCopy(compute, hostId, context)) return stayOnDestination(compute, context);
   }
 
@@ -118,7 +126,7 @@ export const clearDestination: MoveStep = async (compute, context, move) => {
 };
 
 export function beginUndo(compute: Compute, tx: Transaction, server: Server, move: OpenMove): Promise<void> {
-  const moving = { hostId: move.source_id, isHalfReverted: move.status === 'reverting' };
+  const moving = endingOf(compute, move);
   return beginTask(compute, tx, server, MOVE_OPERATIONS.undo.kind, moving, {
     task_state: 'resize_reverting',
   });
