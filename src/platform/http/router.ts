@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
-import Fastify, { type FastifyInstance, type FastifyReply } from 'fastify';
+import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import FindMyWay from 'find-my-way';
 import type { Logger } from 'pino';
 import type { Authenticator } from '../access.ts';
 import { ApiError, codeOf, messageOf, notFound } from '../errors.ts';
@@ -30,6 +31,12 @@ export interface RouterOptions {
   readonly lead?: Site;
 }
 
+interface ServedPath {
+  readonly api: Api;
+  readonly pattern: string;
+  readonly dispatch: ReturnType<typeof dispatcher>;
+}
+
 const patterns = new WeakMap<IncomingMessage, string>();
 
 /** The path of the route that took the request, with its parameters' names in place of their values. */
@@ -45,6 +52,12 @@ export function pathOf({ url = '' }: IncomingMessage): string {
 /** Leads each request to its route, and answers a failure in the format of its API. */
 export class Router implements Site {
   readonly #app: FastifyInstance;
+  /** Each path once, as a GET. Fastify would enter it for every method, which takes a third of a start. */
+  readonly #paths = FindMyWay({
+    ignoreTrailingSlash: true,
+    maxParamLength: Number.MAX_SAFE_INTEGER,
+    querystringParser: () => ({}),
+  });
   readonly #apis: readonly Api[];
   readonly #log: Logger;
   readonly #options: RouterOptions;
@@ -56,7 +69,6 @@ export class Router implements Site {
     const app = Fastify({
       genReqId: newRequestId,
       exposeHeadRoutes: false,
-      routerOptions: { ignoreTrailingSlash: true, maxParamLength: LONGEST_PATH_PARAMETER },
       frameworkErrors: (error, _request, reply) => this.#refuse(reply as FastifyReply, error),
     });
     this.#app = app;
@@ -67,6 +79,7 @@ export class Router implements Site {
     app.addContentTypeParser('*', (_request, _payload, done) => done(null));
     app.setErrorHandler((error, _request, reply) => this.#refuse(reply, error));
     app.setNotFoundHandler((_request, reply) => this.#refuse(reply, notFound(NOTHING_HERE)));
+    app.all('/*', (request, reply) => this.#dispatch(request, reply));
 
     for (const api of apis) {
       const routesByPath = groupBy(api.routes, (route) => route.path);
@@ -92,13 +105,25 @@ export class Router implements Site {
   }
 
   #serve(api: Api, path: string, routes: readonly Route[], authenticate: Authenticator): void {
-    const dispatch = dispatcher(api, routes, authenticate);
-    const pattern = api.prefix + path;
-    this.#app.all(pattern, (request, reply) => {
-      patterns.set(request.raw, pattern);
-      addCommonHeaders(reply, api);
-      return dispatch(request, reply);
-    });
+    const served: ServedPath = {
+      api,
+      pattern: api.prefix + path,
+      dispatch: dispatcher(api, routes, authenticate),
+    };
+    this.#paths.on('GET', served.pattern, () => undefined, served);
+  }
+
+  async #dispatch(request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
+    const found = this.#paths.find('GET', request.url);
+    if (!found) throw notFound(NOTHING_HERE);
+    if (Object.values(found.params).some((value = '') => value.length > LONGEST_PATH_PARAMETER)) {
+      throw new ApiError(414, `A part of the path is longer than ${LONGEST_PATH_PARAMETER} characters.`);
+    }
+    const { api, pattern, dispatch }: ServedPath = found.store;
+    request.params = found.params;
+    patterns.set(request.raw, pattern);
+    addCommonHeaders(reply, api);
+    return dispatch(request, reply);
   }
 
   #refuse(reply: FastifyReply, cause: unknown): FastifyReply {

@@ -11,7 +11,7 @@ import { admitRelayed, isProbe, isRelayed, MISDIRECTED } from './relayed.ts';
 /** How long a request may wait for a lead that takes it. */
 const PATIENCE_MS = 20_000;
 const RETRY_MS = 50;
-const LAST_REFUSALS_MS = 200;
+const LAST_WORDS_MS = 100;
 
 const noLead = (): ApiError => retryLater(503, 'No replica is ready to decide. Nothing was changed.', 2);
 
@@ -50,9 +50,9 @@ export class Switchboard implements Site {
     if (this.#answering.size > 0) await this.#until('idle', graceMs, signal);
   }
 
-  /** Ends the sockets and the transfers that a site still has, once its last refusals have been sent. */
+  /** Ends the sockets and the transfers that a site still has, once they have had time for their last words. */
   async cut(): Promise<void> {
-    if (this.#answering.size > 0) await this.#until('idle', LAST_REFUSALS_MS);
+    if (this.#answering.size + this.#sockets.size > 0) await delay(LAST_WORDS_MS);
     for (const connection of [...this.#answering, ...this.#sockets]) connection.destroy();
   }
 
