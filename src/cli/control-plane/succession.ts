@@ -25,6 +25,7 @@ export class Succession {
   readonly #failure = new AbortController();
   #term: Term | undefined;
   #ended: Promise<void> | undefined;
+  #hasServed = false;
 
   constructor(premises: Premises) {
     this.#premises = premises;
@@ -86,6 +87,14 @@ export class Succession {
     return undefined;
   }
 
+  /** To lead from the start is the usual case, and no news. */
+  #announce({ kind }: Role): void {
+    const { log } = this.#premises.options;
+    if (kind !== 'lead') log.info('This replica follows');
+    else if (this.#hasServed) log.info('This replica leads');
+    this.#hasServed = true;
+  }
+
   async #serve(role: Role, onServing: (term: Term) => void): Promise<void> {
     const { options, switchboard } = this.#premises;
     const { log } = options;
@@ -98,7 +107,7 @@ export class Succession {
         : startFollowing(role, this.#premises, cleanUps));
       this.#term = term;
       switchboard.formats = term.apis.map(({ prefix, renderError }) => ({ prefix, renderError }));
-      if (role.replica) log.info(role.kind === 'lead' ? 'This replica leads' : 'This replica follows');
+      this.#announce(role);
       onServing(term);
       await untilEither(role.ended, this.#stopping.signal);
       if (role.ended.aborted) log.warn({ reason: role.ended.reason }, 'This replica has lost its role');
