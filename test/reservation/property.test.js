@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { play } from './model/play.js';
+import { failLaunch } from './model/steps.js';
 
 // For a longer run: RESERVATION_SEEDS=100-300 RESERVATION_STEPS=200.
 const { RESERVATION_SEEDS, RESERVATION_STEPS } = process.env;
@@ -31,6 +32,15 @@ if (!RESERVATION_SEEDS && !RESERVATION_STEPS) {
     'a lease of two sizes is extended on the hosts that it has',
     async () => {
       expect(await play(311, 140)).toContain('virtual:instance');
+    },
+    TIMEOUT_MS,
+  );
+
+  test(
+    'the promises hold after a launch has failed',
+    async () => {
+      reached.set(4, await play(4, 20, failLaunch));
+      expect(reached.get(4)).toContain('failed launch');
     },
     TIMEOUT_MS,
   );

@@ -14,8 +14,8 @@ function describeCalendar(run) {
   });
 }
 
-/** Gives the names of the cases that the seed reached. */
-export async function play(seed, steps) {
+/** Gives the names of the cases that the seed reached. An `opening` is a step that comes before the random ones. */
+export async function play(seed, steps, opening) {
   const cleaningMs = seed % 2 === 0 ? 0 : 15 * MINUTE;
   const run = new Run(await startWorld(cleaningMs), seed);
   const choices = stepsFor(run.random);
@@ -23,6 +23,7 @@ export async function play(seed, steps) {
     // From a whole hour, so that a seed meets the same minutes each time.
     await run.travelTo(Math.ceil(run.clock.now() / HOUR) * HOUR);
     run.seen = await look(run.world);
+    await opening?.(run);
     for (let step = 0; step < steps; step++) {
       await run.passNearTurns();
       await run.random.pick(choices)(run);

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { blazarDate, iso, launchOf, MINUTE } from '../support.js';
 import { firstPlainStart, fitsPlainly, roomOn } from './room.js';
 import { instantOf } from './sight.js';
-import { describeWant, randomWant, sortFieldsOf, wireOf } from './wants.js';
+import { describeWant, randomWant, sortFieldsOf, wantOfMachine, wireOf } from './wants.js';
 
 export const QUARTER = 15 * MINUTE;
 
@@ -80,8 +80,7 @@ export async function bookAhead(run) {
   return verdictOn(run, outcome, { start, end }, order.wants);
 }
 
-export async function bookNow(run) {
-  const order = orderOf(run, randomWants(run));
+export async function bookNow(run, order = orderOf(run, randomWants(run))) {
   const end = randomStart(run) + QUARTER;
   const dates = { start_date: 'now', end_date: blazarDate(end) };
   const outcome = await send(run, order, dates, `now to ${run.timeOf(end)}`);
@@ -89,6 +88,10 @@ export async function bookNow(run) {
   if (lease)
     assert(lease.start > run.seen.now - MINUTE && lease.start <= run.clock.now() && lease.end === end);
   return verdictOn(run, outcome, { start: Math.floor(run.seen.now / MINUTE) * MINUTE, end }, order.wants);
+}
+
+export function launchOn(run, machine) {
+  return bookNow(run, { ...orderOf(run, [wantOfMachine(machine)]), launches: true });
 }
 
 export async function bookEarliest(run) {

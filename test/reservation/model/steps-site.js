@@ -61,7 +61,10 @@ export async function mendMachine(run) {
 export async function toggleDeploys(run) {
   const nodes = run.model.machines.filter(({ kind }) => kind === 'node');
   const failing = nodes.filter(({ failsDeploys }) => failsDeploys);
-  const node = run.random.pick(failing.length < MOST_FAILING ? nodes : failing);
+  await toggleDeploysOf(run, run.random.pick(failing.length < MOST_FAILING ? nodes : failing));
+}
+
+export async function toggleDeploysOf(run, node) {
   node.failsDeploys = !node.failsDeploys;
   run.note(`${node.name} ${node.failsDeploys ? 'fails' : 'takes'} deploys`);
   await run.stageDeploys(node);

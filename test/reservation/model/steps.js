@@ -35,6 +35,13 @@ const OTHERS = [
   [2, site.toggleDeploys],
 ];
 
+/** Chance seldom brings a launch to a node that fails it. */
+export async function failLaunch(run) {
+  const node = run.model.machine('n1');
+  await site.toggleDeploysOf(run, node);
+  await negotiate(run, [() => booking.launchOn(run, node)]);
+}
+
 /** Each seed has its favourites, and so goes deeper into some corners than an even mix would. */
 function weighted(random, entries) {
   return entries.flatMap(([weight, item]) => Array(weight * random.pick([1, 1, 1, 3])).fill(item));

@@ -17,12 +17,14 @@ const SIZES = [
   { vcpus: 2, ram: 1024, disk: 900 },
 ];
 
+export function wantOfMachine({ name }) {
+  const conditions = [['==', 'hypervisor_hostname', name]];
+  return { type: 'physical:host', min: 1, max: 1, conditions, each: null };
+}
+
 function wholeMachines({ random, model }) {
   const type = 'physical:host';
-  if (random.chance(0.25)) {
-    const conditions = [['==', 'hypervisor_hostname', random.pick(model.machines).name]];
-    return { type, min: 1, max: 1, conditions, each: null };
-  }
+  if (random.chance(0.25)) return wantOfMachine(random.pick(model.machines));
   const min = random.pick([1, 1, 1, 2, 2, 3]);
   const conditions = random.sample([...CONDITIONS, GPU], random.pick([0, 0, 1, 1, 2]));
   return { type, min, max: min + random.pick([0, 0, 0, 1, 2]), conditions, each: null };
