@@ -29,7 +29,7 @@ export default defineConfig({
           include: ['test/**/*.test.js'],
           // These have no database, or are about SQLite's files.
           exclude: ['test/system/**', 'test/agent/**', 'test/**/*.sqlite.test.js'],
-          globalSetup: 'test/support/postgres-server.js',
+          globalSetup: 'test/support/postgres-setup.js',
         },
       },
       {

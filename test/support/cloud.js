@@ -178,7 +178,7 @@ export class Tenant {
 
 /** The whole control plane in this process, with simulated hosts, until `stop`. */
 export async function openCloud({ hosts = 2, ...overrides } = {}) {
-  const { dataDir, database, remove } = await freshStorage();
+  const { dataDir, database, remove } = await freshStorage({ mayHaveTables: true });
   const clock = new TestClock();
   const options = {
     listen: { host: '127.0.0.1', port: 0 },

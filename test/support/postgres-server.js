@@ -1,4 +1,4 @@
-// Vitest global setup: a private PostgreSQL on a Unix socket, for the length of the run.
+// A private PostgreSQL on a Unix socket.
 import { execFile } from 'node:child_process';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -55,10 +55,4 @@ export async function startPostgres(moreSettings = []) {
       rmSync(dir, { recursive: true, force: true });
     },
   };
-}
-
-export default async function setup(project) {
-  const { dir, remove } = await startPostgres(['synchronous_commit=off']);
-  project.provide('postgresSocketDir', dir);
-  return remove;
 }

@@ -15,8 +15,11 @@ function freeBytes(dir) {
 /** In memory where there is room, so that a commit does not wait for a disk. No test cuts the power. */
 const PARENT_DIR = freeBytes(MEMORY_DIR) > 2 ** 31 ? MEMORY_DIR : tmpdir();
 
-/** An empty data directory and, in the `postgres` test project, an empty database. */
-export async function freshStorage() {
+/**
+ * An empty data directory and, in the `postgres` test project, an empty database. With `mayHaveTables` that is
+ * a copy of a migrated one, which is ready in less than half the time.
+ */
+export async function freshStorage({ mayHaveTables = false } = {}) {
   const dataDir = mkdtempSync(path.join(PARENT_DIR, 'berth-test-'));
   const remove = () => rmSync(dataDir, { recursive: true, force: true });
   const socketDir = inject('postgresSocketDir');
@@ -25,7 +28,8 @@ export async function freshStorage() {
   const name = `test_${randomUUID().replaceAll('-', '')}`;
   const client = new pg.Client({ host: socketDir, user: 'berth', database: 'postgres' });
   await client.connect();
-  await client.query(`create database ${name}`);
+  const template = mayHaveTables ? inject('migratedTemplate') : 'template1';
+  await client.query(`create database ${name} template ${template}`);
   await client.end();
   return { dataDir, database: `postgres://berth@localhost/${name}?host=${socketDir}`, remove };
 }
