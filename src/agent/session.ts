@@ -16,6 +16,8 @@ import { reasonOf, type Supervisor } from './supervisor.ts';
 const FIRST_REDIAL_MS = 50;
 const LONGEST_REDIAL_MS = 2000;
 const REPEAT_IN_FLIGHT_MS = 30_000;
+const FIRST_STALE_RETRY_MS = 500;
+const LONGEST_STALE_RETRY_MS = 30_000;
 
 export interface SessionOptions {
   /** Throws `AgentSetupError` if there is no point in trying again. */
@@ -93,13 +95,25 @@ export class Session {
   /** Their servers are elsewhere, with the same addresses, so nothing is plugged or started until they are gone. */
   async #clearStale(channel: Channel<AgentMessage>, stale: readonly StaleGuest[]): Promise<void> {
     const { driver, supervisor } = this.#options;
-    await Promise.all(stale.map((guest) => supervisor.execute({ ...guest, action: { kind: 'destroy' } })));
+    await Promise.all(stale.map((guest) => this.#destroyStale(channel, guest, FIRST_STALE_RETRY_MS)));
     if (this.#channel !== channel) return;
-    for (const { guestId } of stale) channel.send({ type: 'report', guest: supervisor.reportOf(guestId) });
     const messages = this.#heldBack ?? [];
     this.#heldBack = undefined;
     if (!driver.network) void supervisor.resumeGuests();
     for (const message of messages) void this.#answer(channel, message);
+  }
+
+  /** If it fails it is tried again, as nobody else will ask for a guest from before the host's service was deleted. */
+  async #destroyStale(channel: Channel<AgentMessage>, stale: StaleGuest, retryMs: number): Promise<void> {
+    const { guest } = await this.#options.supervisor.execute({ ...stale, action: { kind: 'destroy' } });
+    if (this.#channel !== channel) return;
+    channel.send({ type: 'report', guest });
+    if (guest.power === 'absent' || guest.epoch > stale.epoch) return;
+    const retry = (): void => {
+      if (this.#channel !== channel) return;
+      void this.#destroyStale(channel, stale, Math.min(retryMs * 2, LONGEST_STALE_RETRY_MS));
+    };
+    setTimeout(retry, retryMs).unref();
   }
 
   async #answerQuery(channel: Channel<AgentMessage>, requestId: number, query: Query): Promise<void> {

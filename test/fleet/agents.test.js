@@ -95,6 +95,21 @@ test('a machine whose service was deleted destroys what it had when it joins aga
   expect([first.guests.entries.has(id), second.guests.entries.get(id).state]).toEqual([false, 'running']);
 });
 
+test('if that destroy fails, the machine tries again', async () => {
+  const { admin, first } = await twoMachines();
+  const { id } = await admin.boot({ host: 'rack-1' });
+  await first.stop();
+  await admin.setService('rack-1', { forced_down: true });
+  await admin.destroy(id);
+  await admin.compute.ok('DELETE', `/os-services/${(await admin.serviceOf('rack-1')).id}`);
+
+  first.failsDestroys = true;
+  await first.start(await tokenFor(admin, 'rack-3'));
+  expect(first.guests.entries.has(id)).toBe(true);
+  first.failsDestroys = false;
+  await eventually(() => first.guests.entries.has(id)).toBe(false);
+});
+
 test('a join token works for one agent, for an hour, and never for a simulated host', async () => {
   const { admin, origin, clock } = await startCloud({ hosts: 1 });
   const [first, second] = [await machine(origin), await machine(origin)];

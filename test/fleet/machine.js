@@ -27,6 +27,10 @@ export async function machine(origin, overrides = {}) {
       self.starts.push(spec.id);
       await super.start(spec, signal);
     }
+    async destroy(spec) {
+      if (self.failsDestroys) throw new Error('The disk is busy.');
+      await super.destroy(spec);
+    }
     async snapshot(_spec, pipe) {
       await pipeline(Readable.from([self.disk]), await pipe('image'));
     }
