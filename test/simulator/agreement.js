@@ -35,7 +35,9 @@ function hasFailed(world, id, kind, verb) {
 function* compareVirtual(world, server, ports, moves) {
   const { id, status, flavor } = server;
   const home = server['OS-EXT-SRV-ATTR:host'];
-  const awaitingConfirm = moves.find((move) => move.instance_uuid === id && status === 'VERIFY_RESIZE');
+  // A failed evacuation is newer than the resize that it has opened again.
+  const isOwnResize = (move) => move.instance_uuid === id && move.migration_type !== 'evacuation';
+  const awaitingConfirm = status === 'VERIFY_RESIZE' ? moves.find(isOwnResize) : undefined;
   const homes = [...new Set([home, awaitingConfirm?.source_compute].filter(Boolean))].sort();
   const holders = world.hosts.filter(({ guests }) => guests.has(id));
   const guest = holders.find(({ name }) => name === home)?.guests.get(id);
