@@ -27,12 +27,18 @@ async function setNics({ driver, spec, signal, become }: Job, nics: readonly Nic
   return { ...spec, nics };
 }
 
-/** The host may have carried out a change of NICs whose answer was lost, and which the control plane gave up. */
-async function start(job: Job, nics: readonly Nic[] | undefined): Promise<void> {
+/** The host may have a change of NICs or a rescue that the control plane has since given up. */
+async function bootAfresh(job: Job, nics: readonly Nic[]): Promise<void> {
   const { driver, spec, signal } = job;
   const portsOf = (list: readonly Nic[]): string => list.map((nic) => nic.portId).join();
-  const differs = nics && portsOf(nics) !== portsOf(spec.nics) && (await driver.state(spec.id)) === 'off';
-  await driver.start(differs ? await setNics(job, nics) : spec, signal);
+  await driver.unrescue?.(spec);
+  await driver.start(portsOf(nics) === portsOf(spec.nics) ? spec : await setNics(job, nics), signal);
+}
+
+async function start(job: Job, nics: readonly Nic[] | undefined): Promise<void> {
+  const { driver, spec, signal } = job;
+  if (nics && (await driver.state(spec.id)) === 'off') return bootAfresh(job, nics);
+  await driver.start(spec, signal);
 }
 
 /** If it fails, the guest is put back as it was. */

@@ -7,7 +7,7 @@ export type PipeId = string;
 export type GuestAction =
   /** Makes the disks, and powers on unless told to `stayOff`. */
   | { readonly kind: 'create'; readonly spec: GuestSpec; readonly stayOff?: boolean }
-  /** A suspended guest carries on where it was. One that is off first gets the `nics`, if it has others. */
+  /** A suspended guest carries on where it was. With `nics`, one that is off boots its own disk with just those. */
   | { readonly kind: 'start'; readonly nics?: readonly Nic[] }
   /** The guest gets `graceMs` to shut itself down before its power is cut. */
   | { readonly kind: 'stop'; readonly graceMs: number }

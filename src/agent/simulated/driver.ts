@@ -155,6 +155,7 @@ export class SimulatedDriver extends StagedFaults implements Driver, Abilities {
   }
 
   async unrescue({ id }: GuestSpec): Promise<void> {
+    if (this.#machine(id).rescueImageId === undefined) return;
     await this.act('rescue', undefined);
     this.#change(id, { rescueImageId: undefined });
   }

@@ -1,6 +1,7 @@
 import type { Delivery } from '../../fleet/index.ts';
 import {
   DONE,
+  type Outcome,
   type Recorder,
   type StepContext,
   type Transaction,
@@ -8,15 +9,15 @@ import {
 } from '../../platform/index.ts';
 import { countsInQuota } from '../bookings/tenure.ts';
 import type { Compute } from '../context.ts';
-import { dissolveMove, otherHostOf } from '../moves/ownership.ts';
-import { findOpenMove } from '../moves/store.ts';
+import { dissolveMove, isInPlace, otherHostOf } from '../moves/ownership.ts';
+import { findOpenMove, type OpenMove, updateMigration } from '../moves/store.ts';
 import { refundQuota } from '../quotas/index.ts';
 import { quotaUsageOf } from '../scheduling/demands.ts';
-import { finishAction } from '../servers/history.ts';
+import { type Failure, finishAction } from '../servers/history.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import { flavorOf, type Server, updateServer } from '../servers/store.ts';
 import { beginTask, type Errand, failureOf, onServer, sendCommand } from './commands.ts';
-import { endInError } from './observe.ts';
+import { endInError, endTask } from './observe.ts';
 import { vacate } from './teardown.ts';
 
 const KIND = 'server.delete';
@@ -72,6 +73,19 @@ export async function bury(compute: Compute, tx: Transaction, server: Server): P
   });
 }
 
+/** The guest is still there, with either size or with its old disks kept, so its resize has yet to end. */
+async function keepResizeOpen(
+  compute: Compute,
+  tx: Transaction,
+  server: Server,
+  move: OpenMove,
+  failure: Failure,
+): Promise<Outcome<Deletion>> {
+  if (server.vm_state === 'resized') return endTask(compute, tx, server, failure);
+  await updateMigration(tx, move.id, compute.clock.now(), { status: 'error' });
+  return endInError(compute, tx, server, failure);
+}
+
 async function destroy(compute: Compute, context: StepContext<Deletion>): Promise<Recorder<Deletion>> {
   const { hostId, otherHostId, epoch } = context.state;
   const [delivery, otherDelivery]: [Delivery, Delivery | undefined] = await Promise.all([
@@ -80,16 +94,18 @@ async function destroy(compute: Compute, context: StepContext<Deletion>): Promis
   ]);
 
   return onServer(context, async (tx, server) => {
+    const failure = failureOf(compute, hostId, delivery, 'The host could not delete the server.');
+    const refusal = delivery.outcome === 'failed' ? failure : undefined;
     const move = await findOpenMove(tx, server.id);
+    if (refusal && move && isInPlace(move)) return keepResizeOpen(compute, tx, server, move, refusal);
     if (move)
       await dissolveMove(compute, tx, server, move, {
         epoch,
         isOtherGone: otherDelivery?.outcome === 'done',
       });
 
-    const failure = failureOf(compute, hostId, delivery, 'The host could not delete the server.');
     // The guest may still be running, so the server keeps its ports and claim, and can be deleted again.
-    if (failure && delivery.outcome === 'failed') return endInError(compute, tx, server, failure);
+    if (refusal) return endInError(compute, tx, server, refusal);
     await bury(compute, tx, server);
     await vacate(compute, tx, server.id, context.state, delivery.outcome === 'done');
     return DONE;

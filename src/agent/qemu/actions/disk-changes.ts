@@ -36,7 +36,8 @@ export async function rescue(
 
 export async function unrescue(guest: Guest, spec: GuestSpec): Promise<void> {
   await guest.requireOff(spec);
-  await guest.define({ ...(await guest.definition(spec)), rescue: undefined });
+  const definition = await guest.definition(spec);
+  if (definition.rescue) await guest.define({ ...definition, rescue: undefined });
 }
 
 function sizeOf({ vcpus, memoryMb, rootDiskGb, ephemeralDiskGb, swapMb }: GuestSpec): string {
