@@ -4,6 +4,7 @@ import {
   type AgentMessage,
   type Channel,
   type ControlMessage,
+  type GuestCommand,
   PROTOCOL_VERSION,
   type Query,
   type StaleGuest,
@@ -40,6 +41,8 @@ export class Session {
   #heldBack: ControlMessage[] | undefined;
   /** A query is repeated until it is answered, and is done only once. */
   #openQueries = new Set<number>();
+  /** By guest. A teardown tries again in the same epoch, so only the request tells that from a late repeat. */
+  #failedDestroys = new Map<string, { readonly requestId: number; readonly failure: string }>();
 
   constructor(options: SessionOptions) {
     this.#options = options;
@@ -83,6 +86,7 @@ export class Session {
       this.#nextSequence = 0;
       this.#heldBack = [];
       this.#openQueries = new Set();
+      this.#failedDestroys = new Map();
       const held = { guests: supervisor.reports(), ports: driver.network?.reports() };
       channel.send({ type: 'hello', protocol: PROTOCOL_VERSION, host, ...held });
       if (signal.aborted) hangUp();
@@ -130,6 +134,18 @@ export class Session {
     setTimeout(() => open.delete(requestId), REPEAT_IN_FLIGHT_MS).unref();
   }
 
+  /** Gives the failure, if any. A guest that was said to have survived a destroy must not vanish at its repeat. */
+  async #obey(command: GuestCommand, requestId: number): Promise<string | undefined> {
+    const failed = this.#failedDestroys;
+    const isDestroy = command.action.kind === 'destroy';
+    const earlier = failed.get(command.guestId);
+    if (isDestroy && earlier && requestId <= earlier.requestId) return earlier.failure;
+    const { failure } = await this.#options.supervisor.execute(command);
+    if (isDestroy && failure !== undefined) failed.set(command.guestId, { requestId, failure });
+    else if (isDestroy) failed.delete(command.guestId);
+    return failure;
+  }
+
   async #answer(channel: Channel<AgentMessage>, message: ControlMessage): Promise<void> {
     const { driver, supervisor, onWelcome } = this.#options;
     if (this.#channel !== channel) return;
@@ -148,7 +164,7 @@ export class Session {
     } else if (message.type === 'query') {
       await this.#answerQuery(channel, message.requestId, message.query);
     } else if (message.type === 'command') {
-      const { failure } = await supervisor.execute(message);
+      const failure = await this.#obey(message, message.requestId);
       const guest = supervisor.reportOf(message.guestId);
       const { requestId } = message;
       // A newer connection knows nothing of the request, but must still learn what became of the guest.

@@ -2,10 +2,12 @@ import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import path from 'node:path';
 import { pino } from 'pino';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { Journal, SimulatedDriver } from '../../src/agent/index.ts';
 import { recordFiles } from '../../src/agent/records.ts';
+import { Session } from '../../src/agent/session.ts';
 import { Supervisor } from '../../src/agent/supervisor.ts';
+import { channelPair } from '../../src/protocol/index.ts';
 import { eventually } from '../support/cloud.js';
 import { storageForTest } from '../support/storage.js';
 
@@ -100,4 +102,34 @@ test('simulated hardware keeps its state past a line that was cut short, and thr
   appendFileSync(file, '\n["s","coun');
   shelf.set('other', 1);
   expect(Object.fromEntries(new Journal(file).shelf('s').entries)).toEqual({ count: 10_050, other: 1 });
+});
+
+test('a late repeat of a destroy that failed leaves the guest, and a new request destroys it', async () => {
+  const { startAgent, machine } = await host();
+  const { driver, supervisor, send } = await startAgent('boot-1');
+  await send(1, create);
+  const [controlEnd, agentEnd] = channelPair();
+  const heard = [];
+  controlEnd.listen({ message: (message) => heard.push(message), closed: () => undefined });
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  const log = pino({ level: 'silent' });
+  void new Session({ dial: async () => agentEnd, driver, supervisor, log, onWelcome() {} }).run(stop.signal);
+  await eventually(() => heard).toMatchObject([{ type: 'hello' }]);
+  controlEnd.send({ type: 'welcome', protocol: 1 });
+
+  const results = () => heard.filter(({ type }) => type === 'result');
+  const failureOfDestroy = async (requestId) => {
+    const { length } = results();
+    controlEnd.send({ type: 'command', requestId, guestId, epoch: 2, action: { kind: 'destroy' } });
+    await eventually(results).toHaveLength(length + 1);
+    return results().at(-1).failure;
+  };
+  driver.destroy = () => Promise.reject(new Error('The disk is busy.'));
+  expect(await failureOfDestroy(1)).toBe('The disk is busy.');
+  delete driver.destroy;
+  expect(await failureOfDestroy(1)).toBe('The disk is busy.');
+  expect(machine()).toBeDefined();
+  expect(await failureOfDestroy(2)).toBeUndefined();
+  expect(machine()).toBeUndefined();
 });

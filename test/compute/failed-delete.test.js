@@ -66,3 +66,13 @@ test.each([
   expect(await consoleOf(admin, id)).not.toContain(rescueImage);
   await expectActiveWith(admin, id, 1);
 });
+
+test('a rescued server reads RESCUE again once its host has reconnected', async () => {
+  const { admin, id } = await bootOne();
+  await admin.perform(id, { rescue: {} });
+  expect((await failDelete(admin, id)).status).toBe('ERROR');
+
+  await admin.stage('h1', { online: false });
+  await admin.stage('h1', { online: true });
+  await eventually(() => admin.show(id)).toMatchObject({ status: 'RESCUE' });
+});

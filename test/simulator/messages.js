@@ -7,6 +7,7 @@ const ASKED_AGAIN = new Set(['command', 'query', 'read-console', 'result', 'answ
 /** Even while nothing else is amiss. */
 const COMMAND_REPETITION = 0.1;
 const LATEST_REPEAT_MS = 20_000;
+const LATEST_ASKING_MS = 45_000;
 
 const { send } = WebSocket.prototype;
 const worlds = new WeakMap();
@@ -29,9 +30,19 @@ function checkEpoch(agent, { guestId, epoch, power }) {
   agent.epochs.set(guestId, epoch);
 }
 
+/** The control plane stops asking a host that is forced down. The result must then not vanish from a living connection. */
+function hangUpUnlessMadeGood(process, socket, requestId) {
+  socket.lostResults ??= new Set();
+  socket.lostResults.add(requestId);
+  process.after(LATEST_ASKING_MS, () => {
+    if (socket.lostResults.has(requestId) && socket.readyState === WebSocket.OPEN)
+      socket._socket.fallSilent();
+  });
+}
+
 function meddle(world, process, socket, text) {
   const { weather, trace, messageFaults } = world;
-  const { type, guest } = JSON.parse(text);
+  const { type, guest, requestId } = JSON.parse(text);
   if (guest) checkEpoch(process, guest);
   if (type === 'command' || type === 'result') springAmbushes(world, socket._socket.cable);
   const deliver = () => send.call(socket, text);
@@ -40,8 +51,10 @@ function meddle(world, process, socket, text) {
     trace.count(`lost message of the ${sender}`);
     trace.note(`${process.name} loses ${text}`);
     if (!ASKED_AGAIN.has(type)) socket._socket.fallSilent();
+    if (type === 'result') hangUpUnlessMadeGood(process, socket, requestId);
     return;
   }
+  if (type === 'result') socket.lostResults?.delete(requestId);
   trace.note(`${process.name} sends ${text}`);
   deliver();
   const usualChance = type === 'command' ? COMMAND_REPETITION : 0;

@@ -17,7 +17,7 @@ import { type Failure, finishAction } from '../servers/history.ts';
 import { POWER_STATE } from '../servers/states.ts';
 import { flavorOf, type Server, updateServer } from '../servers/store.ts';
 import { beginTask, type Errand, failureOf, onServer, sendCommand } from './commands.ts';
-import { endInError, endTask } from './observe.ts';
+import { endInError, endTask, restingState } from './observe.ts';
 import { vacate } from './teardown.ts';
 
 const KIND = 'server.delete';
@@ -105,7 +105,10 @@ async function destroy(compute: Compute, context: StepContext<Deletion>): Promis
       });
 
     // The guest may still be running, so the server keeps its ports and claim, and can be deleted again.
-    if (refusal) return endInError(compute, tx, server, refusal);
+    if (refusal) {
+      const liftedTo = restingState(server) === 'rescued' ? 'rescued' : undefined;
+      return endInError(compute, tx, server, { ...refusal, liftedTo });
+    }
     await bury(compute, tx, server);
     await vacate(compute, tx, server.id, context.state, delivery.outcome === 'done');
     return DONE;

@@ -21,7 +21,7 @@ export interface Fault {
   /** May name hosts and their files, so only an admin sees it. */
   readonly details?: string | undefined;
   readonly at: number;
-  /** Set if the cause is that the host was lost. On its return the server has this state, or what its power says. */
+  /** Set if the host's next word ends the error. The server then has this state, or what its power says. */
   readonly liftedTo?: VmState | undefined;
 }
 
