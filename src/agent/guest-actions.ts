@@ -1,4 +1,4 @@
-import type { GuestAction, GuestSpec, Nic, Rescue } from '../protocol/index.ts';
+import type { GuestAction, GuestSpec, Nic } from '../protocol/index.ts';
 import { ableTo } from './abilities.ts';
 import type { Driver } from './driver.ts';
 import { type PipeDialer, withPipe } from './pipes.ts';
@@ -27,26 +27,29 @@ async function setNics({ driver, spec, signal, become }: Job, nics: readonly Nic
   return { ...spec, nics };
 }
 
-/** The host may have a change of NICs or a rescue that the control plane has since given up. */
-async function bootAfresh(job: Job, nics: readonly Nic[]): Promise<void> {
-  const { driver, spec, signal } = job;
+/** The host may have carried out a change of NICs that the control plane has since given up. The guest is off. */
+async function withNics(job: Job, nics: readonly Nic[] | undefined): Promise<GuestSpec> {
   const portsOf = (list: readonly Nic[]): string => list.map((nic) => nic.portId).join();
-  await driver.unrescue?.(spec);
-  await driver.start(portsOf(nics) === portsOf(spec.nics) ? spec : await setNics(job, nics), signal);
+  return nics && portsOf(nics) !== portsOf(job.spec.nics) ? setNics(job, nics) : job.spec;
 }
 
 async function start(job: Job, nics: readonly Nic[] | undefined): Promise<void> {
   const { driver, spec, signal } = job;
-  if (nics && (await driver.state(spec.id)) === 'off') return bootAfresh(job, nics);
-  await driver.start(spec, signal);
+  if (!nics || (await driver.state(spec.id)) !== 'off') return driver.start(spec, signal);
+  // A server can leave RESCUE by way of ERROR.
+  await driver.unrescue?.(spec);
+  await driver.start(await withNics(job, nics), signal);
 }
 
 /** If it fails, the guest is put back as it was. */
-async function rescue({ driver, spec, signal }: Job, system: Rescue, graceMs: number): Promise<void> {
+async function rescue(job: Job, action: Extract<GuestAction, { kind: 'rescue' }>): Promise<void> {
+  const { driver, signal } = job;
+  let { spec } = job;
   const wasRunning = (await driver.state(spec.id)) === 'running';
-  await driver.stop(spec, graceMs, signal);
+  await driver.stop(spec, action.graceMs, signal);
   try {
-    await ableTo(driver, 'rescue').rescue(spec, system, signal);
+    spec = await withNics(job, action.nics);
+    await ableTo(driver, 'rescue').rescue(spec, action.rescue, signal);
     await driver.start(spec, signal);
   } catch (error) {
     signal.throwIfAborted();
@@ -86,7 +89,7 @@ export async function carryOut(job: Job, action: GuestAction): Promise<void> {
       await ableTo(driver, 'rebuild').rebuild(action.spec, signal);
       return become(action.spec);
     case 'rescue':
-      return rescue(job, action.rescue, action.graceMs);
+      return rescue(job, action);
     case 'unrescue':
       await driver.stop(spec, action.graceMs, signal);
       await ableTo(driver, 'unrescue').unrescue(spec);

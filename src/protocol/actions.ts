@@ -17,7 +17,12 @@ export type GuestAction =
   | { readonly kind: 'set-password'; readonly password: string }
   /** Cuts the power and replaces the disks. The guest stays off. */
   | { readonly kind: 'rebuild'; readonly spec: GuestSpec }
-  | { readonly kind: 'rescue'; readonly rescue: Rescue; readonly graceMs: number }
+  | {
+      readonly kind: 'rescue';
+      readonly rescue: Rescue;
+      readonly graceMs: number;
+      readonly nics?: readonly Nic[];
+    }
   | { readonly kind: 'unrescue'; readonly graceMs: number }
   /** Sends the root disk, as one image, on the pipe's channel `SNAPSHOT_CHANNEL`. */
   | { readonly kind: 'snapshot'; readonly pipe: PipeId }

@@ -133,3 +133,15 @@ test('a late repeat of a destroy that failed leaves the guest, and a new request
   expect(await failureOfDestroy(2)).toBeUndefined();
   expect(machine()).toBeUndefined();
 });
+
+test.each([
+  { kind: 'reboot', graceMs: 0 },
+  { kind: 'rescue', rescue: { image: { id: 'other' } }, graceMs: 0 },
+])('a $kind gives the guest the interfaces that its server has', async (action) => {
+  const { startAgent, machine } = await host();
+  const { send } = await startAgent('boot-1');
+  await send(1, create);
+  const nics = [{ portId: 'port', macAddress: 'fa:16:3e:00:00:01', addresses: [] }];
+  expect(await send(2, { ...action, nics })).toEqual({ guest: { guestId, epoch: 2, power: 'running' } });
+  expect(machine().nics).toMatchObject([{ portId: 'port' }]);
+});

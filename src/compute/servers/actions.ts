@@ -90,7 +90,8 @@ export function rescueServer(
       );
     }
     const rescue = { image: guestImageOf(image), adminPassword };
-    const action = { kind: 'rescue', rescue, graceMs: SHUTDOWN_GRACE_MS } as const;
+    const nics = await compute.ports.nicsOf(tx, id);
+    const action = { kind: 'rescue', rescue, graceMs: SHUTDOWN_GRACE_MS, nics } as const;
     await beginPowerChange(
       compute,
       tx,
