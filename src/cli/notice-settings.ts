@@ -1,7 +1,7 @@
-import { isIPv4 } from 'node:net';
 import { StartupError } from '../platform/index.ts';
 import type { NoticeSettings } from '../reservation/index.ts';
 import { readAuthorities } from './client/pem.ts';
+import { isLoopback } from './control-plane/addresses.ts';
 import type { Settings } from './settings.ts';
 
 // No error here repeats the text that it refuses, because a URL or a secret would end up in a log.
@@ -10,10 +10,6 @@ type SmtpServer = Omit<NonNullable<NoticeSettings['smtp']>, 'from' | 'ca'>;
 
 const SMTP_PORTS = { implicit: 465, starttls: 587, none: 25 };
 const KEY_BYTES = { least: 24, most: 64 };
-
-function isLoopback(host: string): boolean {
-  return host === 'localhost' || host === '::1' || (isIPv4(host) && host.startsWith('127.'));
-}
 
 function tlsOf({ protocol, search }: URL, host: string): SmtpServer['tls'] {
   if (protocol === 'smtps:') {
