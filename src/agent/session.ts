@@ -136,13 +136,14 @@ export class Session {
 
   /** Gives the failure, if any. A guest that was said to have survived a destroy must not vanish at its repeat. */
   async #obey(command: GuestCommand, requestId: number): Promise<string | undefined> {
+    const { supervisor } = this.#options;
+    if (command.action.kind !== 'destroy') return (await supervisor.execute(command)).failure;
     const failed = this.#failedDestroys;
-    const isDestroy = command.action.kind === 'destroy';
     const earlier = failed.get(command.guestId);
-    if (isDestroy && earlier && requestId <= earlier.requestId) return earlier.failure;
-    const { failure } = await this.#options.supervisor.execute(command);
-    if (isDestroy && failure !== undefined) failed.set(command.guestId, { requestId, failure });
-    else if (isDestroy) failed.delete(command.guestId);
+    if (earlier && requestId <= earlier.requestId) return earlier.failure;
+    const { failure } = await supervisor.execute(command);
+    if (failure === undefined) failed.delete(command.guestId);
+    else failed.set(command.guestId, { requestId, failure });
     return failure;
   }
 
