@@ -6,7 +6,6 @@ import { consumers, copies, expectWholeOn, HOST, heal, lose, twoHosts, untilTorn
 const lab = twoHosts();
 const POWER = 'OS-EXT-STS:power_state';
 const bootOnH1 = async (fields) => (await lab.admin.boot({ host: 'h1', ...fields })).id;
-const consoleOf = async (id) => (await lab.admin.act(id, { 'os-getConsoleOutput': {} })).body.output;
 const imagesNamed = async (name) => (await lab.admin.image.ok('GET', `/images?name=${name}`)).images;
 
 test('pause and suspend keep the guest, and status and power change together', async () => {
@@ -95,7 +94,7 @@ test('a rebuild gives a new disk and settings, and keeps the host and addresses'
     metadata: { a: 'b' },
     addresses,
   });
-  expect(await consoleOf(id)).toMatch(new RegExp(`Image: ${imageRef}.*second login`, 's'));
+  expect(await lab.admin.consoleLog(id)).toMatch(new RegExp(`Image: ${imageRef}.*second login`, 's'));
   await expectWholeOn(admin, id, 'h1');
 });
 
@@ -126,11 +125,11 @@ test('a rescue boots another image until it is ended, and one that fails leaves 
   expect((await admin.perform(id, { rescue })).status).toBe('ACTIVE');
   await heal(admin);
   expect(await admin.perform(id, { rescue })).toMatchObject({ status: 'RESCUE', [POWER]: 1 });
-  expect(await consoleOf(id)).toContain(rescue.rescue_image_ref);
+  expect(await lab.admin.consoleLog(id)).toContain(rescue.rescue_image_ref);
   await admin.berth.ok('POST', `/simulated-hosts/h1/guests/${id}/shutdown`);
   await eventually(() => admin.show(id)).toMatchObject({ status: 'RESCUE', [POWER]: 4 });
   expect((await admin.perform(id, { unrescue: null })).status).toBe('ACTIVE');
-  expect(await consoleOf(id)).not.toContain(rescue.rescue_image_ref);
+  expect(await lab.admin.consoleLog(id)).not.toContain(rescue.rescue_image_ref);
 });
 
 test('a rescue image may not be larger than its allowance', async () => {
@@ -218,7 +217,7 @@ test('a shelved server keeps its addresses and frees its host, and comes back wh
     addresses,
   });
   await expectWholeOn(admin, id, 'h2');
-  expect(await consoleOf(id)).toContain(image.id);
+  expect(await lab.admin.consoleLog(id)).toContain(image.id);
   expect(await imagesNamed('stored-shelved')).toEqual([]);
 });
 
@@ -282,7 +281,7 @@ test('interfaces come and go, several at once, and a supplied port outlives its 
     { net_id: admin.networkId },
   ]);
   for (const { mac_addr: mac, port_state: state } of added) {
-    expect([state, await consoleOf(id)]).toEqual(['ACTIVE', expect.stringContaining(mac)]);
+    expect([state, await lab.admin.consoleLog(id)]).toEqual(['ACTIVE', expect.stringContaining(mac)]);
   }
   const unknown = crypto.randomUUID();
   const refused = [
@@ -298,7 +297,7 @@ test('interfaces come and go, several at once, and a supplied port outlives its 
   await Promise.all(added.map(({ port_id: portId }) => admin.compute.ok('DELETE', `${path}/${portId}`)));
   await admin.settled(id);
   expect((await admin.compute.ok('GET', path)).interfaceAttachments).toHaveLength(1);
-  expect(await consoleOf(id)).not.toContain(port.mac_address);
+  expect(await lab.admin.consoleLog(id)).not.toContain(port.mac_address);
   expect(await admin.ports('?device_id=')).toMatchObject([
     { id: port.id, 'binding:host_id': '', status: 'DOWN' },
   ]);
@@ -329,7 +328,7 @@ test('an interface that a lost host plugged after all is gone at the next boot',
   expect((await attaching).status).toBe(500);
   await admin.stage('h1', { stalling: [] });
   await heal(admin);
-  expect(await consoleOf(id)).toContain('eth1');
+  expect(await lab.admin.consoleLog(id)).toContain('eth1');
   await admin.perform(id, { reboot: { type: 'HARD' } });
-  expect(await consoleOf(id)).not.toContain('eth1');
+  expect(await lab.admin.consoleLog(id)).not.toContain('eth1');
 });

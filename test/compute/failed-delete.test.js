@@ -4,8 +4,6 @@ import { eventually, startCloud } from '../support/cloud.js';
 
 const HARD_REBOOT = { reboot: { type: 'HARD' } };
 
-const consoleOf = async (admin, id) => (await admin.act(id, { 'os-getConsoleOutput': {} })).body.output;
-
 async function bootOne() {
   const { admin } = await startCloud({ hosts: 1 });
   return { admin, id: (await admin.boot()).id };
@@ -22,7 +20,7 @@ async function failDelete(admin, id) {
 
 async function expectActiveWith(admin, id, vcpus) {
   await eventually(() => admin.show(id)).toMatchObject({ status: 'ACTIVE', flavor: { vcpus } });
-  expect(await consoleOf(admin, id)).toContain(`Processors: ${vcpus}\n`);
+  expect(await admin.consoleLog(id)).toContain(`Processors: ${vcpus}\n`);
   expect(await admin.usage()).toEqual({ h1: vcpus });
   expect((await admin.compute.ok('GET', '/limits')).limits.absolute.totalCoresUsed).toBe(vcpus);
   await admin.destroy(id);
@@ -60,10 +58,10 @@ test.each([
   const rescueImage = await admin.makeImage();
   await admin.perform(id, { rescue: { rescue_image_ref: rescueImage } });
   expect((await failDelete(admin, id)).status).toBe('ERROR');
-  expect(await consoleOf(admin, id)).toContain(rescueImage);
+  expect(await admin.consoleLog(id)).toContain(rescueImage);
 
   for (const action of actions) await admin.perform(id, action);
-  expect(await consoleOf(admin, id)).not.toContain(rescueImage);
+  expect(await admin.consoleLog(id)).not.toContain(rescueImage);
   await expectActiveWith(admin, id, 1);
 });
 

@@ -6,14 +6,21 @@ import { hostOf } from '../support/scheduling.js';
 
 const COMMAND_TIMEOUT_MS = 5 * 60_000;
 
+/** Moves a server from h1 to h2, and asks for an ending whose destroy stalls on `host`. */
+async function stallEnding(ending, host) {
+  const cloud = await startCloud();
+  const { admin } = cloud;
+  const { id } = await admin.boot({ host: 'h1' });
+  await admin.perform(id, { migrate: null });
+  await admin.stage(host, { stalling: ['destroy'] });
+  await admin.act(id, { [ending]: null });
+  await admin.untilStalled(host, 'destroy');
+  return { ...cloud, id };
+}
+
 describe('a revert whose new host is too slow to destroy its copy', () => {
   async function halfReverted() {
-    const { admin, clock } = await startCloud();
-    const { id } = await admin.boot({ host: 'h1' });
-    await admin.perform(id, { migrate: null });
-    await admin.stage('h2', { stalling: ['destroy'] });
-    await admin.act(id, { revertResize: null });
-    await admin.untilStalled('h2', 'destroy');
+    const { admin, clock, id } = await stallEnding('revertResize', 'h2');
     clock.advance(COMMAND_TIMEOUT_MS);
     expect(await admin.settled(id)).toMatchObject({ status: 'VERIFY_RESIZE' });
     return { admin, id };
@@ -37,12 +44,7 @@ describe('a revert whose new host is too slow to destroy its copy', () => {
 });
 
 test('a confirm that a restart cuts off, and that then finds its new host down, stays half done', async () => {
-  const { admin, restart } = await startCloud();
-  const { id } = await admin.boot({ host: 'h1' });
-  await admin.perform(id, { migrate: null });
-  await admin.stage('h1', { stalling: ['destroy'] });
-  await admin.act(id, { confirmResize: null });
-  await admin.untilStalled('h1', 'destroy');
+  const { admin, restart, id } = await stallEnding('confirmResize', 'h1');
   await admin.setService('h2', { forced_down: true });
   await restart();
   await admin.settled(id);
@@ -74,8 +76,7 @@ describe('a detach that the host does after it was cut off', () => {
   test('is undone when the host is back, as the server kept the port', async () => {
     const { admin, id, port } = await lostDetach();
     await admin.stage('h1', { online: true });
-    const consoleLog = async () => (await admin.act(id, { 'os-getConsoleOutput': {} })).body.output;
-    await eventually(consoleLog).toContain(port.mac_address);
+    await eventually(() => admin.consoleLog(id)).toContain(port.mac_address);
     await admin.settled(id);
     await eventually(() => admin.ports()).toMatchObject([{ id: port.id, status: 'ACTIVE' }]);
   });
@@ -100,7 +101,7 @@ describe('an evacuation that fails, of a server with a resize open on its host,'
 
   async function expectOldSize(admin, id) {
     await eventually(() => admin.show(id)).toMatchObject({ status: 'ACTIVE', flavor: { vcpus: 1 } });
-    expect((await admin.act(id, { 'os-getConsoleOutput': {} })).body.output).toContain('Processors: 1\n');
+    expect(await admin.consoleLog(id)).toContain('Processors: 1\n');
     expect(await admin.usage()).toEqual({ h1: 1, h2: 0 });
     await admin.destroy(id);
     await admin.expectNothingLeft();

@@ -93,6 +93,10 @@ export class Tenant {
     return this.compute.post(`/servers/${id}/action`, action);
   }
 
+  async consoleLog(id) {
+    return (await this.act(id, { 'os-getConsoleOutput': {} })).body.output;
+  }
+
   /** Asks for an action that must be accepted, and gives the server once it has ended. */
   async perform(id, action, version = '2.91') {
     await this.computeAt(version).ok('POST', `/servers/${id}/action`, action);

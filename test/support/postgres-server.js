@@ -4,6 +4,7 @@ import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
+import pg from 'pg';
 
 const DEBIAN_HOME = '/usr/lib/postgresql';
 
@@ -55,4 +56,13 @@ export async function startPostgres(moreSettings = []) {
       rmSync(dir, { recursive: true, force: true });
     },
   };
+}
+
+/** Gives its URL. */
+export async function createDatabase(socketDir, name, template = 'template1') {
+  const client = new pg.Client({ host: socketDir, user: 'berth', database: 'postgres' });
+  await client.connect();
+  await client.query(`create database ${name} template ${template}`);
+  await client.end();
+  return `postgres://berth@localhost/${name}?host=${socketDir}`;
 }

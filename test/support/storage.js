@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdtempSync, rmSync, statfsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import pg from 'pg';
 import { inject, onTestFinished } from 'vitest';
+import { createDatabase } from './postgres-server.js';
 
 const MEMORY_DIR = '/dev/shm';
 
@@ -26,12 +26,8 @@ export async function freshStorage({ mayHaveTables = false } = {}) {
   if (!socketDir) return { dataDir, database: undefined, remove };
 
   const name = `test_${randomUUID().replaceAll('-', '')}`;
-  const client = new pg.Client({ host: socketDir, user: 'berth', database: 'postgres' });
-  await client.connect();
-  const template = mayHaveTables ? inject('migratedTemplate') : 'template1';
-  await client.query(`create database ${name} template ${template}`);
-  await client.end();
-  return { dataDir, database: `postgres://berth@localhost/${name}?host=${socketDir}`, remove };
+  const template = mayHaveTables ? inject('migratedTemplate') : undefined;
+  return { dataDir, database: await createDatabase(socketDir, name, template), remove };
 }
 
 /** The same, removed when the test ends. */
