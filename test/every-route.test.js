@@ -29,6 +29,9 @@ const OPEN = [
 /** A node that boots from the network has no token. The ramdisk's tests show what guards these. */
 const FOR_BOOTING_NODES = /^(\/berth\/v1\/boot\/|\/baremetal\/v1\/(lookup|heartbeat))/;
 
+/** Their credential is the token of a link, in the body. They never answer 401, which would tell a client to log in. */
+const BY_LINK = ['POST /berth/v1/password-links/check', 'POST /berth/v1/password-links/redeem'];
+
 /** These name something that belongs to no project. */
 const UNOWNED = [
   'GET /identity/v3/regions/:id',
@@ -53,6 +56,8 @@ const BODIES = {
   },
   'POST /identity/v3/users/:id/application_credentials': { application_credential: { name: 'mine' } },
   'POST /identity/v3/users/:id/password': { user: { original_password: 'owner', password: 'taken' } },
+  'POST /berth/v1/password-links/check': { token: 'f'.repeat(64) },
+  'POST /berth/v1/password-links/redeem': { token: 'f'.repeat(64), password: 'taken' },
   'PATCH /image/v2/images/:id': [{ op: 'replace', path: '/name', value: 'taken' }],
   'PUT /image/v2/images/:id/file': new Uint8Array(16),
   'POST /image/v2/images/:id/members': { member: 'anyone' },
@@ -323,7 +328,10 @@ async function offenders(client, walked, allowed) {
 }
 
 test('every route refuses a request with no token, or a false one', async () => {
-  const guarded = routes.filter(({ key, path }) => !OPEN.includes(key) && !FOR_BOOTING_NODES.test(path));
+  const byLink = routes.filter(({ key }) => BY_LINK.includes(key));
+  expect(await offenders(new Client(cloud.origin), byLink, [404])).toEqual([]);
+  const exempt = [...OPEN, ...BY_LINK];
+  const guarded = routes.filter(({ key, path }) => !exempt.includes(key) && !FOR_BOOTING_NODES.test(path));
   expect(guarded.length).toBeGreaterThan(200);
   expect(await offenders(new Client(cloud.origin), guarded, [401])).toEqual([]);
   expect(await offenders(new Client(cloud.origin, { 'x-auth-token': 'admin' }), guarded, [401])).toEqual([]);

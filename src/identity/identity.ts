@@ -1,15 +1,17 @@
 import { STATUS_CODES } from 'node:http';
-import type { Api, ApiError, Authenticator, Platform, Reader } from '../platform/index.ts';
+import type { Api, ApiError, Authenticator, Platform, Reader, Route } from '../platform/index.ts';
 import { attributesOf } from './attributes.ts';
 import { type BootstrapOptions, bootstrap } from './bootstrap.ts';
 import { Directory } from './directory.ts';
 import { findOfKind } from './projects/store.ts';
-import { identityRoutes } from './routes.ts';
+import { identityRoutes, ownRoutes } from './routes.ts';
 import { isMember } from './tokens/session.ts';
 import { users } from './users/store.ts';
 
 export interface Identity {
   readonly api: Api;
+  /** What Berth adds under `/berth/v1`. */
+  readonly routes: readonly Route[];
   readonly authenticate: Authenticator;
   readonly events: Directory['events'];
   projectExists(reader: Reader, id: string): Promise<boolean>;
@@ -28,6 +30,7 @@ export function createIdentity({ db, clock, replica }: Platform): Identity {
   const directory = new Directory(db, clock, replica);
   return {
     api: { prefix: '/identity', renderError, routes: identityRoutes(directory) },
+    routes: ownRoutes(directory),
     authenticate: async (headers) => {
       const token = headers['x-auth-token']?.toString();
       return token ? directory.sessionFor(token) : undefined;

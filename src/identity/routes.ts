@@ -13,6 +13,8 @@ import type { Directory } from './directory.ts';
 import { discoveryRoutes } from './discovery.ts';
 import { Groups } from './groups/groups.ts';
 import { groupRoutes } from './groups/routes.ts';
+import { PasswordLinks } from './password-links/links.ts';
+import { passwordLinkRoutes } from './password-links/routes.ts';
 import { domainRoutes } from './projects/domain-routes.ts';
 import { Projects } from './projects/projects.ts';
 import { projectRoutes } from './projects/routes.ts';
@@ -47,4 +49,8 @@ export function identityRoutes(directory: Directory): Route[] {
     ...serviceRoutes(new Services(directory)),
     ...endpointRoutes(new Endpoints(directory)),
   ];
+}
+
+export function ownRoutes(directory: Directory): Route[] {
+  return passwordLinkRoutes(new PasswordLinks(directory));
 }

@@ -71,6 +71,13 @@ export interface Token {
   expires_at: number;
 }
 
+/** A user has at most one. To end it is to delete its row. */
+export interface PasswordLink {
+  hash: string;
+  user_id: string;
+  expires_at: number;
+}
+
 export interface Region extends Entity {
   parent_id: string | null;
 }
@@ -104,6 +111,7 @@ export interface IdentityTables {
   application_credentials: Credential;
   credential_roles: { credential_id: string; role_id: string };
   auth_tokens: Token;
+  password_links: PasswordLink;
   regions: Region;
   catalog_services: Service;
   catalog_endpoints: Endpoint;
@@ -247,7 +255,17 @@ const FIRST_SCHEMA = `
     attributes text not null
   );`;
 
+const PASSWORD_LINKS = `
+  create table password_links (
+    hash text primary key,
+    user_id text not null unique references users on delete cascade,
+    expires_at bigint not null
+  );`;
+
 export const identityMigrations: ModuleMigrations = {
   module: 'identity',
-  migrations: [{ number: 1, sql: FIRST_SCHEMA }],
+  migrations: [
+    { number: 1, sql: FIRST_SCHEMA },
+    { number: 2, sql: PASSWORD_LINKS },
+  ],
 };

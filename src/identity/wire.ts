@@ -18,6 +18,7 @@ import type { Entity, Project, Role, User } from './schema.ts';
 type CommonFilter = Filter<Pick<User, 'name' | 'domain_id' | 'enabled'>>;
 
 export const secretText = Type.String({ maxLength: 4096 });
+export const newPasswordText = Type.String({ ...secretText, minLength: 1 });
 export const queryText = optional(Type.String());
 export const idField = optional(nullable(Type.String({ minLength: 1, maxLength: 255 })));
 export const enabledField = optional(Type.Boolean());

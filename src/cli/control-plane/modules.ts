@@ -94,7 +94,9 @@ export interface Modules extends LowerModules {
   readonly simulation: Simulation;
   readonly apisOf: Readonly<Record<ServiceName, readonly Api[]>>;
   /** Berth's own routes and sockets, by what they serve. */
-  readonly additions: Readonly<Record<'agents' | 'compute' | 'baremetal' | 'reservation', Additions>>;
+  readonly additions: Readonly<
+    Record<'identity' | 'agents' | 'compute' | 'baremetal' | 'reservation', Additions>
+  >;
   /** Berth's own routes that are served whatever the services. */
   readonly routes: readonly Route[];
 }
@@ -174,6 +176,7 @@ export async function openModules(platform: Platform, settings: ModuleSettings):
     apisOf: { ...lower.apisOf, reservation: [reservation.api] },
     routes: [operationListRoute(platform), ...changeRoutes(platform.db, policy.change.read)],
     additions: {
+      identity: { routes: identity.routes, sockets: [] },
       agents: fleet,
       compute: { routes: [...compute.routes, ...simulationRoutes(simulation)], sockets: compute.sockets },
       baremetal,

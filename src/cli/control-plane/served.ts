@@ -28,6 +28,7 @@ export function servedAdditions(
     settings.services.includes(name),
   );
   const parts = servesHardware(settings) ? [additions.agents, ...chosen.map((name) => additions[name])] : [];
+  if (settings.services.includes('identity')) parts.push(additions.identity);
   return {
     routes: [...always, ...parts.flatMap(({ routes }) => routes)],
     sockets: parts.flatMap(({ sockets }) => sockets),

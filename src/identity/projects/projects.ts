@@ -12,6 +12,7 @@ import { type Attributes, storedAttributes } from '../attributes.ts';
 import { checkMayUpdate, checkMutable, checkUnchanged, optionalFlag } from '../changes.ts';
 import type { Directory } from '../directory.ts';
 import { type Filter, newId } from '../entity-table.ts';
+import { deleteLinksInDomain } from '../password-links/store.ts';
 import { policy } from '../policy.ts';
 import type { Project } from '../schema.ts';
 import { factsOf } from '../tokens/session.ts';
@@ -128,7 +129,10 @@ export class Projects {
         throw forbidden('Update of parent_id is not allowed.');
       }
       if (fields.enabled !== undefined) await checkMaySetEnabled(tx, project, fields.enabled);
-      if (fields.enabled === false) await deleteTokensWithin(tx, id);
+      if (fields.enabled === false) {
+        await deleteTokensWithin(tx, id);
+        await deleteLinksInDomain(tx, id);
+      }
       return projects.update(tx, project, {
         name: fields.name,
         enabled: optionalFlag(fields.enabled),

@@ -18,6 +18,7 @@ import {
   idField,
   listQuery,
   nameText,
+  newPasswordText,
   queryText,
   secretText,
   View,
@@ -41,7 +42,7 @@ const userSchema = Type.Object({
 const passwordChange = Type.Object({
   user: Type.Object({
     original_password: secretText,
-    password: Type.String({ ...secretText, minLength: 1 }),
+    password: newPasswordText,
   }),
 });
 

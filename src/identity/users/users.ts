@@ -17,8 +17,8 @@ import { homeDomain } from '../projects/home-domain.ts';
 import { findOfKind } from '../projects/store.ts';
 import type { User } from '../schema.ts';
 import { hashPassword } from '../secrets.ts';
-import { deleteTokensOfUser } from '../tokens/store.ts';
 import type { LoginThrottle } from '../tokens/throttle.ts';
+import { endPasswordAccess } from './password-access.ts';
 import { users } from './store.ts';
 
 export interface UserFields {
@@ -91,7 +91,7 @@ export class Users {
       const user = await users.get(tx, id);
       checkUnchanged('domain_id', fields.domainId, user.domain_id);
       await checkDefaultProject(tx, fields);
-      if (fields.enabled === false || passwordHash !== undefined) await deleteTokensOfUser(tx, id);
+      if (fields.enabled === false || passwordHash !== undefined) await endPasswordAccess(tx, id);
       if (fields.enabled === false) await deleteCredentialsOfUser(tx, id);
       return users.update(tx, user, {
         name: fields.name,
@@ -118,7 +118,7 @@ export class Users {
     await this.#directory.change(async (tx) => {
       const user = await users.get(tx, id);
       if (user.password_hash !== checkedHash || !user.enabled) throw unauthenticated();
-      await deleteTokensOfUser(tx, id);
+      await endPasswordAccess(tx, id);
       await users.update(tx, user, { password_hash: passwordHash });
     });
   }
