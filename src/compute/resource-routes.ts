@@ -5,6 +5,7 @@ import { flavorRoutes } from './flavors/index.ts';
 import { hostRoutes } from './hosts/host-routes.ts';
 import { hypervisorRoutes } from './hosts/hypervisor-routes.ts';
 import { serviceRoutes } from './hosts/service-routes.ts';
+import { imageProxyRoutes } from './image-proxy.ts';
 import { keyPairRoutes } from './key-pairs/index.ts';
 import { type ProjectExists, quotaRoutes } from './quotas/index.ts';
 import { diagnosticsRoute } from './servers/diagnostics-route.ts';
@@ -29,6 +30,7 @@ export function resourceRoutes(compute: Compute, projectExists: ProjectExists): 
     ...historyRoutes(compute),
     ...securityGroupRoutes(compute),
     ...flavorRoutes(compute, projectExists, (flavor) => compute.bookings.keepsFlavor(flavor)),
+    ...imageProxyRoutes(compute),
     ...keyPairRoutes(compute),
     ...quotaRoutes(compute, projectExists),
     ...usageRoutes(compute),

@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import type { Caller, Reader } from '../platform/index.ts';
 import type { GuestImage } from '../protocol/index.ts';
+import type { ImageRecords } from './records.ts';
 import type { Snapshots } from './snapshots.ts';
 
 export interface BootImage extends GuestImage {
@@ -16,6 +17,7 @@ export interface BootImages {
   resolve(reader: Reader, caller: Caller, imageId: string): Promise<BootImage>;
   /** As `resolve`, for an image that Berth itself chose. */
   resolveOwn(reader: Reader, imageId: string): Promise<BootImage | undefined>;
+  readonly records: ImageRecords;
   readonly snapshots: Snapshots;
   /** The bytes of an active image, for a host. The caller has checked that the host may have them. */
   open(imageId: string): Promise<{ readonly stream: Readable; readonly sizeBytes: number } | undefined>;

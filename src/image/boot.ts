@@ -5,6 +5,7 @@ import { isCompressed } from './formats/detect.ts';
 import { viewerOf } from './images/access.ts';
 import type { Image } from './images/image.ts';
 import { findImage } from './images/store.ts';
+import type { ImageRecords } from './records.ts';
 import type { Snapshots } from './snapshots.ts';
 
 function asBootImage(image: Image): BootImage {
@@ -32,8 +33,14 @@ function asBootImage(image: Image): BootImage {
   };
 }
 
-export function bootImages(db: Database, files: ImageFiles, snapshots: Snapshots): BootImages {
+export function bootImages(
+  db: Database,
+  files: ImageFiles,
+  records: ImageRecords,
+  snapshots: Snapshots,
+): BootImages {
   return {
+    records,
     snapshots,
 
     async resolve(reader, caller, imageId) {

@@ -13,10 +13,12 @@ import { leftOutRoutes } from './left-out.ts';
 import { Members } from './members/members.ts';
 import { memberRoutes } from './members/routes.ts';
 import { schemaRoutes } from './published-schemas.ts';
+import { imageRecords } from './records.ts';
 import { Snapshots } from './snapshots.ts';
 
 export type { BootImage, BootImages } from './boot-images.ts';
 export { IMAGES_DIR } from './data/files.ts';
+export type { Image } from './images/image.ts';
 export { imageMigrations } from './schema.ts';
 export { imageFileNames } from './stored-files.ts';
 
@@ -47,7 +49,7 @@ export function createImages(platform: Platform): Images {
   ];
   return {
     api: { prefix: '/image', renderError, routes },
-    boot: bootImages(platform.db, files, new Snapshots(platform, uploads)),
+    boot: bootImages(platform.db, files, imageRecords(catalog), new Snapshots(platform, uploads)),
     start: () => uploads.recover(),
   };
 }
