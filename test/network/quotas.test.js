@@ -63,6 +63,11 @@ test('bad limits are refused', async () => {
   expect((await setQuota(project, { network: 0 })).status).toBe(200);
 });
 
+test('a limit of no RBAC policies is taken, as Berth allows none', async () => {
+  const reply = await setQuota(cloud.newProject(), { port: 7, rbac_policy: 0 });
+  expect(reply.body).toEqual({ quota: { ...DEFAULTS, port: 7 } });
+});
+
 test('parallel requests stop at each limit', async () => {
   const project = cloud.newProject();
   await setQuota(project, { network: 4, subnet: 3, port: 2 });

@@ -24,7 +24,8 @@ const updateSchema = strict({
     ...(limitFields as Record<QuotaResource, Type.TOptional<typeof wholeNumber>>),
     check_limit: optional(Type.Boolean()),
     force: optional(Type.Boolean()),
-    rbac_policy: unsupportedField('RBAC policies'),
+    // Zero is the limit in force, and older Terraform providers send it for each limit that is left out.
+    rbac_policy: unsupportedField('RBAC policies', [0]),
   }),
 });
 
