@@ -15,6 +15,7 @@ import { nodeCommand } from './commands/node.ts';
 import { operationCommand } from './commands/operation.ts';
 import { serveCommand } from './commands/serve.ts';
 import { backupCommand, dbCommand, restoreCommand } from './commands/stored-data.ts';
+import { userCommand } from './commands/user.ts';
 import { printable } from './text.ts';
 
 /** A fault that the user can mend, as opposed to a fault in Berth, whose stack is worth showing. */
@@ -40,6 +41,7 @@ export async function main(argv: readonly string[]): Promise<void> {
     deviceCommand(),
     nodeCommand(),
     leaseCommand(),
+    userCommand(),
     importCommand(),
     backupCommand(),
     restoreCommand(),

@@ -1,7 +1,10 @@
 export { createIdentity, type Identity } from './identity.ts';
+export * from './imports/wire.ts';
 export { keystoneAuthenticator } from './keystone.ts';
 export { believeHeaders } from './noauth.ts';
 export { OLD_IDENTITY_RECORDS } from './old-records.ts';
+export { LONGEST_LINK_LIFETIME_MS, USUAL_LINK_LIFETIME_MS } from './password-links/links.ts';
+export { PASSWORD_LINK, PASSWORD_LINKS_PATH } from './password-links/wire.ts';
 export { policy } from './policy.ts';
 export { identityMigrations } from './schema.ts';
 export { hashToken, newSecret } from './secrets.ts';

@@ -10,6 +10,9 @@ const MEMBER_OR_SERVICE = [...MEMBER, 'service'] as const;
 const READER_OR_SERVICE = [...READER, 'service'] as const;
 const ANY_USER = ['authenticated'] as const;
 
+/** These count everywhere, whichever project they were granted on. */
+export const CLOUD_WIDE_ROLES: readonly string[] = ADMIN_OR_SERVICE;
+
 /** Who may call what. Every route names one of these rules; what no grant allows is denied. */
 export const policy = defineRules({
   discovery: { read: ANY_USER },

@@ -13,6 +13,7 @@ import type { Directory } from './directory.ts';
 import { discoveryRoutes } from './discovery.ts';
 import { Groups } from './groups/groups.ts';
 import { groupRoutes } from './groups/routes.ts';
+import { userImportRoute } from './imports/routes.ts';
 import { PasswordLinks } from './password-links/links.ts';
 import { passwordLinkRoutes } from './password-links/routes.ts';
 import { domainRoutes } from './projects/domain-routes.ts';
@@ -52,5 +53,5 @@ export function identityRoutes(directory: Directory): Route[] {
 }
 
 export function ownRoutes(directory: Directory): Route[] {
-  return passwordLinkRoutes(new PasswordLinks(directory));
+  return [...passwordLinkRoutes(new PasswordLinks(directory)), userImportRoute(directory)];
 }

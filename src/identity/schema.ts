@@ -2,7 +2,7 @@ import { type Flag, type ModuleMigrations, tablesOf } from '../platform/index.ts
 
 export interface Entity {
   id: string;
-  /** JSON: the description, and whatever other fields the client sent. No decision rests on them. */
+  /** JSON: the description, and whatever other fields the client sent. No access rule rests on them. */
   attributes: string;
 }
 

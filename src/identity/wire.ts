@@ -17,6 +17,9 @@ import type { Entity, Project, Role, User } from './schema.ts';
 
 type CommonFilter = Filter<Pick<User, 'name' | 'domain_id' | 'enabled'>>;
 
+export const LONGEST_USER_NAME = 255;
+export const LONGEST_PROJECT_NAME = 64;
+
 export const secretText = Type.String({ maxLength: 4096 });
 export const newPasswordText = Type.String({ ...secretText, minLength: 1 });
 export const queryText = optional(Type.String());

@@ -14,6 +14,8 @@ export interface TableShape {
   isKnown(heading: string): boolean;
   /** Whether a cell holds what only an item's row would, and no title. */
   isItemValue(text: string): boolean;
+  /** Then a row that starts with `#12` or `#N/A` is a problem, and not a comment. */
+  readonly keyMayStartWithHash?: boolean;
 }
 
 export interface Table {
@@ -122,8 +124,9 @@ function isItemAbove(header: Row, row: Row, shape: TableShape): boolean {
 export function readTable(text: string, shape: TableShape): Table {
   const { header, records } = findHeader(text, shape);
   const headings = textsOf(header);
-  // No key starts with #, but any other value might.
-  const commentMark = shape.isKey(headings[0] ?? '') ? /^#/ : /^#(\s|#|$)/;
+  // Most keys never start with #, but any other value might.
+  const isHashFree = shape.isKey(headings[0] ?? '') && !shape.keyMayStartWithHash;
+  const commentMark = isHashFree ? /^#/ : /^#(\s|#|$)/;
   const rows: Row[] = [];
   const problems: Problem[] = [];
   for (const row of records.rows) {

@@ -1,5 +1,12 @@
 import { nullable, optional, Type, unsupportedField } from '../../platform/index.ts';
-import { descriptionField, enabledField, idField, nameText, optionsField } from '../wire.ts';
+import {
+  descriptionField,
+  enabledField,
+  idField,
+  LONGEST_PROJECT_NAME,
+  nameText,
+  optionsField,
+} from '../wire.ts';
 import { MAX_TAGS } from './tags.ts';
 
 export const tagText = Type.String({
@@ -11,7 +18,7 @@ export const tagText = Type.String({
 export const tagList = Type.Array(tagText, { maxItems: MAX_TAGS, uniqueItems: true });
 
 const sharedFields = {
-  name: nameText(64),
+  name: nameText(LONGEST_PROJECT_NAME),
   description: descriptionField,
   enabled: enabledField,
   tags: optional(tagList),

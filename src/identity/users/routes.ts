@@ -16,6 +16,7 @@ import {
   descriptionField,
   enabledField,
   idField,
+  LONGEST_USER_NAME,
   listQuery,
   nameText,
   newPasswordText,
@@ -26,7 +27,7 @@ import {
 import type { UserFields, Users } from './users.ts';
 
 const userSchema = Type.Object({
-  name: nameText(255),
+  name: nameText(LONGEST_USER_NAME),
   domain_id: idField,
   enabled: enabledField,
   password: optional(nullable(secretText)),

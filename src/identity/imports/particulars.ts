@@ -1,0 +1,44 @@
+import { attributesOf, storedAttributes } from '../attributes.ts';
+import { nameKey } from '../entity-table.ts';
+import type { User } from '../schema.ts';
+import type { WantedUser } from './wire.ts';
+
+/** What tells one person from another of the same login. Each is without its letter case. */
+export interface Particulars {
+  readonly email: string | undefined;
+  readonly studentId: string | undefined;
+  readonly fullName: string | undefined;
+}
+
+function folded(value: unknown): string | undefined {
+  return typeof value === 'string' && value.trim() !== '' ? nameKey(value) : undefined;
+}
+
+export function particularsOf({ email, student_id, full_name }: WantedUser): Particulars {
+  return { email: folded(email), studentId: folded(student_id), fullName: folded(full_name) };
+}
+
+export function storedParticulars(user: User): Particulars {
+  const { email, student_id, description } = attributesOf(user);
+  return { email: folded(email), studentId: folded(student_id), fullName: folded(description) };
+}
+
+/** Keystone has no field for a person's name, and its clients show the description beside the login. */
+export function attributesFor({ email, student_id, full_name }: WantedUser): string {
+  return storedAttributes({ email, student_id, description: full_name });
+}
+
+/** For two that have one login. Equal names prove nothing, as two classes may each have a Li Wei. */
+export function likeness(one: Particulars, other: Particulars): 'same' | 'different' | 'unknown' {
+  const comparable = (['email', 'studentId'] as const).filter((key) => one[key] && other[key]);
+  if (comparable.length === 0) return 'unknown';
+  return comparable.some((key) => one[key] === other[key]) ? 'same' : 'different';
+}
+
+/** What gives away one person under two logins. An id alone does not, as two schools may count alike. */
+export function marksOf({ email, studentId, fullName }: Particulars): string[] {
+  return [
+    ...(email ? [`e-mail address ${email}`] : []),
+    ...(studentId && fullName ? [`student id ${studentId} and the name ${fullName}`] : []),
+  ];
+}
