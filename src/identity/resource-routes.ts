@@ -1,7 +1,8 @@
 import type { Static, TObject, TSchema } from 'typebox/type';
-import { type Caller, type Route, type Rule, route, Type } from '../platform/index.ts';
+import { type Caller, type Route, type Rule, route, strict, Type } from '../platform/index.ts';
 import type { Entity } from './schema.ts';
-import type { View } from './wire.ts';
+import { queryText, type View } from './wire.ts';
+import { withinDomain } from './within-domain.ts';
 
 interface Resource<Row extends Entity, Schema extends TSchema, Query extends TObject> {
   readonly view: View<Row>;
@@ -48,7 +49,11 @@ export function resourceRoutes<Row extends Entity, Schema extends TSchema, Query
           method: 'GET',
           path,
           access: access.show,
-          handle: async (request) => view.one(request, await show(request.caller, request.params.id)),
+          query: strict({ domain_id: queryText }),
+          handle: async (request) => {
+            const { caller, params, query } = request;
+            return view.one(request, withinDomain(await show(caller, params.id), query.domain_id));
+          },
         })
       : show,
     route({

@@ -71,3 +71,17 @@ test('a list does not reveal what the caller may not see', async () => {
     expect(outcome(await project.get(path))).toBe('403 PolicyNotAuthorized');
   }
 });
+
+test('one item is shown only within the project and network given', async () => {
+  const owner = cloud.newProject();
+  const network = await owner.network();
+  const { port } = await owner.ok('POST', '/ports', { port: { network_id: network.id } });
+  const show = (query) => owner.get(`/ports/${port.id}?${query}`);
+
+  const scope = `network_id=${network.id}&project_id=${owner.projectId}&tenant_id=${owner.projectId}`;
+  expect((await show(`${scope}&fields=id`)).body).toEqual({ port: { id: port.id } });
+  expect((await show(`network_id=${port.id}`)).status).toBe(404);
+  expect((await show(`project_id=${project.projectId}`)).status).toBe(404);
+  expect((await show('colour=red')).status).toBe(400);
+  expect((await owner.get(`/networks/${network.id}?network_id=${network.id}`)).status).toBe(400);
+});

@@ -3,6 +3,7 @@ import { type Route, route, strict, unsupportedField } from '../../platform/inde
 import { policy } from '../policy.ts';
 import { resourceRoutes } from '../resource-routes.ts';
 import { commonFilter, immutableIn, listQuery, querySwitch, queryText } from '../wire.ts';
+import { withinDomain } from '../within-domain.ts';
 import type { ProjectFields, Projects } from './projects.ts';
 import { projectSchema } from './schemas.ts';
 import { parentsView, projectView, subtreeView } from './views.ts';
@@ -20,6 +21,7 @@ const projectFilters = listQuery({
 });
 
 const showQuery = strict({
+  domain_id: queryText,
   parents_as_ids: queryText,
   subtree_as_ids: queryText,
   parents_as_list: unsupportedField('parents_as_list; use parents_as_ids'),
@@ -40,7 +42,7 @@ function showRoute(projects: Projects): Route {
     query: showQuery,
     handle: async (request) => {
       const { caller, params, query } = request;
-      const project = await projects.show(caller, params.id);
+      const project = withinDomain(await projects.show(caller, params.id), query.domain_id);
       const withParents = querySwitch(query, 'parents_as_ids');
       const withSubtree = querySwitch(query, 'subtree_as_ids');
       if (!withParents && !withSubtree) return projectView.one(request, project);

@@ -1,6 +1,7 @@
 import {
   badRequest,
   type Caller,
+  notFound,
   optional,
   type Page,
   type Route,
@@ -12,6 +13,7 @@ import {
 } from '../../platform/index.ts';
 import {
   type Attributes,
+  filterValues,
   type ListQuery,
   listQuerySchema,
   pageLinks,
@@ -21,6 +23,9 @@ import {
 import type { Listing } from './store.ts';
 
 const MAX_BULK_SIZE = 1000;
+
+/** openstacksdk's `find` sends these with an id too, and takes a refusal to mean that nothing has that id. */
+const SCOPES = ['project_id', 'tenant_id', 'network_id'];
 
 type View = Record<string, unknown>;
 
@@ -86,14 +91,25 @@ export class Collection<Item extends { id: string }> {
   }
 
   show(show: (caller: Caller, id: string) => Promise<Item>): Route {
-    const { name, rules, view } = this.#resource;
+    const { name, rules, attributes, view } = this.#resource;
+    const scopes = SCOPES.filter((scope) => scope in attributes);
     return route({
       method: 'GET',
       path: this.#itemPath,
       access: rules.read,
-      query: fieldsQuery,
+      query: strict({
+        ...Object.fromEntries(scopes.map((scope) => [scope, repeatable])),
+        fields: repeatable,
+      }),
       handle: async ({ caller, params, query }) => {
-        return { [name]: selectFields(view(await show(caller, params.id), caller), query.fields) };
+        const shown = view(await show(caller, params.id), caller);
+        for (const scope of scopes) {
+          const wanted = filterValues(query, scope);
+          if (wanted.length > 0 && !wanted.includes(String(shown[scope]))) {
+            throw notFound(`The ${name} ${params.id} has another ${scope}.`);
+          }
+        }
+        return { [name]: selectFields(shown, query.fields) };
       },
     });
   }
