@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { CLIENTS, EXAMPLES, expectWebServer, holdings, serveDemo } from './lab/examples.js';
@@ -22,10 +22,10 @@ test('OpenTofu applies the example, then plans no change, then destroys it', asy
   const before = await holdings(admin);
   useInstalledProvider(home);
   // A copy, because the state is written beside the configuration.
-  cpSync(path.join(EXAMPLES, 'opentofu'), home, {
-    recursive: true,
-    filter: (file) => !/\.tfstate/.test(file),
-  });
+  const example = path.join(EXAMPLES, 'opentofu');
+  for (const file of readdirSync(example).filter((name) => name.endsWith('.tf'))) {
+    copyFileSync(path.join(example, file), path.join(home, file));
+  }
   const tofu = (command, ...args) => run('tofu', command, '-no-color', ...args);
 
   expect(await tofu('apply', '-auto-approve', '-input=false')).toContain('13 added, 0 changed, 0 destroyed');
