@@ -4,6 +4,7 @@ import path from 'node:path';
 import ts from 'typescript';
 
 const ORDER = [
+  'portable',
   'protocol',
   'platform',
   'identity',
@@ -32,7 +33,10 @@ function* breaches(root, file) {
   }
   const source = readFileSync(path.join(root, file), 'utf8');
   for (const { fileName } of ts.preProcessFile(source).importedFiles) {
-    if (!fileName.startsWith('.')) continue;
+    if (!fileName.startsWith('.')) {
+      if (importer === 'portable') yield `portable runs in a browser too, and may not import ${fileName}`;
+      continue;
+    }
     const [imported, ...rest] = path.join(path.dirname(file), fileName).split(path.sep);
     if (imported === importer) continue;
     if (!mayImport(importer, imported)) yield `${importer} may not import from ${imported}`;

@@ -24,6 +24,9 @@ const OPEN = [
   'GET /reservation/versions',
   'GET /reservation/v1',
   'GET /healthz',
+  'GET /',
+  'GET /assets/:name',
+  'GET /berth/v1/site',
 ];
 
 /** A node that boots from the network has no token. The ramdisk's tests show what guards these. */

@@ -8,6 +8,7 @@ import type { ControlPlaneOptions } from './control-plane/control-plane.ts';
 import type { Auth } from './control-plane/modules.ts';
 import { MOST_SIMULATED_DEVICES } from './control-plane/simulated-devices.ts';
 import { LONGEST_DELAY_MS, type Simulate } from './control-plane/simulation.ts';
+import { demoFleet } from './demo/fleet.ts';
 import { EXPOSURE_SETTINGS, parseAddress } from './exposure-settings.ts';
 import { NETWORK_SETTINGS } from './network-settings.ts';
 import { RESERVATION_SETTINGS } from './reservation-settings.ts';
@@ -26,7 +27,6 @@ import {
 const DEFAULT_LISTEN = { host: '127.0.0.1', port: 8770 };
 const DEFAULT_DATA_DIR = '.berth';
 const DEMO_SERVICES = ['identity', 'placement', 'image', 'network', 'compute'] as const;
-const DEMO_FLEET = { hosts: 3, delayMs: 0 };
 const SIMULATE_LIMITS: Readonly<Record<string, number>> = {
   hosts: 100_000,
   nodes: 100_000,
@@ -114,7 +114,7 @@ export const SERVE_SETTINGS = {
   ...RESERVATION_SETTINGS,
   ...RETENTION_SETTINGS,
   demo: {
-    help: 'add three simulated hosts, and a flavor, image and network named demo',
+    help: 'add a small simulated fleet, with an image, flavors, a network and some leases',
     parse: onOrOff,
   },
   'log-level': LOG_LEVEL,
@@ -155,8 +155,10 @@ export function controlPlaneOptions(settings: ServeSettings): Omit<ControlPlaneO
   }
   // The samples are made through the APIs, as the admin, so they need these.
   const demo = settings.demo === true && DEMO_SERVICES.every((name) => services.includes(name));
-  const simulate = settings.simulate ?? (demo ? DEMO_FLEET : { hosts: 0, delayMs: 0 });
+  const simulate =
+    settings.simulate ?? (demo ? demoFleet(dataDirOf(settings), services) : { hosts: 0, delayMs: 0 });
+  const demoRack = !settings.simulate && Boolean(simulate.nodes);
   const adminPassword = process.env.BERTH_ADMIN_PASSWORD || undefined;
   const storage = { dataDir: dataDirOf(settings), database, ...replication };
-  return { ...storage, listen, auth, services, simulate, demo, adminPassword };
+  return { ...storage, listen, auth, services, simulate, demo, demoRack, adminPassword };
 }

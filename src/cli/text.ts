@@ -1,13 +1,11 @@
+export { counted } from '../portable/index.ts';
+
 /** A name from a server may hold control characters, which a terminal would obey. */
 export function printable(text: string): string {
   return text.replace(
     /\p{Cc}/gu,
     (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`,
   );
-}
-
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : plural}`;
 }
 
 /** Lines whose columns line up: numbers to the right, and text to the left. */

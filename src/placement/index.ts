@@ -10,6 +10,7 @@ import { USUAL_BACKFILL_LEAD_MS } from './holds/occupancy.ts';
 import { classRoutes } from './names/class-routes.ts';
 import { traitRoutes } from './names/trait-routes.ts';
 import { Vocabulary } from './names/vocabulary.ts';
+import { capacityRoute } from './providers/capacity-route.ts';
 import { inventoryRoutes } from './providers/inventory-routes.ts';
 import { labelRoutes } from './providers/label-routes.ts';
 import { Providers } from './providers/providers.ts';
@@ -80,7 +81,7 @@ export async function openPlacement(
       ...candidateRoutes(context),
       reshaperRoute(context),
     ]),
-    additions: additionsApi(explainRoutes(context)),
+    additions: additionsApi([...explainRoutes(context), capacityRoute(context)]),
     providers,
     ledger,
     holds,

@@ -42,10 +42,10 @@ test('the demo can boot a server, and on a new port its login file follows', asy
     await admin.compute.ok('GET', '/flavors'),
     await admin.image.ok('GET', '/images'),
   ];
-  expect([flavors.length, images.length]).toEqual([1, 1]);
+  expect([flavors.length, images.length]).toEqual([4, 1]);
   const server = await admin.boot({
     name: 'first',
-    flavorRef: flavors[0].id,
+    flavorRef: flavors.find(({ name }) => name === 'demo').id,
     imageRef: images[0].id,
     networks: 'auto',
   });

@@ -1,30 +1,6 @@
-export const PROVISION_STATES = [
-  'enroll',
-  'verifying',
-  'manageable',
-  'inspecting',
-  'inspect wait',
-  'inspect failed',
-  'cleaning',
-  'clean wait',
-  'clean failed',
-  'available',
-  'deploying',
-  'wait call-back',
-  'deploy failed',
-  'active',
-  'deleting',
-  'error',
-  'adopting',
-  'adopt failed',
-  'rescuing',
-  'rescue',
-  'rescue failed',
-  'unrescuing',
-  'unrescue failed',
-] as const;
+import type { ProvisionState } from '../../portable/index.ts';
 
-export type ProvisionState = (typeof PROVISION_STATES)[number];
+export { PROVISION_STATES, type ProvisionState } from '../../portable/index.ts';
 
 /** An operation is at work on the node. */
 export const WORKING_STATES: ReadonlySet<ProvisionState> = new Set([

@@ -9,6 +9,7 @@ import {
   type Transaction,
   unsupported,
 } from '../../platform/index.ts';
+import { VERB_STATES, type Verb } from '../../portable/index.ts';
 import type { Baremetal } from '../context.ts';
 import type { ConfigDrive, Deployment, Node, NodeChange } from '../nodes/node.ts';
 import { refuseIfBusy } from '../nodes/standing.ts';
@@ -27,25 +28,8 @@ import { beginDeploy, checkRamdiskJob } from './deploy.ts';
 import { abortJob, beginJob } from './job.ts';
 import { type ProvisionState, WORKING_STATES } from './states.ts';
 
-const RESCUE_STATES = ['rescue', 'rescue failed', 'unrescue failed'] as const;
-
-/** Which verb a node takes in which state. */
-const FROM = {
-  manage: ['enroll', 'available', 'clean failed', 'inspect failed', 'adopt failed'],
-  provide: ['manageable'],
-  inspect: ['manageable', 'inspect failed'],
-  clean: ['manageable'],
-  adopt: ['manageable', 'adopt failed'],
-  active: ['available', 'deploy failed'],
-  rebuild: ['active', 'deploy failed', 'error'],
-  deleted: ['active', 'deploying', 'wait call-back', 'deploy failed', 'error', ...RESCUE_STATES],
-  abort: ['clean wait', 'inspect wait', 'wait call-back'],
-  rescue: ['active', ...RESCUE_STATES],
-  unrescue: RESCUE_STATES,
-} as const satisfies Record<string, readonly ProvisionState[]>;
-
-export type Verb = keyof typeof FROM;
-export const VERBS = Object.keys(FROM) as Verb[];
+export type { Verb };
+export const VERBS = Object.keys(VERB_STATES) as Verb[];
 
 const NOT_IN_MAINTENANCE: readonly Verb[] = ['active', 'rebuild', 'rescue', 'unrescue'];
 
@@ -69,7 +53,7 @@ export function refuseIfProtected(node: Node): void {
 
 /** Throws Ironic's refusal unless the node can take the verb now. */
 export function checkVerb(node: Node, verb: Verb): void {
-  const from: readonly ProvisionState[] = FROM[verb];
+  const from: readonly ProvisionState[] = VERB_STATES[verb];
   const isAllowed = from.includes(node.provision_state);
   // Clients try again after a 409, and one that overtakes a job needs no lock.
   if (!isAllowed || !WORKING_STATES.has(node.provision_state)) refuseIfBusy(node);

@@ -60,6 +60,18 @@ export class SimulatedRack {
     }
   }
 
+  async hasNodes(): Promise<boolean> {
+    const node = await this.#platform.db.read((reader) =>
+      sql(reader)
+        .selectFrom('nodes')
+        .select('id')
+        .where('driver', '=', 'simulated')
+        .limit(1)
+        .executeTakeFirst(),
+    );
+    return node !== undefined;
+  }
+
   machineOf(id: string): SimulatedMachine {
     const known = this.#machines.get(id);
     if (known) return known;

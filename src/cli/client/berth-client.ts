@@ -1,18 +1,13 @@
 import { existsSync } from 'node:fs';
 import { StartupError } from '../../platform/index.ts';
+import type { ApiCall } from '../../portable/index.ts';
 import { cloudsFile } from '../control-plane/data-dir.ts';
 import { cloudOf } from './cloud.ts';
 import { type CloudEntry, findCloudEntry, readCloudEntry } from './clouds-file.ts';
 import type { Patience } from './http-client.ts';
 import { Session } from './session.ts';
 
-/** Calls a path of Berth's, such as `/berth/v1/join-tokens`. A refusal throws. */
-export type AdminCall = <Reply>(
-  method: string,
-  path: string,
-  body?: object,
-  headers?: Record<string, string>,
-) => Promise<Reply>;
+export type AdminCall = ApiCall;
 
 /** The services by which a catalog leads to Berth, and where Berth serves them. */
 const LANDMARKS = { placement: '/placement', reservation: '/reservation/v1' } as const;
@@ -60,6 +55,15 @@ export async function connectAsAdmin(
   if (keystoneUrl.endsWith('/identity'))
     return connectionTo(keystoneUrl.slice(0, -'/identity'.length), session);
   return connectionBeside('placement', session);
+}
+
+/** Logs in as a user of the default domain, in the project with the same name, where the admin's login file points. */
+export async function connectAs(dataDir: string, name: string, password: string): Promise<AdminCall> {
+  const cloud = cloudOf(await readCloudEntry('berth', [cloudsFile(dataDir)]));
+  const domain = { name: 'Default' };
+  const identity = { methods: ['password'], password: { user: { name, password, domain } } };
+  const login = { ...cloud.login, auth: { identity, scope: { project: { name, domain } } } };
+  return (await connectionBeside('placement', new Session({ ...cloud, login }))).call;
 }
 
 /** Logs in at a cloud where Berth serves `landmark`. */

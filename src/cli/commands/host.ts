@@ -12,14 +12,12 @@ async function drainHost(command: Command, host: string, flags: Flags): Promise<
   if (!/^[1-9][0-9]?$/.test(flags.parallel))
     throw new StartupError('--parallel takes a number from 1 to 99.');
   if (host === '') throw new StartupError('Name the host to drain.');
-  const { ComputeClient } = await import('../drain/compute-client.ts');
-  const { drain } = await import('../drain/drain.ts');
-  await drain(new ComputeClient(await logIn(command)), {
+  const { drainAloud } = await import('../drain.ts');
+  await drainAloud(await logIn(command), {
     host,
     parallel: Number(flags.parallel),
     liveOnly: flags.liveOnly ?? false,
     evacuate: flags.evacuate ?? false,
-    say: (line) => console.log(line),
   });
 }
 

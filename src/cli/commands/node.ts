@@ -23,10 +23,13 @@ interface ImportFlags {
 }
 
 async function importFile(command: Command, file: string, flags: ImportFlags): Promise<void> {
-  const { importRackFile } = await import('../rack/import.ts');
+  const { importRack } = await import('../rack/import.ts');
+  const { readRackFile } = await import('../rack/rack-file.ts');
+  const { terminal } = await import('../rack/surroundings.ts');
   const { dryRun = false, inspect = false, reservable = false, wait } = flags;
   const request = { inspect, reservable };
-  await importRackFile(file, () => logIn(command, IMPORT_PATIENCE), { dryRun, wait, request });
+  const around = terminal(() => logIn(command, IMPORT_PATIENCE));
+  await importRack(readRackFile(file), { dryRun, wait, request }, around);
 }
 
 async function list(command: Command, { json }: { readonly json?: boolean }): Promise<void> {

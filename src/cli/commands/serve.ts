@@ -5,6 +5,7 @@ import { baremetalSettings } from '../baremetal-settings.ts';
 import { computeSettings } from '../compute-settings.ts';
 import type { ControlPlane } from '../control-plane/control-plane.ts';
 import { cloudsFile, shellQuote } from '../control-plane/data-dir.ts';
+import { demoWelcome } from '../demo/welcome.ts';
 import { exposureOptions, readCertificate } from '../exposure-settings.ts';
 import { limitHeapGrowth } from '../heap.ts';
 import { networkSettings } from '../network-settings.ts';
@@ -68,7 +69,10 @@ async function serve(command: Command): Promise<void> {
   if (settings['tls-cert']) process.on('SIGHUP', () => renewCertificate(controlPlane, settings, log));
 
   const advice = options.services.includes('identity') ? nextSteps(options.dataDir, options.demo) : [];
-  console.log([`Berth is serving on ${controlPlane.origin}`, ...advice].join('\n'));
+  const welcome = options.demo
+    ? await demoWelcome(options.dataDir, settings['public-url'] ?? controlPlane.origin)
+    : [];
+  console.log([`Berth is serving on ${controlPlane.origin}`, ...welcome, ...advice].join('\n'));
   const { failed } = controlPlane;
   if (!failed.aborted) await Promise.race([stopped, once(failed, 'abort')]);
   await controlPlane.stop();

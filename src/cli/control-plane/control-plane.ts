@@ -34,6 +34,8 @@ export interface ControlPlaneOptions extends ModuleSettings, Storage, Omit<HttpO
   readonly provisioningListen?: Address | undefined;
   readonly simulate: Simulate;
   readonly demo: boolean;
+  /** The simulated nodes are the demo's own, and get its leases. */
+  readonly demoRack?: boolean;
   /** Used on the first start only. Without it, the password is random. */
   readonly adminPassword: string | undefined;
   readonly retention?: Retention;

@@ -27,7 +27,7 @@ export function cloudsFile(dataDir: string): string {
   return path.join(dataDir, 'clouds.yaml');
 }
 
-function writePrivately(file: string, text: string): void {
+export function writePrivately(file: string, text: string): void {
   const descriptor = openSync(`${file}.draft`, 'w', 0o600);
   try {
     writeFileSync(descriptor, text);

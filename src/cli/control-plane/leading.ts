@@ -8,11 +8,13 @@ import {
   recordingChanges,
   withChangeLog,
 } from '../../platform/index.ts';
+import { addSamples } from '../demo/samples.ts';
 import { addressForReplicas } from './addresses.ts';
+import { consoleRoutes } from './console-routes.ts';
 import { moveLoginFiles, writeLoginFiles } from './data-dir.ts';
 import { type Modules, openModules } from './modules.ts';
 import { OLD_RECORDS } from './old-records.ts';
-import { addSamples } from './samples.ts';
+import { rackFileRoute } from './rack-file-route.ts';
 import { keystoneUrlOf, ownApi, servedAdditions, servedCatalog, servesHardware, setupOf } from './served.ts';
 import type { CleanUps, Premises, Term } from './term.ts';
 
@@ -59,9 +61,15 @@ export async function startLeading(role: Leading, premises: Premises, cleanUps: 
   const modules = await openModules(platform, options);
   const { authenticate, fleet, placement } = modules;
   const { routes, sockets } = servedAdditions(modules, options);
+  const hasConsole = options.auth.kind === 'builtin' && options.services.includes('identity');
+  if (hasConsole) routes.push(...consoleRoutes(() => modules.simulation.hasMachines));
+  if (options.services.includes('baremetal')) routes.push(rackFileRoute(() => router));
   const served = [...servedCatalog(options).flatMap(({ type }) => modules.apisOf[type]), ownApi(routes)];
   const apis = served.map((api) => withChangeLog(platform, api));
-  const router = new Router(apis, authenticate, log, { sockets, keystoneUrl: keystoneUrlOf(options) });
+  const router: Router = new Router(apis, authenticate, log, {
+    sockets,
+    keystoneUrl: keystoneUrlOf(options),
+  });
   await router.ready();
 
   // With another's tokens, an admin of Berth's own could log in nowhere.
@@ -80,6 +88,6 @@ export async function startLeading(role: Leading, premises: Premises, cleanUps: 
   const announce = (): Promise<void> => role.announce({ ...record, fingerprint: premises.fingerprint() });
   switchboard.connect(router, secret);
   await announce();
-  if (options.demo) await addSamples(dataDir, log);
+  if (options.demo) await addSamples(dataDir, options.demoRack ?? false, log);
   return { apis, authenticate, announce, checkHealth: () => db.read(async () => undefined) };
 }

@@ -26,6 +26,7 @@ export class Simulation {
   readonly #fleet: Fleet;
   readonly #rack: SimulatedRack;
   readonly #running = new Map<string, SimulatedHost>();
+  #startedWithNodes = false;
   #journal: Journal | undefined;
   /** Devices that were set through the API, by host. They outlast the options of later starts. */
   #fitted: Shelf<readonly PciDevice[]> | undefined;
@@ -35,6 +36,10 @@ export class Simulation {
     this.#platform = platform;
     this.#fleet = fleet;
     fleet.hosts.deleting.register(async (tx, host) => tx.afterCommit(() => this.#scrap(host.id)));
+  }
+
+  get hasMachines(): boolean {
+    return this.#running.size > 0 || this.#startedWithNodes;
   }
 
   byName(name: string): SimulatedHost | undefined {
@@ -55,6 +60,7 @@ export class Simulation {
 
   async start({ hosts: count, nodes = 0, delayMs, devices: counts }: Simulate): Promise<void> {
     await this.#rack.start(nodes, delayMs, () => this.#openJournal().shelf('nodes'));
+    this.#startedWithNodes = await this.#rack.hasNodes();
     const names = Array.from({ length: count }, (_, index) => `h${index + 1}`);
     await this.#enrol(names);
     const hosts = this.#fleet.directory.all().filter((host) => host.simulated);

@@ -8,7 +8,6 @@ import { type NodeClass, sizesOf } from './classes.ts';
 const PATH = '/compute/v2.1/flavors';
 /** The first version that lists extra specs with the flavors. */
 const HEADERS = { 'openstack-api-version': 'compute 2.61' };
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 const FLAVOR = Type.Object({
   id: Type.String(),
@@ -24,19 +23,15 @@ function idFor(resourceClass: string): string {
   return `node-${resourceClassOf(resourceClass).toLowerCase().replace('custom_', '')}`;
 }
 
-/** A signal that comes meanwhile takes effect afterwards. */
-async function uninterrupted(work: () => Promise<void>): Promise<void> {
-  let received: NodeJS.Signals | undefined;
-  const hold = (signal: NodeJS.Signals): void => {
-    received = signal;
+/** A flavor with these specs takes one whole node of the class. */
+export function classFlavor(resourceClass: string): { id: string; specs: Record<string, string> } {
+  const specs = {
+    [`resources:${resourceClassOf(resourceClass)}`]: '1',
+    'resources:VCPU': '0',
+    'resources:MEMORY_MB': '0',
+    'resources:DISK_GB': '0',
   };
-  for (const signal of STOP_SIGNALS) process.on(signal, hold);
-  try {
-    await work();
-  } finally {
-    for (const signal of STOP_SIGNALS) process.off(signal, hold);
-    if (received) process.kill(process.pid, received);
-  }
+  return { id: idFor(resourceClass), specs };
 }
 
 /** The cloud's flavors, as they bear on resource classes. */
@@ -82,26 +77,18 @@ export class ClassFlavors {
   }
 
   /** It takes two requests, and after only the first the flavor would boot virtual machines. */
-  make(nodeClass: NodeClass): Promise<void> {
+  async make(nodeClass: NodeClass): Promise<void> {
     const resourceClass = nodeClass.name;
-    const id = idFor(resourceClass);
-    const specs = {
-      [`resources:${resourceClassOf(resourceClass)}`]: '1',
-      'resources:VCPU': '0',
-      'resources:MEMORY_MB': '0',
-      'resources:DISK_GB': '0',
-    };
-    return uninterrupted(async () => {
-      const remove = (): Promise<unknown> => this.#call('DELETE', `${PATH}/${id}`, undefined, HEADERS);
-      if (this.#remnantOf(resourceClass)) await remove();
-      await this.#call('POST', PATH, { flavor: { id, name: resourceClass, ...sizesOf(nodeClass) } }, HEADERS);
-      try {
-        await this.#call('POST', `${PATH}/${id}/os-extra_specs`, { extra_specs: specs }, HEADERS);
-      } catch (error) {
-        await remove().catch(() => undefined);
-        throw error;
-      }
-    });
+    const { id, specs } = classFlavor(resourceClass);
+    const remove = (): Promise<unknown> => this.#call('DELETE', `${PATH}/${id}`, undefined, HEADERS);
+    if (this.#remnantOf(resourceClass)) await remove();
+    await this.#call('POST', PATH, { flavor: { id, name: resourceClass, ...sizesOf(nodeClass) } }, HEADERS);
+    try {
+      await this.#call('POST', `${PATH}/${id}/os-extra_specs`, { extra_specs: specs }, HEADERS);
+    } catch (error) {
+      await remove().catch(() => undefined);
+      throw error;
+    }
   }
 
   /** What a run leaves if it is killed between the two requests. */

@@ -2,13 +2,14 @@ import type { ImportOutcome, WantedNode } from '../../baremetal/index.ts';
 import { StartupError } from '../../platform/index.ts';
 import type { AdminCall } from '../client/berth-client.ts';
 import { describeProblems, type Problem } from '../tables/problems.ts';
-import { counted, printable } from '../text.ts';
+import { counted } from '../text.ts';
 import { classesOf, describeFlavor, isInspected, isSized, type NodeClass } from './classes.ts';
 import { ClassFlavors } from './flavors.ts';
 import { withOwnerIds } from './owners.ts';
-import { type Rack, readRackFile } from './rack-file.ts';
+import type { Rack } from './rack-file.ts';
 import { describeNotes, describeSteps, isTouched, summarise } from './report.ts';
 import { type RequestOptions, submit } from './submit.ts';
+import type { Surroundings } from './surroundings.ts';
 import { watchEnrolment } from './watch.ts';
 
 export interface ImportOptions {
@@ -18,20 +19,16 @@ export interface ImportOptions {
 }
 
 /** A rack that the cloud would take. */
-interface Checked {
+interface Checked extends Surroundings {
   readonly call: AdminCall;
   readonly nodes: readonly WantedNode[];
   readonly outcomes: readonly ImportOutcome[];
   readonly flavors: ClassFlavors | undefined;
 }
 
-function say(...lines: readonly string[]): void {
-  for (const line of lines) console.log(printable(line));
-}
-
-function refuseIfAny(file: string, problems: readonly Problem[]): void {
+function refuseIfAny({ complain }: Surroundings, file: string, problems: readonly Problem[]): void {
   const lines = describeProblems(file, problems);
-  for (const line of lines) console.error(line);
+  complain(...lines);
   if (lines.length > 0)
     throw new StartupError(`${file} has ${counted(lines.length, 'problem')}. Nothing was imported.`);
 }
@@ -56,26 +53,22 @@ function flavorClashes(
 }
 
 /** Adds to the file's own problems those that only the cloud can find, and ends the command if there are any. */
-async function check(
-  file: string,
-  rack: Rack,
-  logIn: () => Promise<AdminCall>,
-  options: RequestOptions,
-): Promise<Checked> {
+async function check(rack: Rack, options: RequestOptions, around: Surroundings): Promise<Checked> {
+  const { file } = rack;
   const problems = [...rack.problems];
   let checked: Checked;
   try {
-    const call = await logIn();
+    const call = await around.logIn();
     const nodes = await withOwnerIds(call, rack.nodes, problems);
     const { outcomes, problems: refusals } = await submit(call, nodes, options, true);
     const flavors = await ClassFlavors.load(call);
     problems.push(...refusals, ...(flavors ? flavorClashes(flavors, nodes, outcomes) : []));
-    checked = { call, nodes, outcomes, flavors };
+    checked = { ...around, call, nodes, outcomes, flavors };
   } catch (error) {
-    for (const line of describeProblems(file, problems)) console.error(line);
+    around.complain(...describeProblems(file, problems));
     throw error;
   }
-  refuseIfAny(file, problems);
+  refuseIfAny(around, file, problems);
   return checked;
 }
 
@@ -83,21 +76,24 @@ function lackingFlavors({ flavors }: Checked, outcomes: readonly ImportOutcome[]
   return flavors ? classesOf(outcomes).filter(({ name }) => !flavors.has(name)) : [];
 }
 
-async function makeFlavors({ flavors }: Checked, classes: readonly NodeClass[]): Promise<void> {
+async function makeFlavors(
+  { flavors, say, uninterrupted }: Checked,
+  classes: readonly NodeClass[],
+): Promise<void> {
   for (const nodeClass of classes) {
-    await flavors?.make(nodeClass);
+    await uninterrupted(async () => flavors?.make(nodeClass));
     say(`Made ${describeFlavor(nodeClass)}.`);
   }
 }
 
-function sayUnsized(classes: readonly NodeClass[]): void {
+function sayUnsized({ say }: Checked, classes: readonly NodeClass[]): void {
   for (const { name } of classes) {
     say(`The flavor ${name} needs the sizes that inspection finds. Run this again to make it.`);
   }
 }
 
 function foretell(checked: Checked): void {
-  const { outcomes, flavors } = checked;
+  const { outcomes, flavors, say } = checked;
   say(...describeSteps(outcomes), ...describeNotes(outcomes), summarise(outcomes));
   for (const nodeClass of lackingFlavors(checked, outcomes)) {
     const flavor = isInspected(nodeClass)
@@ -122,10 +118,13 @@ async function finish(
   }));
   const canBeMade = (nodeClass: NodeClass): boolean => failures === 0 || isSized(nodeClass);
   await makeFlavors(checked, measured.filter(canBeMade));
-  sayUnsized(measured.filter((nodeClass) => !canBeMade(nodeClass)));
+  sayUnsized(
+    checked,
+    measured.filter((nodeClass) => !canBeMade(nodeClass)),
+  );
 
   const ready = enrolling.length - failures;
-  if (ready > 0) say(`${counted(ready, 'node is', 'nodes are')} now available.`);
+  if (ready > 0) checked.say(`${counted(ready, 'node is', 'nodes are')} now available.`);
   if (failures > 0) {
     throw new StartupError(
       `${counted(failures, 'node')} failed. Mend the cause and run this again to retry.`,
@@ -133,18 +132,14 @@ async function finish(
   }
 }
 
-export async function importRackFile(
-  file: string,
-  logIn: () => Promise<AdminCall>,
-  options: ImportOptions,
-): Promise<void> {
-  const rack = readRackFile(file);
-  const checked = await check(file, rack, logIn, options.request);
+export async function importRack(rack: Rack, options: ImportOptions, around: Surroundings): Promise<void> {
+  const { say } = around;
+  const checked = await check(rack, options.request, around);
   if (rack.extraProperties.length > 0) say(`Kept as properties: ${rack.extraProperties.join(', ')}.`);
   if (options.dryRun) return foretell(checked);
 
   const { outcomes, problems } = await submit(checked.call, checked.nodes, options.request, false);
-  refuseIfAny(file, problems);
+  refuseIfAny(around, rack.file, problems);
   say(
     ...describeSteps(outcomes.filter(({ is_new: isNew }) => !isNew)),
     ...describeNotes(outcomes),
@@ -166,5 +161,5 @@ export async function importRackFile(
     `Enrolling ${counted(enrolling.length, 'node')}. That goes on without this command; see "berth node list".`,
   );
   if (options.wait) await finish(checked, enrolling, lacking.filter(mustWait));
-  else sayUnsized(lacking.filter(mustWait));
+  else sayUnsized(checked, lacking.filter(mustWait));
 }

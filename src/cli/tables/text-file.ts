@@ -17,9 +17,12 @@ function readBytes(file: string): Buffer {
   }
 }
 
-/** Without its byte-order mark, and with `\n` at the end of each line. */
 export function readTextFile(file: string): string {
-  const bytes = readBytes(file);
+  return textOf(readBytes(file));
+}
+
+/** Without its byte-order mark, and with `\n` at the end of each line. */
+export function textOf(bytes: Buffer): string {
   if (WORKBOOK_MARKS.includes(bytes.toString('hex', 0, 4))) {
     throw new UnreadableFile('it is a workbook. Save the sheet as "CSV UTF-8"');
   }

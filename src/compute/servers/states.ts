@@ -1,46 +1,7 @@
+import type { TaskState, VmState } from '../../portable/index.ts';
 import type { Power } from '../../protocol/index.ts';
 
-export type VmState =
-  | 'building'
-  | 'active'
-  | 'paused'
-  | 'suspended'
-  | 'stopped'
-  | 'rescued'
-  | 'resized'
-  | 'shelved'
-  | 'shelved_offloaded'
-  | 'error'
-  | 'deleted';
-
-export type TaskState =
-  | 'spawning'
-  | 'powering-on'
-  | 'powering-off'
-  | 'rebooting'
-  | 'rebooting_hard'
-  | 'pausing'
-  | 'unpausing'
-  | 'suspending'
-  | 'resuming'
-  | 'updating_password'
-  | 'triggering_crash_dump'
-  | 'rebuilding'
-  | 'rescuing'
-  | 'unrescuing'
-  | 'image_snapshot'
-  | 'image_backup'
-  | 'shelving'
-  | 'shelving_offloading'
-  | 'unshelving'
-  | 'attaching_interface'
-  | 'detaching_interface'
-  | 'migrating'
-  | 'resize_migrating'
-  | 'resize_finish'
-  | 'resize_confirming'
-  | 'resize_reverting'
-  | 'deleting';
+export type { TaskState, VmState };
 
 export const POWER_STATE = { none: 0, running: 1, paused: 3, shutdown: 4, suspended: 7 } as const;
 export type PowerState = (typeof POWER_STATE)[keyof typeof POWER_STATE];

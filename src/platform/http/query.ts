@@ -15,6 +15,18 @@ export function pageLimit(limit: string | undefined, fallback = MAX_PAGE_SIZE): 
   return Math.min(Number(limit ?? 0) || fallback, MAX_PAGE_SIZE);
 }
 
+/** For a list in memory that is scrolled rather than paged through. */
+export const sliceFields = { limit: optional(wholeNumberText), offset: optional(wholeNumberText) };
+
+export function sliceOf<Item>(
+  items: readonly Item[],
+  { limit, offset }: { readonly limit?: string; readonly offset?: string },
+  usualLimit = items.length,
+): Item[] {
+  const first = Number(offset ?? 0);
+  return items.slice(first, first + Number(limit ?? usualLimit));
+}
+
 /** Pairs sort keys with directions. `columns` maps each key that the API allows to its column. */
 export function parseSort(
   keys: readonly string[],

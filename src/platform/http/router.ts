@@ -1,6 +1,11 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
-import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import Fastify, {
+  type FastifyInstance,
+  type FastifyReply,
+  type FastifyRequest,
+  type InjectOptions,
+} from 'fastify';
 import FindMyWay from 'find-my-way';
 import type { Logger } from 'pino';
 import type { Authenticator } from '../access.ts';
@@ -29,6 +34,19 @@ export interface RouterOptions {
   readonly sockets?: readonly SocketRoute[];
   /** Takes the requests that turn out to need the leading replica. */
   readonly lead?: Site;
+}
+
+interface InnerRequest {
+  readonly method: string;
+  readonly url: string;
+  readonly headers?: Readonly<Record<string, string>> | undefined;
+  readonly body?: object | undefined;
+}
+
+interface InnerReply {
+  readonly status: number;
+  readonly headers: IncomingHttpHeaders;
+  readonly text: string;
 }
 
 interface ServedPath {
@@ -96,6 +114,18 @@ export class Router implements Site {
 
   handle(request: IncomingMessage, response: ServerResponse): void {
     this.#app.routing(request, response);
+  }
+
+  /** Answers a request without the network, as if the client of `outer` had sent it with the same token. */
+  async ask(outer: IncomingMessage, { method, url, headers, body }: InnerRequest): Promise<InnerReply> {
+    const reply = await this.#app.inject({
+      method: method as InjectOptions['method'],
+      url,
+      payload: body,
+      headers: { ...headers, 'x-auth-token': outer.headers['x-auth-token'] ?? '' },
+      remoteAddress: peerOf(outer).address,
+    });
+    return { status: reply.statusCode, headers: reply.headers as IncomingHttpHeaders, text: reply.body };
   }
 
   upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {

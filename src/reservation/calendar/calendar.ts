@@ -10,6 +10,8 @@ import {
   type Reader,
   type Route,
   route,
+  sliceFields,
+  sliceOf,
   strict,
   Type,
 } from '../../platform/index.ts';
@@ -23,6 +25,10 @@ import { sql } from '../schema.ts';
 import { PERIOD_FIELDS, readPeriod } from './period.ts';
 
 const USUAL_SPAN_MS = 7 * DAY_MS;
+const MOST_MACHINES_NAMED = 1000;
+
+const text = optional(Type.String());
+const QUERY = strict({ ...PERIOD_FIELDS, ...sliceFields, resource_properties: text, name: text });
 
 /** One bar in a machine's row. */
 interface Booking extends Period {
@@ -57,7 +63,13 @@ function bookingsOf(hold: Hold, booker: Booker | undefined): Booking[] {
 }
 
 /** What leases have had and given back. */
-async function pastBookings(reader: Reader, { start, end }: Period): Promise<Booking[]> {
+async function pastBookings(
+  reader: Reader,
+  { start, end }: Period,
+  machines: readonly Machine[],
+): Promise<Booking[]> {
+  if (machines.length === 0) return [];
+  const machineIds = machines.map(({ id }) => id);
   const rows = await sql(reader)
     .selectFrom('lease_usage')
     .select([
@@ -69,6 +81,7 @@ async function pastBookings(reader: Reader, { start, end }: Period): Promise<Boo
     ])
     .where('end_at', '>', start)
     .where('start_at', '<', end)
+    .$if(machines.length <= MOST_MACHINES_NAMED, (query) => query.where('machine_id', 'in', machineIds))
     .execute();
   return rows.map((row) => ({
     ...row,
@@ -118,7 +131,7 @@ export function calendarRoute(rs: Reservations): Route {
     method: 'GET',
     path: '/berth/v1/calendar',
     access: policy.reservableMachine.browse,
-    query: strict({ ...PERIOD_FIELDS, resource_properties: optional(Type.String()) }),
+    query: QUERY,
     handle: ({ caller, query }) =>
       rs.db.read(async (reader) => {
         const period = readPeriod(query, {
@@ -128,11 +141,14 @@ export function calendarRoute(rs: Reservations): Route {
         const { start, end } = period;
         const hidden = await hiddenFrom(reader, caller);
         const conditions = readFilter(rs, hidden, 'resource_properties', query.resource_properties ?? '');
-        const machines = rs.pool
+        const part = query.name?.toLowerCase() ?? '';
+        const matching = rs.pool
           .all()
+          .filter(({ name }) => name.toLowerCase().includes(part))
           .filter(({ properties }) => conditions.every((each) => meets(properties, each)));
+        const machines = sliceOf(matching, query);
         const holds = machines.flatMap(({ id }) => rs.placement.holds.timelineOf(id).overlapping(start, end));
-        const past = await pastBookings(reader, period);
+        const past = await pastBookings(reader, period, machines);
         const holderIds = [...past, ...holds].map(({ holderId }) => holderId);
         const bookers = await bookersOf(reader, holderIds);
 
@@ -146,7 +162,9 @@ export function calendarRoute(rs: Reservations): Route {
             bookingView(caller, each, bookers.get(each.holderId)),
           ),
         }));
-        return { calendar: { start: isoSeconds(start), end: isoSeconds(end), resources } };
+        return {
+          calendar: { start: isoSeconds(start), end: isoSeconds(end), count: matching.length, resources },
+        };
       }),
   });
 }

@@ -1,4 +1,3 @@
-import { messageOf } from '../../platform/index.ts';
 import type { ComputeClient, ServerView } from './compute-client.ts';
 
 export interface DrainPolicy {
@@ -7,6 +6,9 @@ export interface DrainPolicy {
   /** No running server may be restarted. */
   readonly liveOnly: boolean;
   readonly evacuate: boolean;
+  /** What the user knows `evacuate` as. */
+  readonly evacuateOption: string;
+  messageOf(error: unknown): string;
 }
 
 export type Departure = { readonly how: string } | { readonly obstacle: string };
@@ -34,7 +36,7 @@ export class Mover {
     try {
       return await this.#choose(id);
     } catch (error) {
-      return { obstacle: messageOf(error) };
+      return { obstacle: this.#policy.messageOf(error) };
     }
   }
 
@@ -65,7 +67,7 @@ export class Mover {
   async #evacuate(id: string): Promise<Departure> {
     if (this.#policy.evacuate) return this.#try(id, 'evacuate', { evacuate: {} }, 'was evacuated');
     return {
-      obstacle: 'The host is down. --evacuate makes the server anew from its image, without its disks.',
+      obstacle: `The host is down. ${this.#policy.evacuateOption} makes the server anew from its image, without its disks.`,
     };
   }
 

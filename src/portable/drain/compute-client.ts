@@ -1,5 +1,4 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import type { AdminCall } from '../client/berth-client.ts';
+import type { ApiCall } from '../api-call.ts';
 
 const HEADERS = { 'openstack-api-version': 'compute 2.91' };
 const FIRST_POLL_MS = 20;
@@ -26,9 +25,9 @@ export interface MigrationView {
 
 /** The part of Nova's API that a drain uses. */
 export class ComputeClient {
-  readonly #call: AdminCall;
+  readonly #call: ApiCall;
 
-  constructor(call: AdminCall) {
+  constructor(call: ApiCall) {
     this.#call = call;
   }
 
@@ -63,7 +62,7 @@ export class ComputeClient {
         all_tenants: '1',
       });
       if (!servers[0]?.['OS-EXT-STS:task_state']) return servers[0];
-      await delay(pollMs);
+      await new Promise((resolve) => setTimeout(resolve, pollMs));
     }
   }
 
