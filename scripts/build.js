@@ -1,7 +1,8 @@
 // Installs the locked dependencies if they are missing or stale, then compiles what changed.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -32,3 +33,22 @@ if (!existsSync(stamp) || readFileSync(stamp, 'utf8') !== wanted) {
   writeFileSync(stamp, wanted);
 }
 run(process.execPath, ['node_modules/typescript/bin/tsc']);
+
+// Vite empties its folder first, which a running Berth would notice, so it runs only after a change.
+const sources = createHash('sha256').update(wanted);
+for (const folder of ['console', 'src/portable']) {
+  const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((each) =>
+    each.isFile(),
+  );
+  for (const file of entries.map(({ parentPath, name }) => path.join(parentPath, name)).sort()) {
+    sources.update(file).update(readFileSync(file));
+  }
+}
+const digest = sources.digest('hex');
+const builtStamp = 'dist/console/.built';
+
+if (!existsSync(builtStamp) || readFileSync(builtStamp, 'utf8') !== digest) {
+  run(process.execPath, ['node_modules/typescript/bin/tsc', '--project', 'console']);
+  run(process.execPath, ['node_modules/vite/bin/vite.js', 'build', 'console', '--logLevel=warn']);
+  writeFileSync(builtStamp, digest);
+}

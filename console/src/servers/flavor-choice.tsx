@@ -1,0 +1,74 @@
+import { useQueries } from '@tanstack/react-query';
+import { type ReactNode, useState } from 'react';
+import { type Flavor, isBareMetal } from '../api/compute.ts';
+import { live } from '../api/queries.ts';
+import { formatSize } from '../ui/format.ts';
+import { dryRun, type Verdict, type Wish } from './launch-plan.ts';
+
+/** A dry run takes its turn among the writes, so an open dialog must not ask for many. */
+const MOST_TRIED = 8;
+const MOST_BATCHES_TRIED = 3;
+const RETRY_MS = 5000;
+
+interface FlavorChoice {
+  readonly flavors: readonly Flavor[];
+  readonly flavorId: string;
+  verdictOf(flavorId: string): Verdict | undefined;
+  choose(flavorId: string): void;
+}
+
+/** Tries the flavors on the wish as it changes. Until the user chooses, the smallest that fits is taken. */
+export function useFlavorChoice(
+  flavors: readonly Flavor[],
+  wish: Omit<Wish, 'flavorId'> | undefined,
+): FlavorChoice {
+  const [chosenId, choose] = useState<string>();
+  const chosen = flavors.find(({ id }) => id === chosenId);
+  const tried = wish ? flavors.filter((flavor, index) => index < MOST_TRIED || flavor === chosen) : [];
+  const results = useQueries({
+    queries: tried.map(({ id }) => {
+      const whole = { ...wish, flavorId: id } as Wish;
+      const query = live(['dry run', whole], () => dryRun(whole, whole.batches.slice(0, MOST_BATCHES_TRIED)));
+      return { ...query, refetchInterval: RETRY_MS };
+    }),
+  });
+  const verdictOf = (flavorId: string): Verdict | undefined =>
+    results[tried.findIndex(({ id }) => id === flavorId)]?.data;
+  const usual = flavors.find(({ id }) => verdictOf(id)?.fits) ?? flavors[0];
+  return { flavors, flavorId: (chosen ?? usual)?.id ?? '', verdictOf, choose };
+}
+
+export function FlavorList({ flavors, flavorId, verdictOf, choose }: FlavorChoice): ReactNode {
+  return (
+    <fieldset className="field">
+      <legend>Flavor</legend>
+      <div className="choices card">
+        {flavors.map((flavor) => {
+          const verdict = verdictOf(flavor.id);
+          return (
+            <label key={flavor.id}>
+              <input
+                type="radio"
+                name="flavor"
+                checked={flavor.id === flavorId}
+                onChange={() => choose(flavor.id)}
+                onClick={() => choose(flavor.id)}
+              />
+              <b>{flavor.name}</b>
+              <small>
+                {isBareMetal(flavor) && 'A whole node: '}
+                {formatSize(flavor)}
+              </small>
+              {verdict && (
+                <span className={verdict.fits ? 'status good' : 'status'} title={verdict.message}>
+                  {verdict.fits ? 'Fits' : 'Does not fit'}
+                </span>
+              )}
+            </label>
+          );
+        })}
+        {flavors.length === 0 && <p className="no-match">There are no flavors. An operator makes them.</p>}
+      </div>
+    </fieldset>
+  );
+}

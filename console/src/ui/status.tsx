@@ -1,0 +1,14 @@
+import type { ReactNode } from 'react';
+
+const TONES = [
+  ['bad', /error|fail|killed|missing|over capacity|^host down$/],
+  ['good', /^(active|available|up|enabled|power on|ready|free|success)$/],
+  ['busy', /build|ing$|wait|reboot|^resize$|queued/],
+  ['warn', /maintenance|degraded|disabled|verify|rescue|dirty|clean/],
+] as const;
+
+/** In the API's own word, so that it reads the same as in every other client. */
+export function Status({ value }: { readonly value: string }): ReactNode {
+  const [tone = ''] = TONES.find(([, pattern]) => pattern.test(value.toLowerCase())) ?? [];
+  return <span className={`status ${tone}`}>{value}</span>;
+}
