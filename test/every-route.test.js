@@ -42,6 +42,7 @@ const UNOWNED = [
   'GET /networking/v2.0/quotas/:projectId/default',
   'GET /compute/v2.1/os-quota-sets/:id/defaults',
   'GET /compute/v2.1/extensions/:alias',
+  'GET /berth/v1/openapi/:name',
 ];
 
 /** These measure something, so no two answers are alike. */
@@ -283,6 +284,7 @@ async function furnish(admin) {
     'simulated-hosts': 'h1',
     'simulated-nodes': 'n1',
     guests: server.id,
+    openapi: 'image',
   };
 }
 

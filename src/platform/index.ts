@@ -25,6 +25,7 @@ export { checkMediaType, checkStorable, MAX_BODY_BYTES } from './http/input.ts';
 export type { Address, Certificate } from './http/listener.ts';
 export * from './http/long-json.ts';
 export { Microversion, type Microversions, negotiate, type Span, UNVERSIONED } from './http/microversion.ts';
+export * from './http/openapi/document.ts';
 export { authorityOf, type Exposure, type Peer, peerOf } from './http/peer.ts';
 export * from './http/query.ts';
 export { renderPlainError } from './http/refusal.ts';

@@ -107,7 +107,7 @@ export async function startControlPlane(
     const origin = localOrigin(options, port);
     const fingerprint = (): string | undefined =>
       certificate && new X509Certificate(certificate.cert).fingerprint256;
-    succession = new Succession({ options, switchboard, metrics, origin, port, fingerprint });
+    succession = new Succession({ options, switchboard, metrics, processApi, origin, port, fingerprint });
     const giveUp = (): void => void succession?.stop();
     signal?.throwIfAborted();
     signal?.addEventListener('abort', giveUp);

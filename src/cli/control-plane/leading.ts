@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import {
+  type Api,
   type Leading,
   Operations,
   type Platform,
@@ -14,6 +15,7 @@ import { consoleRoutes } from './console-routes.ts';
 import { moveLoginFiles, writeLoginFiles } from './data-dir.ts';
 import { type Modules, openModules } from './modules.ts';
 import { OLD_RECORDS } from './old-records.ts';
+import { openApiRoutes } from './openapi-routes.ts';
 import { rackFileRoute } from './rack-file-route.ts';
 import { keystoneUrlOf, ownApi, servedAdditions, servedCatalog, servesHardware, setupOf } from './served.ts';
 import type { CleanUps, Premises, Term } from './term.ts';
@@ -64,8 +66,9 @@ export async function startLeading(role: Leading, premises: Premises, cleanUps: 
   const hasConsole = options.auth.kind === 'builtin' && options.services.includes('identity');
   if (hasConsole) routes.push(...consoleRoutes(() => modules.simulation.hasMachines));
   if (options.services.includes('baremetal')) routes.push(rackFileRoute(() => router));
+  routes.push(...openApiRoutes(() => [...apis, premises.processApi]));
   const served = [...servedCatalog(options).flatMap(({ type }) => modules.apisOf[type]), ownApi(routes)];
-  const apis = served.map((api) => withChangeLog(platform, api));
+  const apis: Api[] = served.map((api) => withChangeLog(platform, api));
   const router: Router = new Router(apis, authenticate, log, {
     sockets,
     keystoneUrl: keystoneUrlOf(options),

@@ -29,6 +29,8 @@ export interface Premises {
   readonly options: ControlPlaneOptions;
   readonly switchboard: Switchboard;
   readonly metrics: Metrics;
+  /** The routes that every replica answers by itself. */
+  readonly processApi: Api;
   /** Where a client on this machine reaches it. */
   readonly origin: string;
   readonly port: number;
