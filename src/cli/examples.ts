@@ -6,10 +6,9 @@ const examplesOf = new WeakMap<Command, readonly string[]>();
 export function addExamples(command: Command, examples: readonly string[]): Command {
   examplesOf.set(command, examples);
   const lines = examples.flatMap((example) => example.split('\n')).map((line) => `  ${line}`);
-  return command.addHelpText(
-    'after',
-    ['', examples.length === 1 ? 'Example:' : 'Examples:', ...lines].join('\n'),
-  );
+  const text = ['', examples.length === 1 ? 'Example:' : 'Examples:', ...lines].join('\n');
+  // These come after all of a command's other texts, but are also asked for by its subcommands.
+  return command.addHelpText('afterAll', (asked) => (asked.command === command ? text : ''));
 }
 
 /** A command that only groups others shows the first example of each. */

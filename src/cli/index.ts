@@ -16,6 +16,7 @@ import { operationCommand } from './commands/operation.ts';
 import { serveCommand } from './commands/serve.ts';
 import { backupCommand, dbCommand, restoreCommand } from './commands/stored-data.ts';
 import { userCommand } from './commands/user.ts';
+import { addExamples, borrowExamples } from './examples.ts';
 import { printable } from './text.ts';
 
 /** A fault that the user can mend, as opposed to a fault in Berth, whose stack is worth showing. */
@@ -27,7 +28,7 @@ function complain(message: string): void {
   console.error(`berth: ${printable(message.trim().replaceAll('\n', ' '))}`);
 }
 
-export async function main(argv: readonly string[]): Promise<void> {
+export function buildProgram(): Command {
   const { description, version } = JSON.parse(
     readFileSync(new URL('../../package.json', import.meta.url), 'utf8'),
   );
@@ -53,10 +54,15 @@ export async function main(argv: readonly string[]): Promise<void> {
     changeCommand(),
   ]) {
     for (const each of [command, ...command.commands]) each.configureOutput({ outputError });
+    borrowExamples(command);
     program.addCommand(command);
   }
+  return addExamples(program, ['berth serve --demo', 'berth lease create --help']);
+}
+
+export async function main(argv: readonly string[]): Promise<void> {
   try {
-    await program.parseAsync(argv);
+    await buildProgram().parseAsync(argv);
   } catch (error) {
     const fault = isUsersToMend(error) ? error : fullDiskError(error);
     if (!fault) throw error;

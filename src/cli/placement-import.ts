@@ -24,7 +24,7 @@ import { expectShape } from './client/reply-shape.ts';
 import { Session } from './client/session.ts';
 import { prepareDataDir } from './control-plane/data-dir.ts';
 import { MIGRATIONS } from './control-plane/modules.ts';
-import { openLog } from './process.ts';
+import { openLog, printWhole } from './process.ts';
 import { ProgressDisplay } from './progress.ts';
 import { checkUsable } from './stored-data/place.ts';
 import { counted, printable } from './text.ts';
@@ -38,9 +38,12 @@ export interface ImportOptions {
   readonly database: string | undefined;
   readonly replace: boolean;
   readonly compareOnly: boolean;
+  readonly json?: boolean;
 }
 
-async function openSource(cloud: string): Promise<Source> {
+type Say = (line: string) => void;
+
+async function openSource(cloud: string, say: Say): Promise<Source> {
   const session = new Session(cloudOf(await findCloudEntry(cloud)), PATIENCE);
   const baseUrl = await session.placementUrl();
   const source = await Source.open(async (path, schema, version) => {
@@ -51,7 +54,7 @@ async function openSource(cloud: string): Promise<Source> {
     // Inferring this type argument would double the types that the compiler builds.
     return expectShape<typeof schema>(schema, bodyOf(request, reply), `GET ${request.url}`);
   });
-  console.log(`The source is ${baseUrl}, read at microversion ${source.version}.`);
+  say(`The source is ${baseUrl}, read at microversion ${source.version}.`);
   return source;
 }
 
@@ -69,12 +72,18 @@ function contentsOf({ providers, consumers, classes, traits }: Snapshot): string
   return `${counted(providers.size, 'provider')}, ${counted(consumers.size, 'consumer')}, ${names}`;
 }
 
-async function copy(source: Source, db: Database, replace: boolean): Promise<void> {
+async function copy(source: Source, db: Database, replace: boolean, say: Say): Promise<void> {
   // Asked first so that a refusal need not wait for the reading. The process lock keeps the answer true.
   await db.read((reader) => checkTarget(reader, replace));
   const snapshot = await readWithProgress(source, 'Reading');
   await db.write((tx) => saveSnapshot(tx, snapshot, systemClock.now()));
-  console.log(`Copied ${contentsOf(snapshot)}.`);
+  say(`Copied ${contentsOf(snapshot)}.`);
+}
+
+function listOf(found: readonly Difference[], json = false): string {
+  if (!json) return found.map(({ text }) => `${printable(text)}\n`).join('');
+  const differences = found.map(({ text, isGeneration }) => ({ text, is_generation: isGeneration }));
+  return `${JSON.stringify({ differences }, null, 2)}\n`;
 }
 
 function summaryOf(differences: readonly Difference[], compareOnly: boolean): string {
@@ -92,21 +101,18 @@ export async function importPlacement(options: ImportOptions): Promise<void> {
     throw new StartupError(`There is nothing to compare with: ${file} does not exist.`);
   }
   await checkUsable(options);
-  const source = await openSource(options.cloud);
+  const say: Say = options.json ? console.error : console.log;
+  const source = await openSource(options.cloud, say);
   if (!options.compareOnly) prepareDataDir(options.dataDir);
   const db = await openDatabase(options.dataDir, options.database, openLog());
   try {
     await migrate(db, MIGRATIONS);
-    if (!options.compareOnly) await copy(source, db, options.replace);
+    if (!options.compareOnly) await copy(source, db, options.replace, say);
     const latest = await readWithProgress(source, 'Comparing');
     const differences = compareSnapshots(latest, await db.read(loadSnapshot));
-    if (differences.length > 0) {
-      const lines = differences.map(({ text }) => `${printable(text)}\n`).join('');
-      // The error ends the process, which would cut off what a pipe has not yet taken.
-      await new Promise((resolve) => process.stdout.write(lines, resolve));
-      throw new StartupError(summaryOf(differences, options.compareOnly));
-    }
-    console.log(`The source and Berth are equal: ${contentsOf(latest)}.`);
+    await printWhole(listOf(differences, options.json));
+    if (differences.length > 0) throw new StartupError(summaryOf(differences, options.compareOnly));
+    say(`The source and Berth are equal: ${contentsOf(latest)}.`);
   } finally {
     await db.close();
   }

@@ -21,3 +21,8 @@ export function stopSignal(): AbortSignal {
   process.once('SIGTERM', () => controller.abort());
   return controller.signal;
 }
+
+/** For output before an error, which ends the process and would cut off what a pipe has not yet taken. */
+export function printWhole(text: string): Promise<unknown> {
+  return new Promise((resolve) => process.stdout.write(text, resolve));
+}

@@ -73,6 +73,17 @@ function variableOf(name: string): string {
   return `BERTH_${name.toUpperCase().replaceAll('-', '_')}`;
 }
 
+/** It must not promise a variable for a flag that has none, such as `--dry-run`. */
+function describeVariables({ options }: Command, table: SettingTable): string {
+  const names = [...Object.keys(table), 'config'];
+  const example = `--${names[0]} is ${variableOf(names[0] ?? '')}`;
+  const others = options.filter((option) => !names.includes(option.name())).map(({ long }) => long);
+  if (others.length === 0) return `Each option is also a variable: ${example}.`;
+  if (others.length === 1) return `Each option but ${others[0]} is also a variable: ${example}.`;
+  const variables = [...names.map(variableOf), ...options.flatMap(({ envVar }) => envVar ?? [])];
+  return `Variables for the options of those names: ${variables.join(', ')}.`;
+}
+
 export function addSettings(command: Command, table: SettingTable): Command {
   for (const [name, { placeholder, help, list }] of Object.entries({ ...table, config: CONFIG })) {
     const option = new Option(placeholder ? `--${name} <${placeholder}>` : `--${name}`, help);
@@ -80,7 +91,7 @@ export function addSettings(command: Command, table: SettingTable): Command {
       option.argParser((value: string, earlier?: string) => (earlier ? `${earlier},${value}` : value));
     command.addOption(option);
   }
-  return command.addHelpText('after', '\nEach option is also a variable: --log-level is BERTH_LOG_LEVEL.');
+  return command.addHelpText('after', () => `\n${describeVariables(command, table)}`);
 }
 
 async function readConfig(file: string, table: SettingTable): Promise<Map<string, string>> {

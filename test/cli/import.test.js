@@ -152,6 +152,9 @@ test('--compare-only lists each difference and changes nothing', async () => {
     ]),
   );
   expect(await importInto(target, source.entry, '--compare-only')).toEqual(first);
+  const { status, stdout } = await importInto(target, source.entry, '--compare-only', '--json');
+  const texts = JSON.parse(stdout).differences.map(({ text }) => text);
+  expect([status, texts]).toEqual([1, first.stdout.trim().split('\n').slice(1)]);
 });
 
 test('what changes while the source is read is read again', async () => {

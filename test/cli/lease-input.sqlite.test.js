@@ -57,15 +57,6 @@ test.each([
   expect([status, stderr]).toEqual([1, `berth: Cannot use the login in the OS_* variables: ${message}\n`]);
 });
 
-test.each(['find', 'create', 'wait', 'list', 'extend', 'delete'])(
-  '%s has an example in its help',
-  async (name) => {
-    const { status, stdout } = await berthLease([name, '--help']);
-    expect(status).toBe(0);
-    expect(stdout).toMatch(new RegExp(`Examples?:\n  berth lease ${name} `));
-  },
-);
-
 test("conditions become Blazar's filter", () => {
   const where = ['a=A 100', 'b != 1', 'c<2', 'd<=3', 'e>4', 'f>=5', 'g==x=y'];
   expect(JSON.parse(demandsIn({ where })[0].filter)).toEqual([

@@ -2,6 +2,7 @@ import type { UserImportReply, UserImportRequest } from '../../identity/index.ts
 import { StartupError } from '../../platform/index.ts';
 import type { AdminCall } from '../client/berth-client.ts';
 import { isOutage } from '../client/http-client.ts';
+import { printWhole } from '../process.ts';
 import { describeProblems, type Problem } from '../tables/problems.ts';
 import { counted } from '../text.ts';
 import { type ListOptions, readClassList } from './class-list.ts';
@@ -29,8 +30,7 @@ async function accept(file: string, { reply, problems }: Verdict, json: boolean)
   if (reply && problems.length === 0) return reply;
   if (json) {
     const text = JSON.stringify({ problems: problems.toSorted((a, b) => a.line - b.line) }, null, 2);
-    // The error ends the process, which would cut off what a pipe has not yet taken.
-    await new Promise((resolve) => process.stdout.write(`${text}\n`, resolve));
+    await printWhole(`${text}\n`);
   }
   const count = printProblems(file, problems);
   throw new StartupError(`${file} has ${counted(count, 'problem')}. Nothing was imported.`);

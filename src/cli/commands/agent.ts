@@ -11,6 +11,7 @@ import {
 import { StartupError } from '../../platform/index.ts';
 import { readAuthorities } from '../client/pem.ts';
 import { DEVICE_SETTINGS, deviceOptions } from '../device-settings.ts';
+import { addExamples } from '../examples.ts';
 import { openLog, stopSignal } from '../process.ts';
 import {
   addSettings,
@@ -162,5 +163,6 @@ async function agent(command: Command): Promise<void> {
 
 export function agentCommand(): Command {
   const command = new Command('agent').description("run this machine's guests for a control plane");
+  addExamples(command, ['berth agent --server http://192.0.2.1:8770 --join TOKEN --bridge physnet1=br0']);
   return addSettings(command, AGENT_SETTINGS).action(() => agent(command));
 }

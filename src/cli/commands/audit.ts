@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { systemClock } from '../../platform/index.ts';
+import { addExamples } from '../examples.ts';
 import { dataDirOf, SERVE_SETTINGS } from '../serve-settings.ts';
 import { addSettings, readSettings } from '../settings.ts';
 import { counted, printable } from '../text.ts';
@@ -40,5 +41,6 @@ export function auditCommand(): Command {
     .option('--json', 'print one JSON object')
     .option('--limit <N>', 'show only the first N breaches', parseLimit);
   const { 'data-dir': dataDir, database } = SERVE_SETTINGS;
+  addExamples(audit, ['berth audit --data-dir /var/lib/berth']);
   return addSettings(audit, { 'data-dir': dataDir, database }).action((flags: Flags) => run(audit, flags));
 }

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { StartupError } from '../../platform/index.ts';
 import type { ChangeFlags } from '../change-list.ts';
+import { addExamples } from '../examples.ts';
 import { addLoginOptions, logIn } from '../login.ts';
 
 async function list(command: Command, flags: ChangeFlags): Promise<void> {
@@ -24,6 +25,7 @@ export function changeCommand(): Command {
     .option('--before <TIME>', 'the same')
     .option('--limit <N>', 'how many to show', '50')
     .option('--json', 'print them as JSON');
+  addExamples(listing, ['berth change list --method DELETE --since 2030-01-02']);
   addLoginOptions(listing).action((flags: ChangeFlags) => list(listing, flags));
   return new Command('change').description('read the log of changes').addCommand(listing);
 }

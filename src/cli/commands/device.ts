@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { StartupError } from '../../platform/index.ts';
+import { addExamples } from '../examples.ts';
 import { addLoginOptions, logIn } from '../login.ts';
 import { pciAddressIn } from '../pci.ts';
 
@@ -32,6 +33,7 @@ function actionCommand(action: string, description: string, report: string): Com
   const command = subcommand(action, description)
     .argument('<host>', "the host's name")
     .argument('<address>', 'the PCI address, such as 0000:3b:00.0');
+  addExamples(command, [`berth device ${action} rack1 0000:3b:00.0`]);
   return command.action(async (host: string, text: string) => {
     const address = pciAddressIn(text);
     if (address === undefined) throw new StartupError(`'${text}' is not a PCI address such as 0000:3b:00.0.`);
@@ -46,6 +48,7 @@ export function deviceCommand(): Command {
     .option('--host <NAME>', "only this host's")
     .option('--needs-cleaning', 'only those that wait to be cleaned')
     .option('--json', 'print the answer as JSON');
+  addExamples(listing, ['berth device list --host rack1 --needs-cleaning']);
   return new Command('device')
     .description('list, clean and release the PCI devices of hosts')
     .addCommand(listing.action((flags: ListFlags) => list(listing, flags)))

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { StartupError } from '../../platform/index.ts';
+import { addExamples } from '../examples.ts';
 import { addLoginOptions, logIn } from '../login.ts';
 
 const PATH = '/berth/v1/placement/explain';
@@ -30,5 +31,6 @@ export function explainCommand(): Command {
     .description('show what each condition of a query for allocation candidates rules out')
     .argument('<query>', `such as ${EXAMPLE}, or a URL that has one`)
     .option('--json', 'print the answer as JSON');
+  addExamples(command, [`berth explain ${EXAMPLE}`]);
   return addLoginOptions(command).action((text: string, flags: Flags) => explain(command, text, flags));
 }

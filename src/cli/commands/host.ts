@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { StartupError } from '../../platform/index.ts';
+import { addExamples } from '../examples.ts';
 import { addLoginOptions, logIn } from '../login.ts';
 
 interface Flags {
@@ -32,6 +33,7 @@ export function hostCommand(): Command {
   const revoke = new Command('revoke')
     .description("cut a host's agent off until it joins again; the host and its servers stay")
     .argument('<name>', 'the host');
+  addExamples(revoke, ['berth host revoke rack1']);
   addLoginOptions(revoke).action((host: string) => revokeHost(revoke, host));
   const drain = new Command('drain')
     .description('disable a host and move every server off it')
@@ -39,6 +41,7 @@ export function hostCommand(): Command {
     .option('--parallel <N>', 'servers to move at once', '2')
     .option('--live-only', 'leave a running server that cannot move live, rather than restart it')
     .option('--evacuate', 'if the host is down, make its servers anew elsewhere, without their disks');
+  addExamples(drain, ['berth host drain rack1 --parallel 4', 'berth host drain rack1 --evacuate']);
   addLoginOptions(drain).action((host: string, flags: Flags) => drainHost(drain, host, flags));
   return new Command('host').description('look after hosts').addCommand(drain).addCommand(revoke);
 }

@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { addExamples } from '../examples.ts';
 import { addLoginOptions, logIn } from '../login.ts';
 
 async function printJoinToken(command: Command, host: string): Promise<void> {
@@ -13,5 +14,6 @@ export function joinTokenCommand(): Command {
   const command = new Command('join-token')
     .description('print a token with which one agent can join within an hour')
     .argument('<host>', 'the name that the host will have');
+  addExamples(command, ['berth join-token rack1 --data-dir /var/lib/berth']);
   return addLoginOptions(command).action((host: string) => printJoinToken(command, host));
 }

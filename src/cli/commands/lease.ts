@@ -1,4 +1,5 @@
 import { Command, Option } from 'commander';
+import { addExamples } from '../examples.ts';
 import type { CreateFlags } from '../lease/create.ts';
 import type { ExtendFlags } from '../lease/extend.ts';
 import type { FindFlags } from '../lease/find.ts';
@@ -10,47 +11,44 @@ import { addMemberLoginOptions, logInAsMember } from '../login.ts';
 
 const LEASE_ARGUMENT = 'its id, or a name that no other lease has';
 
-const LEASE_HELP = `
+const LEASE_NOTE = `
 A TIME is ISO 8601 with a zone, such as 2030-01-02T09:00+01:00. A LENGTH is
-such as 90m, 12h, 3d or 1w2d.
+such as 90m, 12h, 3d or 1w2d.`;
 
-Example:
-  berth lease create --count 8 --where gpu_model=A100 --for 3d`;
+interface Help {
+  readonly note?: string;
+  readonly examples: readonly string[];
+}
 
-const FIND_HELP = `
-It books nothing, and exits with 1 if there is no such time.
+const FIND_HELP: Help = {
+  note: 'It books nothing, and exits with 1 if there is no such time.',
+  examples: ["berth lease find --count 8 --where gpu_model=A100 --where 'vcpus>=32' --for 3d"],
+};
 
-Example:
-  berth lease find --count 8 --where gpu_model=A100 --where 'vcpus>=32' --for 3d`;
+const CREATE_HELP: Help = {
+  note: 'When the lease ends, its servers are deleted with their disks.',
+  examples: [
+    'berth lease create --count 8 --where gpu_model=A100 --for 3d',
+    'berth lease create --machine gpu1 --start 2030-01-02T09:00+01:00 --for 8h',
+    'berth lease create --name train --count 2 --start earliest --for 12h \\\n' +
+      '  --image ubuntu --network lab --key laptop --idempotency-key run-42',
+  ],
+};
 
-const CREATE_HELP = `
-When the lease ends, its servers are deleted with their disks.
+const WAIT_HELP: Help = {
+  note:
+    'It exits with 1 if the time runs out, the lease has ended, is deleted or is\n' +
+    'degraded, or a server has failed. It keeps waiting while Berth restarts.',
+  examples: ["berth lease wait train --timeout 30m --json | jq -r '.addresses[]'"],
+};
 
-Examples:
-  berth lease create --count 8 --where gpu_model=A100 --for 3d
-  berth lease create --machine gpu1 --start 2030-01-02T09:00+01:00 --for 8h
-  berth lease create --name train --count 2 --start earliest --for 12h \\
-    --image ubuntu --network lab --key laptop --idempotency-key run-42`;
+const LIST_HELP: Help = { examples: ['berth lease list --all --json'] };
 
-const WAIT_HELP = `
-It exits with 1 if the time runs out, the lease has ended, is deleted or is
-degraded, or a server has failed. It keeps waiting while Berth restarts.
+const EXTEND_HELP: Help = {
+  examples: ['berth lease extend train --for 12h', 'berth lease extend train --until 2030-01-06T18:00Z'],
+};
 
-Example:
-  berth lease wait train --timeout 30m --json | jq -r '.addresses[]'`;
-
-const LIST_HELP = `
-Example:
-  berth lease list --all --json`;
-
-const EXTEND_HELP = `
-Examples:
-  berth lease extend train --for 12h
-  berth lease extend train --until 2030-01-06T18:00Z`;
-
-const DELETE_HELP = `
-Example:
-  berth lease delete train`;
+const DELETE_HELP: Help = { examples: ['berth lease delete train'] };
 
 function collect(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
@@ -72,10 +70,12 @@ function addDemandOptions(command: Command): Command {
 /** Adds what every subcommand has. `run` loads its own code, which keeps the other commands' start quick. */
 function complete<Flags extends OutputFlags>(
   command: Command,
-  help: string,
+  { note, examples }: Help,
   run: (connect: Connect, flags: Flags, lease: string) => Promise<void>,
 ): Command {
-  command.option('--json', 'print the answer as JSON').addHelpText('after', help);
+  command.option('--json', 'print the answer as JSON');
+  if (note) command.addHelpText('after', `\n${note}`);
+  addExamples(command, examples);
   return addMemberLoginOptions(command).action(async () => {
     const { reportRefusal } = await import('../lease/refusals.ts');
     const flags = command.opts() as Flags;
@@ -162,7 +162,7 @@ function deleteCommand(): Command {
 export function leaseCommand(): Command {
   return new Command('lease')
     .description('book machines for a time')
-    .addHelpText('after', LEASE_HELP)
+    .addHelpText('after', LEASE_NOTE)
     .addCommand(findCommand())
     .addCommand(createCommand())
     .addCommand(waitCommand())

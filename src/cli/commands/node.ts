@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { addExamples } from '../examples.ts';
 import { addLoginOptions, logIn } from '../login.ts';
 
 /** A large rack is one long transaction. */
@@ -48,11 +49,16 @@ export function nodeCommand(): Command {
     .option('--reservable', 'let leases book every node of the file')
     .option('--no-wait', 'return once enrolling has begun')
     .addHelpText('after', IMPORT_HELP);
+  addExamples(importing, [
+    'berth node import rack.csv --dry-run',
+    'berth node import rack.yaml --reservable',
+  ]);
   addLoginOptions(importing).action((file: string, flags: ImportFlags) => importFile(importing, file, flags));
 
   const listing = new Command('list')
     .description('show every node, its state and its last error')
     .option('--json', 'print the answer as JSON');
+  addExamples(listing, ['berth node list --json']);
   addLoginOptions(listing).action((flags: { json?: boolean }) => list(listing, flags));
 
   return new Command('node')

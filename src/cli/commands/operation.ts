@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { DURATION_FORM, isoSeconds, parseDuration, SHOWN_OPERATION_STATUSES } from '../../platform/index.ts';
+import { addExamples } from '../examples.ts';
 import { addLoginOptions, logIn } from '../login.ts';
 
 interface ListFlags {
@@ -55,6 +56,7 @@ export function operationCommand(): Command {
     .option('--since <LENGTH>', 'only those that changed this lately, such as 90m or 2d', parseLength)
     .option('--limit <N>', 'at most this many', parseLimit)
     .option('--json', 'print the answer as JSON');
+  addExamples(listing, ['berth operation list --status failed --since 2d']);
   addLoginOptions(listing).action((flags: ListFlags) => list(listing, flags));
   return new Command('operation').description('show the work on hardware').addCommand(listing);
 }

@@ -6,6 +6,7 @@ import { computeSettings } from '../compute-settings.ts';
 import type { ControlPlane } from '../control-plane/control-plane.ts';
 import { cloudsFile, shellQuote } from '../control-plane/data-dir.ts';
 import { demoWelcome } from '../demo/welcome.ts';
+import { addExamples } from '../examples.ts';
 import { exposureOptions, readCertificate } from '../exposure-settings.ts';
 import { limitHeapGrowth } from '../heap.ts';
 import { networkSettings } from '../network-settings.ts';
@@ -81,5 +82,9 @@ async function serve(command: Command): Promise<void> {
 
 export function serveCommand(): Command {
   const command = new Command('serve').description('run the control plane');
+  addExamples(command, [
+    'berth serve --demo',
+    'berth serve --listen 192.0.2.1:8770 --data-dir /var/lib/berth',
+  ]);
   return addSettings(command, SERVE_SETTINGS).action(() => serve(command));
 }

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { Command } from 'commander';
 import { messageOf, type RowCounts, StartupError, sqliteFile } from '../../platform/index.ts';
+import { addExamples } from '../examples.ts';
 import { openLog, stopSignal } from '../process.ts';
 import { dataDirOf, SERVE_SETTINGS } from '../serve-settings.ts';
 import { addSettings, readSettings } from '../settings.ts';
@@ -36,6 +37,7 @@ export function backupCommand(): Command {
   const command = new Command('backup')
     .description('save the database and the files that go with it, also while berth serve runs')
     .argument('<backup>', 'a directory that does not exist yet');
+  addExamples(command, ['berth backup --data-dir /var/lib/berth /srv/backups/monday']);
   return onPlace(command, 'No backup was made', async (place) => {
     const { backUp } = await import('../stored-data/backup.ts');
     const target = directoryOf(command);
@@ -51,6 +53,7 @@ export function restoreCommand(): Command {
       'put a backup into an empty data directory, and an empty PostgreSQL database if one is given',
     )
     .argument('<backup>', 'a directory that berth backup made');
+  addExamples(command, ['berth restore --data-dir /var/lib/berth /srv/backups/monday']);
   return onPlace(command, 'Nothing was restored', async (place) => {
     const { openBackup } = await import('../stored-data/open-backup.ts');
     const { restore } = await import('../stored-data/restore.ts');
@@ -69,6 +72,7 @@ export function dbCommand(): Command {
   const copy = new Command('copy').description(
     "copy the data directory's SQLite database into the empty PostgreSQL of --database, while berth serve is stopped",
   );
+  addExamples(copy, ['berth db copy --database postgres://berth@db.example/berth']);
   onPlace(copy, 'Nothing was copied', async ({ dataDir, database }) => {
     if (database === undefined) throw new Error('give the target as --database postgres://...');
     const { copyToPostgres } = await import('../stored-data/copy.ts');
