@@ -11,6 +11,8 @@ type SnapshotBody<Result> = (reader: Reader, engine: Engine) => Promise<Result>;
 async function readSqlite<Result>(file: string, body: SnapshotBody<Result>): Promise<Result> {
   const { default: Sqlite } = await import('better-sqlite3');
   const { SqliteConnection } = await import('./sqlite-connection.ts');
+  const { requireSqliteBinding } = await import('./sqlite-binding.ts');
+  requireSqliteBinding();
   let sqlite: InstanceType<typeof Sqlite> | undefined;
   try {
     // SQLite's own message would not tell a missing file from one that may not be read.

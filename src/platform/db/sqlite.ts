@@ -5,6 +5,7 @@ import { codeOf, messageOf, StartupError } from '../errors.ts';
 import type { Database, Reader, Transaction } from './database.ts';
 import { sqliteRegexp } from './patterns.ts';
 import { Scope } from './scope.ts';
+import { requireSqliteBinding } from './sqlite-binding.ts';
 import { SqliteConnection } from './sqlite-connection.ts';
 
 /** Bounds how long one batch keeps the event loop from everything else. */
@@ -169,6 +170,7 @@ function takeProcessLock(path: string): Sqlite.Database {
 }
 
 export function openSqlite(path: string, log: Logger): Database {
+  requireSqliteBinding();
   let processLock: Sqlite.Database | undefined;
   try {
     processLock = takeProcessLock(path);

@@ -10,6 +10,8 @@ export async function inNewSqlite<Result>(
 ): Promise<Result> {
   const { default: Sqlite } = await import('better-sqlite3');
   const { SqliteConnection } = await import('../sqlite-connection.ts');
+  const { requireSqliteBinding } = await import('../sqlite-binding.ts');
+  requireSqliteBinding();
   const sqlite = new Sqlite(file);
   try {
     sqlite.exec('pragma journal_mode = memory; pragma synchronous = off; pragma foreign_keys = off; begin');
