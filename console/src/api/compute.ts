@@ -43,12 +43,6 @@ export interface Host {
   readonly state: 'up' | 'down';
   readonly status: 'enabled' | 'disabled';
   readonly service: { readonly id: string; readonly host: string; readonly disabled_reason: string | null };
-  readonly vcpus: number;
-  readonly vcpus_used: number;
-  readonly memory_mb: number;
-  readonly memory_mb_used: number;
-  readonly local_gb: number;
-  readonly local_gb_used: number;
   readonly running_vms: number;
 }
 

@@ -1,6 +1,6 @@
 import { currentSession, setSession } from './session.ts';
 
-/** 2.87 is the last in which hypervisors tell their use. */
+/** 2.87 is the last in which a hypervisor tells how many servers it has. */
 const COMPUTE_VERSION = 'compute 2.87';
 const BAREMETAL_VERSION = 'baremetal 1.67';
 

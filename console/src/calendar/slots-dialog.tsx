@@ -43,7 +43,6 @@ export function SlotsDialog({ conditions, reveal }: SlotsProps): ReactNode {
   const url = useSettled(wanted);
   const slots = useLive([url], () => get<Slots>(url), { refetchInterval: 30_000 });
   const choose = (period: Period): void => {
-    if (url !== wanted) return;
     reveal(period.start);
     openDialog(<BookDialog count={Number(count || 1)} conditions={conditions} period={period} />);
   };
@@ -60,7 +59,9 @@ export function SlotsDialog({ conditions, reveal }: SlotsProps): ReactNode {
         <LengthFields label="For" value={duration} onChange={setDuration} />
       </div>
       <small>{describeFilter(conditions)}, as the calendar's filter says.</small>
-      <Loaded query={slots}>{(data) => <SlotList {...data} choose={choose} />}</Loaded>
+      <fieldset disabled={url !== wanted}>
+        <Loaded query={slots}>{(data) => <SlotList {...data} choose={choose} />}</Loaded>
+      </fieldset>
     </InfoDialog>
   );
 }

@@ -64,14 +64,12 @@ export function DevicesPage(): ReactNode {
   const [onlyDirty, setOnlyDirty] = useSwitch('dirty');
   return (
     <Page title="Devices">
-      <div className="toolbar">
-        <Tick label="Only those to clean" checked={onlyDirty} onTick={setOnlyDirty} />
-      </div>
       <Loaded query={useDevices()}>
         {(devices) => (
           <Table
             label="Devices"
             rows={devices.filter((device) => device.needs_cleaning || !onlyDirty)}
+            filters={<Tick label="Only those to clean" checked={onlyDirty} onTick={setOnlyDirty} />}
             columns={COLUMNS}
             keyOf={nameOf}
             searchText={(device) => `${nameOf(device)} ${device.state}`}

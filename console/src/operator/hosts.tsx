@@ -1,10 +1,11 @@
 import type { ReactNode } from 'react';
 import { type Host, isVmHost } from '../api/compute.ts';
 import { call, path } from '../api/http.ts';
+import { useCapacity } from '../api/operator.ts';
 import { type Actions, opening } from '../ui/actions.tsx';
 import { byName } from '../ui/format.ts';
 import { Detail } from '../ui/layout.tsx';
-import { Meter } from '../ui/meter.tsx';
+import { labelOfClass, Meter } from '../ui/meter.tsx';
 import { Status } from '../ui/status.tsx';
 import { type Column, Table } from '../ui/table.tsx';
 import { DrainDialog } from './drain-dialog.tsx';
@@ -21,10 +22,23 @@ const COLUMNS: Column<Host>[] = [
     ),
   ],
   ['Servers', (host) => host.running_vms],
-  ['vCPUs', (host) => <Meter of="VCPU" used={host.vcpus_used} capacity={host.vcpus} />],
-  ['Memory', (host) => <Meter of="MEMORY_MB" used={host.memory_mb_used} capacity={host.memory_mb} />],
-  ['Disk', (host) => <Meter of="DISK_GB" used={host.local_gb_used} capacity={host.local_gb} />],
 ];
+
+const MEASURED = ['VCPU', 'MEMORY_MB', 'DISK_GB'];
+const ALL = 1_000_000;
+
+/** From the ledger: Nova's own figures leave out the allocation ratios, and count what is reserved as used. */
+function useMeterColumns(): Column<Host>[] {
+  const { data } = useCapacity({ resource_class: 'VCPU', limit: ALL });
+  const resourcesByName = new Map(data?.trees.map(({ name, resources }) => [name, resources]));
+  return MEASURED.map((name) => [
+    labelOfClass(name),
+    (host) => {
+      const use = resourcesByName.get(host.hypervisor_hostname)?.[name];
+      return use && <Meter of={name} {...use} />;
+    },
+  ]);
+}
 
 function actionsOf(host: Host): Actions {
   const setStatus = (status: string): Promise<unknown> =>
@@ -45,7 +59,7 @@ export function Hosts({ hypervisors }: { readonly hypervisors: readonly Host[] }
     <Table
       label="Hosts"
       rows={hosts}
-      columns={COLUMNS}
+      columns={[...COLUMNS, ...useMeterColumns()]}
       keyOf={({ service }) => service.host}
       searchText={({ service, state, status }) => `${service.host} ${state} ${status}`}
       actionsOf={actionsOf}

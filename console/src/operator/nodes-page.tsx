@@ -52,9 +52,6 @@ export function NodesPage(): ReactNode {
       summary={census(query.data ?? [])}
       actions={[opening('Import a rack', <RackImportDialog />, true)]}
     >
-      <div className="toolbar">
-        <Tick label="Only those that need attention" checked={onlyTroubled} onTick={setOnlyTroubled} />
-      </div>
       <Loaded query={query}>
         {(nodes) => (
           <Table
@@ -62,6 +59,9 @@ export function NodesPage(): ReactNode {
             rows={nodes
               .filter((node) => !onlyTroubled || needsAttention(node))
               .sort((a, b) => byName(nodeName(a), nodeName(b)))}
+            filters={
+              <Tick label="Only those that need attention" checked={onlyTroubled} onTick={setOnlyTroubled} />
+            }
             columns={COLUMNS}
             keyOf={({ uuid }) => uuid}
             nameOf={nodeName}

@@ -17,7 +17,12 @@ const CHOICES: Option[] = [
 const COLUMNS: Column<Operation>[] = [
   ['Began', (operation) => formatTime(operation.created_at)],
   ['Kind', ({ kind }) => kind],
-  ['Subject', ({ subject }) => <code>{subject}</code>],
+  [
+    'Subject',
+    ({ kind, subject }) => (
+      <code>{kind.startsWith('server.') ? <a href={`#/servers/${subject}`}>{subject}</a> : subject}</code>
+    ),
+  ],
   [
     'Step',
     ({ step, status, attempts }) =>

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import { nodeName, type ProviderTree, useCapacity, useNodes } from '../api/operator.ts';
-import { Search, Tick } from '../ui/fields.tsx';
+import { type Option, Options, Search, Tick } from '../ui/fields.tsx';
 import { Page } from '../ui/layout.tsx';
 import { useParameter, useSettled, useSwitch } from '../ui/location.ts';
 import { inUsualOrder, labelOfClass, Meter } from '../ui/meter.tsx';
@@ -29,7 +29,7 @@ function Tree({ tree, names }: { tree: ProviderTree; names: ReadonlyMap<string, 
         </div>
         {inUsualOrder(tree.resources).map(([name, use]) => (
           <div key={name}>
-            <small>{labelOfClass(name)}</small>
+            <small>{name}</small>
             <Meter of={name} {...use} />
           </div>
         ))}
@@ -45,13 +45,20 @@ function Tree({ tree, names }: { tree: ProviderTree; names: ReadonlyMap<string, 
   );
 }
 
-function Forest({ name, onlyOver }: { name: string; onlyOver: boolean }): ReactNode {
+interface Wanted {
+  readonly name: string;
+  readonly resourceClass: string;
+  readonly onlyOver: boolean;
+}
+
+function Forest({ name, resourceClass, onlyOver }: Wanted): ReactNode {
   const [first, setFirst] = useState(0);
   // A node's provider has the node's id for a name.
   const { data: nodes = [] } = useNodes();
   const names = new Map(nodes.map((node) => [node.uuid, nodeName(node)]));
   const capacity = useCapacity({
     name: nodes.find((node) => node.name === name)?.uuid ?? name,
+    resource_class: resourceClass,
     over_capacity: onlyOver || undefined,
     offset: first,
     limit: ROWS_PER_PAGE,
@@ -79,14 +86,29 @@ function Forest({ name, onlyOver }: { name: string; onlyOver: boolean }): ReactN
 export function ProvidersPage(): ReactNode {
   const [typed, setTyped] = useParameter('name');
   const [onlyOver, setOnlyOver] = useSwitch('over');
+  const [resourceClass, setResourceClass] = useParameter('class');
+  const totals = inUsualOrder(useCapacity({ limit: 0 }).data?.totals ?? {});
+  const classes = totals.map(([each]): Option => [each, labelOfClass(each)]);
   const name = useSettled(typed.trim());
   return (
     <Page title="Providers" summary="The ledger's view of each machine, and of the devices in it.">
       <div className="toolbar">
         <Search label="Search providers" value={typed} onChange={setTyped} />
+        <select
+          aria-label="Resource"
+          value={resourceClass}
+          onChange={({ target }) => setResourceClass(target.value)}
+        >
+          <Options options={[['', 'With any resource'], ...classes]} />
+        </select>
         <Tick label="Only those over capacity" checked={onlyOver} onTick={setOnlyOver} />
       </div>
-      <Forest key={`${onlyOver} ${name}`} name={name} onlyOver={onlyOver} />
+      <Forest
+        key={`${onlyOver} ${resourceClass} ${name}`}
+        name={name}
+        resourceClass={resourceClass}
+        onlyOver={onlyOver}
+      />
     </Page>
   );
 }

@@ -45,7 +45,6 @@ export function Frame(): ReactNode {
   const page = `${entry?.path}/${id}`;
   const main = useRef<HTMLElement>(null);
 
-  // biome-ignore lint/correctness/useExhaustiveDependencies: it is to run for each new page
   useEffect(() => {
     main.current?.focus();
     return closeDialog;

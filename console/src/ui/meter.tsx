@@ -11,7 +11,8 @@ const KNOWN_CLASSES: Readonly<Record<string, { label: string; bytes?: number }>>
 };
 
 export function labelOfClass(resourceClass: string): string {
-  return KNOWN_CLASSES[resourceClass]?.label ?? resourceClass;
+  const name = resourceClass.replace(/^CUSTOM_/, '').toLowerCase();
+  return KNOWN_CLASSES[resourceClass]?.label ?? name.replace(/^pci_(\w{4})_(\w{4})$/, 'PCI $1:$2');
 }
 
 /** The usual three first. */

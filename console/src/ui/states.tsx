@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import { messageOf, Refusal } from '../api/http.ts';
 import type { Live } from '../api/queries.ts';
+import { withLocalTimes } from './time.ts';
 
 interface NoteProps {
   readonly tone?: 'good' | 'warn' | 'bad';
@@ -19,7 +20,7 @@ export function ErrorNote({ error, children }: { error: unknown; children?: Reac
   if (!error) return null;
   return (
     <Note tone="bad">
-      <span>{messageOf(error)}</span>
+      <span>{withLocalTimes(messageOf(error))}</span>
       {children}
     </Note>
   );

@@ -16,6 +16,8 @@ interface TableProps<Row> {
   readonly rows: readonly Row[];
   readonly columns: readonly (Column<Row> | false)[];
   readonly empty: EmptyProps;
+  /** Controls that choose the rows. They stay when there are none. */
+  readonly filters?: ReactNode;
   keyOf(row: Row): string;
   /** Names a row's menu. */
   nameOf?(row: Row): string;
@@ -52,20 +54,28 @@ export function Table<Row>(props: TableProps<Row>): ReactNode {
   const { label, rows, keyOf, nameOf = keyOf, searchText, actionsOf } = props;
   const [search, setSearch] = useState('');
   const [wantedFirst, setFirst] = useState(0);
-  if (rows.length === 0) return <Empty {...props.empty} />;
-
   const columns = props.columns.filter((column) => column !== false);
   const part = search.trim().toLowerCase();
   const found = rows.filter((row) => searchText?.(row).toLowerCase().includes(part) ?? true);
   const first = wantedFirst < found.length ? wantedFirst : 0;
   const isSearchable = searchText && (rows.length > MOST_ROWS_UNSEARCHED || search !== '');
+  const toolbar = (isSearchable || props.filters) && (
+    <div className="toolbar">
+      {isSearchable && <Search label={`Search ${label.toLowerCase()}`} value={search} onChange={setSearch} />}
+      {props.filters}
+    </div>
+  );
+  if (rows.length === 0) {
+    return (
+      <>
+        {toolbar}
+        <Empty {...props.empty} />
+      </>
+    );
+  }
   return (
     <>
-      {isSearchable && (
-        <div className="toolbar">
-          <Search label={`Search ${label.toLowerCase()}`} value={search} onChange={setSearch} />
-        </div>
-      )}
+      {toolbar}
       <Scroller label={label} className="card">
         <table>
           <thead>

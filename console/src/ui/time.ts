@@ -12,7 +12,7 @@ export interface Period {
   readonly end: number;
 }
 
-const DAY_AND_TIME = { month: 'short', day: 'numeric', hour: 'numeric', minute: '2-digit' } as const;
+const DAY_AND_TIME = { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit' } as const;
 const IN_THIS_YEAR = new Intl.DateTimeFormat(undefined, { weekday: 'short', ...DAY_AND_TIME });
 const IN_ANY_YEAR = new Intl.DateTimeFormat(undefined, { year: 'numeric', ...DAY_AND_TIME });
 
@@ -28,6 +28,13 @@ export function iso(instant: number): string {
 export function formatTime(time: number | string): string {
   const date = new Date(typeof time === 'string' ? instantOf(time) : time);
   return (date.getFullYear() === new Date().getFullYear() ? IN_THIS_YEAR : IN_ANY_YEAR).format(date);
+}
+
+/** The APIs' messages give their times in UTC. */
+export function withLocalTimes(message: string): string {
+  return message.replace(/\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ\b/g, (text) =>
+    Number.isNaN(Date.parse(text)) ? text : formatTime(text),
+  );
 }
 
 export function formatPeriod({ start, end }: Period): string {

@@ -16,6 +16,9 @@ import { totalsByClass } from './census.ts';
 
 const USUAL_TREES = 100;
 
+const text = optional(Type.String());
+const QUERY = strict({ name: text, resource_class: text, over_capacity: text, ...sliceFields });
+
 function isOverCapacity({ stock }: Provider): boolean {
   return [...stock.values()].some((each) => freeOf(each) < 0);
 }
@@ -42,13 +45,19 @@ export function capacityRoute({ index }: Context): Route {
     method: 'GET',
     path: '/capacity',
     access: policy.placement.read,
-    query: strict({ name: optional(Type.String()), over_capacity: optional(Type.String()), ...sliceFields }),
+    query: QUERY,
     async handle({ query }) {
       const providers = [...index.providers()];
       const childrenOf = groupBy(providers, ({ parentId }) => parentId ?? '');
       const overfullIds = new Set(providers.filter(isOverCapacity).map(({ rootId }) => rootId));
       const part = query.name?.toLowerCase() ?? '';
       let roots = (childrenOf.get('') ?? []).filter(({ name }) => name.toLowerCase().includes(part));
+      const { resource_class: resourceClass } = query;
+      if (resourceClass !== undefined) {
+        const stocked = providers.filter(({ stock }) => stock.has(resourceClass));
+        const rootIds = new Set(stocked.map(({ rootId }) => rootId));
+        roots = roots.filter(({ id }) => rootIds.has(id));
+      }
       if (query.over_capacity !== undefined) {
         const isWanted = parseBoolean('over_capacity', query.over_capacity);
         roots = roots.filter(({ id }) => overfullIds.has(id) === isWanted);
