@@ -1,6 +1,15 @@
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { Input } from '../ui/fields.tsx';
-import { DAY_MS, formatLength, iso, localText, MINUTE_MS, type Period, TIME_ZONE } from '../ui/time.ts';
+import {
+  DAY_MS,
+  formatLength,
+  HOUR_MS,
+  iso,
+  localText,
+  MINUTE_MS,
+  type Period,
+  TIME_ZONE,
+} from '../ui/time.ts';
 
 export function nextDay(): Period {
   const start = Math.floor(Date.now() / MINUTE_MS) * MINUTE_MS;
@@ -10,7 +19,7 @@ export function nextDay(): Period {
 /** A start that passed while the dialog was open means now. One typed far in the past is left for the API to refuse. */
 export function startText({ start }: Period): string {
   const now = Date.now();
-  return start <= now && start > now - DAY_MS / 24 ? 'now' : iso(start);
+  return start <= now && start > now - HOUR_MS ? 'now' : iso(start);
 }
 
 interface PeriodFieldsProps {
@@ -18,28 +27,48 @@ interface PeriodFieldsProps {
   onChange(period: Period): void;
 }
 
-/** The period is kept as instants, as the text of a time is ambiguous in the hour when clocks go back. */
-export function PeriodFields({ period, onChange }: PeriodFieldsProps): ReactNode {
-  const { start, end } = period;
-  const field = (label: string, key: keyof Period, hint: string): ReactNode => (
+interface InstantFieldProps {
+  readonly label: string;
+  readonly hint: string;
+  readonly instant: number;
+  onChange(instant: number): void;
+}
+
+/** It holds an instant, as the text of a time is ambiguous in the hour when clocks go back. */
+function InstantField({ instant, onChange, ...labels }: InstantFieldProps): ReactNode {
+  // A time that is half typed must not be rewritten under the cursor.
+  const [typed, setTyped] = useState('');
+  return (
     <Input
-      label={label}
-      hint={hint}
+      {...labels}
       type="datetime-local"
       required
       max="8999-12-31T23:59"
-      value={Number.isNaN(period[key]) ? '' : localText(period[key])}
-      onChange={({ target }) => onChange({ ...period, [key]: Date.parse(target.value) })}
+      value={Number.isNaN(instant) || Date.parse(typed) === instant ? typed : localText(instant)}
+      onChange={({ target }) => {
+        setTyped(target.value);
+        onChange(Date.parse(target.value));
+      }}
     />
   );
+}
+
+export function PeriodFields({ period: { start, end }, onChange }: PeriodFieldsProps): ReactNode {
+  const length = end > start ? `${formatLength(end - start)} later` : 'It must be after the start.';
   return (
     <div className="row">
-      {field('Start', 'start', `In ${TIME_ZONE}`)}
-      {field(
-        'End',
-        'end',
-        end > start ? `${formatLength(end - start)} later` : 'It must be after the start.',
-      )}
+      <InstantField
+        label="Start"
+        hint={`In ${TIME_ZONE}`}
+        instant={start}
+        onChange={(next) => onChange({ start: next, end })}
+      />
+      <InstantField
+        label="End"
+        hint={length}
+        instant={end}
+        onChange={(next) => onChange({ start, end: next })}
+      />
     </div>
   );
 }

@@ -62,7 +62,7 @@ export async function addSampleLeases(call: AdminCall, dataDir: string, password
   for (const [index, properties] of DEMO_NODES.entries()) {
     await call('POST', '/reservation/v1/os-hosts', { name: `n${index + 1}`, ...properties });
   }
-  const window = { machines: ['n11', 'n12'], start: hoursAhead(50), end: hoursAhead(68), reason: 'firmware' };
+  const window = { machines: ['n11', 'n12'], start: hoursAhead(50), end: hoursAhead(74), reason: 'firmware' };
   await call('POST', '/berth/v1/maintenance-windows', { maintenance_window: window });
 
   const member = await connectAs(dataDir, DEMO_MEMBER, password);
