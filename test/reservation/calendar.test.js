@@ -9,7 +9,7 @@ test('slices of the calendar add up to the whole, past bookings included', async
   const ended = await alice.book('now', 1, named('n7'));
   await alice.book(2, 3, named('n11'));
   await alice.until(ended, 'ACTIVE');
-  await site.advanceTo(1.5);
+  await site.travelTo(1.5);
   await alice.until(ended, 'TERMINATED');
   const period = { start: iso(site.at(0) - HOUR), end: iso(site.at(4)) };
   const read = async (query) =>
