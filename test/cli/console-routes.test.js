@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { Client } from '../support/client.js';
 import { startCloud } from '../support/cloud.js';
+import { serve } from '../support/command.js';
+import { storageForTest } from '../support/storage.js';
 
 const RACK =
   'name;driver;mac;class;cpus;memory;disk\r\ngpu1;fake-hardware;52:54:00:aa:00:01;gpu;8;64 GiB;1 TB\r\n';
@@ -66,4 +68,11 @@ test("a rack file is checked and imported as by the command, in its sender's nam
   expect(changes).toMatchObject([
     { path: '/berth/v1/node-imports', user_id: admin.userId, address: '127.0.0.1' },
   ]);
+});
+
+test('without tokens of its own, Berth serves no console, and imports a rack file as the caller that the headers name', async () => {
+  const { origin } = await serve(await storageForTest(), ['--auth', 'noauth']);
+  expect((await fetch(origin)).status).toBe(404);
+  const operator = new Client(origin, { 'x-auth-token': 'operator:lab', 'x-roles': 'admin' });
+  expect((await operator.post('/berth/v1/rack-files?name=rack.csv', Buffer.from(RACK))).status).toBe(200);
 });

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -53,6 +53,23 @@ test('the demo can boot a server, and on a new port its login file follows', asy
   expect((await runBerth(['join-token', 'rack-1', '--data-dir', storage.dataDir])).stdout).toMatch(
     /^[0-9a-f]{64}\n$/,
   );
+});
+
+test('a demo whose first start was cut short is finished by the next, with nothing twice', async () => {
+  const storage = await storageForTest();
+  const first = await serve(storage, ['--demo']);
+  const admin = await Tenant.logIn(first.origin, 'admin', ADMIN_PASSWORD, 'admin');
+  const { leases } = await admin.root.ok('GET', '/reservation/v1/leases?status=PENDING');
+  await admin.root.ok('DELETE', `/reservation/v1/leases/${leases[0].id}`);
+  await first.kill();
+  rmSync(path.join(storage.dataDir, 'samples-added'));
+
+  const { origin, output } = await serve(storage, ['--demo']);
+  expect(output.stdout).not.toContain(ADMIN_PASSWORD);
+  await Tenant.logIn(origin, 'demo', /demo \/ (\w+)/.exec(output.stdout)[1], 'demo');
+  const again = await Tenant.logIn(origin, 'admin', ADMIN_PASSWORD, 'admin');
+  expect((await again.root.ok('GET', '/reservation/v1/leases')).leases).toHaveLength(5);
+  expect((await again.berth.ok('GET', '/maintenance-windows')).maintenance_windows).toHaveLength(1);
 });
 
 test("a first start keeps another database's login file", async () => {

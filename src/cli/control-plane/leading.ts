@@ -9,6 +9,7 @@ import {
   recordingChanges,
   withChangeLog,
 } from '../../platform/index.ts';
+import { chooseMemberPassword } from '../demo/fleet.ts';
 import { addSamples } from '../demo/samples.ts';
 import { addressForReplicas } from './addresses.ts';
 import { consoleRoutes } from './console-routes.ts';
@@ -75,6 +76,7 @@ export async function startLeading(role: Leading, premises: Premises, cleanUps: 
   });
   await router.ready();
 
+  if (options.demoRack) chooseMemberPassword(dataDir);
   // With another's tokens, an admin of Berth's own could log in nowhere.
   if (options.auth.kind === 'builtin') await bootstrapIdentity(modules, premises);
   await modules.images.start();

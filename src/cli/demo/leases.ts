@@ -4,6 +4,8 @@ import { classFlavor } from '../rack/flavors.ts';
 import { ensure } from './ensure.ts';
 import { DEMO_MEMBER, DEMO_NODES } from './fleet.ts';
 
+const HOSTS = '/reservation/v1/os-hosts';
+const WINDOWS = '/berth/v1/maintenance-windows';
 const FLAVORS = '/compute/v2.1/flavors';
 
 interface SampleLease {
@@ -38,7 +40,7 @@ async function book(call: AdminCall, { name, count, where, inHours, duration }: 
     resource_properties: JSON.stringify(['==', `$${where[0]}`, where[1]]),
   };
   const start = inHours === 0 ? 'now' : hoursAhead(inHours);
-  await call('POST', '/reservation/v1/leases', {
+  await ensure(call, '/reservation/v1/leases', undefined, {
     name,
     start_date: start,
     duration,
@@ -56,15 +58,26 @@ async function addNodeFlavor(call: AdminCall): Promise<void> {
   await call('POST', `${FLAVORS}/${id}/os-extra_specs`, { extra_specs: specs });
 }
 
-/** Lets the demo's nodes be booked, and puts a few things on their calendar. */
+async function enrolNodes(call: AdminCall): Promise<void> {
+  const { hosts } = await call<{ hosts: { hypervisor_hostname: string }[] }>('GET', HOSTS);
+  const enrolled = new Set(hosts.map((host) => host.hypervisor_hostname));
+  for (const [index, properties] of DEMO_NODES.entries()) {
+    const name = `n${index + 1}`;
+    if (!enrolled.has(name)) await call('POST', HOSTS, { name, ...properties });
+  }
+}
+
+async function planMaintenance(call: AdminCall): Promise<void> {
+  const { maintenance_windows: planned } = await call<{ maintenance_windows: unknown[] }>('GET', WINDOWS);
+  const window = { machines: ['n11', 'n12'], start: hoursAhead(50), end: hoursAhead(74), reason: 'firmware' };
+  if (planned.length === 0) await call('POST', WINDOWS, { maintenance_window: window });
+}
+
+/** Lets the demo's nodes be booked, and puts a few things on their calendar. Each step can be repeated. */
 export async function addSampleLeases(call: AdminCall, dataDir: string, password: string): Promise<void> {
   await addNodeFlavor(call);
-  for (const [index, properties] of DEMO_NODES.entries()) {
-    await call('POST', '/reservation/v1/os-hosts', { name: `n${index + 1}`, ...properties });
-  }
-  const window = { machines: ['n11', 'n12'], start: hoursAhead(50), end: hoursAhead(74), reason: 'firmware' };
-  await call('POST', '/berth/v1/maintenance-windows', { maintenance_window: window });
-
+  await enrolNodes(call);
+  await planMaintenance(call);
   const member = await connectAs(dataDir, DEMO_MEMBER, password);
   for (const lease of OF_MEMBER) await book(member, lease);
   for (const lease of OF_ADMIN) await book(call, lease);

@@ -1,11 +1,8 @@
-import { randomBytes } from 'node:crypto';
-import { existsSync, writeFileSync } from 'node:fs';
-import path from 'node:path';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { type Logger, messageOf } from '../../platform/index.ts';
 import { type AdminCall, logInAsAdmin } from '../client/berth-client.ts';
-import { writePrivately } from '../control-plane/data-dir.ts';
 import { ensure } from './ensure.ts';
-import { DEMO_MEMBER, memberPasswordFile } from './fleet.ts';
+import { DEMO_MEMBER, memberPasswordFile, samplesMarker } from './fleet.ts';
 import { addSampleLeases } from './leases.ts';
 
 const FLAVORS = '/compute/v2.1/flavors';
@@ -36,10 +33,9 @@ async function addNetwork(call: AdminCall, withRack: boolean): Promise<void> {
 /** Gives the member's password. */
 async function addMember(call: AdminCall, dataDir: string): Promise<string> {
   const project = await ensure(call, '/identity/v3/projects', 'project', { name: DEMO_MEMBER });
-  const password = randomBytes(8).toString('hex');
-  writePrivately(memberPasswordFile(dataDir), password);
+  const password = readFileSync(memberPasswordFile(dataDir), 'utf8');
   const fields = { name: DEMO_MEMBER, password, default_project_id: project.id };
-  const { user } = await call<{ user: { id: string } }>('POST', '/identity/v3/users', { user: fields });
+  const user = await ensure(call, '/identity/v3/users', 'user', fields);
   const role = await ensure(call, '/identity/v3/roles', 'role', { name: 'member' });
   await call('PUT', `/identity/v3/projects/${project.id}/users/${user.id}/roles/${role.id}`);
   await call('PUT', `/compute/v2.1/os-quota-sets/${project.id}`, { quota_set: MEMBER_QUOTA });
@@ -56,7 +52,7 @@ async function createSamples(dataDir: string, withRack: boolean): Promise<void> 
 
 /** Makes things to try Berth with, once: those that the user deletes stay deleted. */
 export async function addSamples(dataDir: string, withRack: boolean, log: Logger): Promise<void> {
-  const marker = path.join(dataDir, 'samples-added');
+  const marker = samplesMarker(dataDir);
   if (existsSync(marker)) return;
   try {
     await createSamples(dataDir, withRack);

@@ -20,6 +20,8 @@ import { apiFor, newRequestId, refuseUpgrade, renderPlainError } from './refusal
 import type { SocketRoute } from './upgrades.ts';
 
 const LONGEST_PATH_PARAMETER = 4096;
+/** The token, and what `--auth noauth` takes beside it. */
+const CALLER_HEADERS = ['x-auth-token', 'x-roles', 'x-project-id', 'openstack-system-scope'];
 const NOTHING_HERE = 'Berth serves nothing here.';
 
 /** What answers requests. */
@@ -118,11 +120,12 @@ export class Router implements Site {
 
   /** Answers a request without the network, as if the client of `outer` had sent it with the same token. */
   async ask(outer: IncomingMessage, { method, url, headers, body }: InnerRequest): Promise<InnerReply> {
+    const credentials = Object.entries(outer.headers).filter(([name]) => CALLER_HEADERS.includes(name));
     const reply = await this.#app.inject({
       method: method as InjectOptions['method'],
       url,
       payload: body,
-      headers: { ...headers, 'x-auth-token': outer.headers['x-auth-token'] ?? '' },
+      headers: { ...Object.fromEntries(credentials), ...headers },
       remoteAddress: peerOf(outer).address,
     });
     return { status: reply.statusCode, headers: reply.headers as IncomingHttpHeaders, text: reply.body };
