@@ -1,10 +1,12 @@
-import { currentSession, setSession } from './session.ts';
+import { currentSession, renewalOf } from './session.ts';
 
 /** 2.87 is the last in which a hypervisor tells how many servers it has. */
 const COMPUTE_VERSION = 'compute 2.87';
 const BAREMETAL_VERSION = 'baremetal 1.67';
 
 const UNREACHABLE = 'Berth cannot be reached. Check your connection.';
+/** There a 401 is about the login in the request, and not about the session. */
+const TAKES_A_PASSWORD = /^\/identity\/v3\/(auth\/tokens|users\/\w+\/password)$/;
 
 type Headers = Record<string, string>;
 type Parameters = Readonly<Record<string, string | number | boolean | undefined>>;
@@ -63,23 +65,19 @@ function usualHeaders(url: string): Headers {
   return headers;
 }
 
-function refusalOf(url: string, sent: Headers, status: number, text: string): Refusal {
-  const isCurrentToken =
-    sent['x-auth-token'] !== undefined && sent['x-auth-token'] === currentSession.get()?.token;
-  // There a 401 is about the password or the project in the body, and not about the session.
-  const isLogin = /\/(auth\/tokens|password)$/.test(url);
-  if (status === 401 && isCurrentToken && !isLogin) setSession(undefined, 'Your session has ended.');
-  return new Refusal(status, text);
-}
-
 export async function send(method: string, url: string, body?: object, headers?: Headers): Promise<Response> {
+  const session = currentSession.get();
   const sent = { ...usualHeaders(url), ...(body && { 'content-type': 'application/json' }), ...headers };
   const request = { method, headers: sent, body: body && JSON.stringify(body), cache: 'no-store' } as const;
   const response = await fetch(url, request).catch(() => {
     throw new Error(UNREACHABLE);
   });
-  if (!response.ok) throw refusalOf(url, sent, response.status, await response.text());
-  return response;
+  if (response.ok) return response;
+  const refusal = new Refusal(response.status, await response.text());
+  if (refusal.status !== 401 || !session || TAKES_A_PASSWORD.test(url)) throw refusal;
+  // A request that was refused for its token has done nothing, so it can be sent again.
+  await renewalOf(session);
+  return send(method, url, body, headers);
 }
 
 export async function call<Reply>(
@@ -132,7 +130,7 @@ export function upload(method: string, url: string, file: Blob, watching: Watchi
     request.onabort = () => reject(new Error('The upload was cancelled.'));
     request.onload = () => {
       if (request.status < 300) resolve(request.responseText);
-      else reject(refusalOf(url, headers, request.status, request.responseText));
+      else reject(new Refusal(request.status, request.responseText));
     };
     watching.signal?.addEventListener('abort', () => request.abort());
     request.send(file);

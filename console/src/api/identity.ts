@@ -54,12 +54,17 @@ export async function enterProject(token: string, projectId: string): Promise<vo
   });
 }
 
-export async function logIn(name: string, password: string, domain: string): Promise<void> {
+export async function logIn(
+  name: string,
+  password: string,
+  domain: string,
+  projectId = localStorage.getItem(LAST_PROJECT),
+): Promise<void> {
   const user = { name, password, domain: { name: domain } };
   const token = await issue({ identity: { methods: ['password'], password: { user } } });
   const headers = { 'x-auth-token': token.id };
   const { projects } = await call<{ projects: Named[] }>('GET', OWN_PROJECTS, undefined, headers);
-  const last = projects.find(({ id }) => id === localStorage.getItem(LAST_PROJECT));
+  const last = projects.find(({ id }) => id === projectId);
   const project = last ?? token.project ?? projects[0];
   if (!project) throw new Error('You are in no project. Ask an operator to add you to one.');
   await enterProject(token.id, project.id);

@@ -51,6 +51,7 @@ export interface BareNode {
   readonly maintenance_reason: string | null;
   readonly last_error: string | null;
   readonly instance_uuid: string | null;
+  readonly allocation_uuid: string | null;
 }
 
 const NODE_FIELDS: (keyof BareNode)[] = [
@@ -65,6 +66,7 @@ const NODE_FIELDS: (keyof BareNode)[] = [
   'maintenance_reason',
   'last_error',
   'instance_uuid',
+  'allocation_uuid',
 ];
 
 export interface Operation {
@@ -98,6 +100,11 @@ export function useNodes(): Live<BareNode[]> {
 
 export function nodeName({ name, uuid }: BareNode): string {
   return name ?? uuid;
+}
+
+/** An allocation is a node's instance too. */
+export function serverOn(node: BareNode): string | null {
+  return node.allocation_uuid === null ? node.instance_uuid : null;
 }
 
 export function needsAttention({ maintenance, provision_state: state }: BareNode): boolean {

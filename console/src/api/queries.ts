@@ -1,6 +1,6 @@
 import { QueryClient, type UseQueryOptions, type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { get, listAll } from './http.ts';
-import { currentSession } from './session.ts';
+import { currentSession, identityOf } from './session.ts';
 
 const USUAL_POLL_MS = 2000;
 const LONGEST_POLL_MS = 60_000;
@@ -12,7 +12,12 @@ export const queryClient = new QueryClient({
 });
 
 // Nothing that one login read may be shown to the next.
-currentSession.subscribe(() => queryClient.clear());
+let reader = identityOf(currentSession.get());
+currentSession.subscribe(() => {
+  const next = identityOf(currentSession.get());
+  if (next !== reader) queryClient.clear();
+  reader = next;
+});
 
 export type Live<Data> = UseQueryResult<Data, Error>;
 type Options<Data> = UseQueryOptions<Data, Error, Data, readonly unknown[]>;

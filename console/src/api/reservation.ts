@@ -35,6 +35,7 @@ export interface LeasedMachine {
 export interface LeasedServer extends Named {
   readonly status: string;
   readonly machine: string | null;
+  readonly reservation_id: string;
   readonly addresses: string[];
   readonly fault: string | null;
 }

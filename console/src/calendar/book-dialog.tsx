@@ -35,7 +35,7 @@ function reservationsFor(names: readonly string[]): object[] {
 }
 
 function LaunchFields(): ReactNode {
-  return <BootFields boot={useBoot()} />;
+  return <BootFields boot={useBoot(true)} />;
 }
 
 function launchIn(answers: Answers): object {
@@ -83,11 +83,7 @@ export function BookDialog({ machines, conditions, ...given }: BookProps): React
     const start = Date.parse(String(error instanceof Refusal && error.body.earliest_start));
     if (Number.isNaN(start)) return null;
     return (
-      <button
-        type="button"
-        disabled={start === period.start}
-        onClick={() => setPeriod({ start, end: start + period.end - period.start })}
-      >
+      <button type="button" onClick={() => setPeriod({ start, end: start + period.end - period.start })}>
         Start {formatTime(start)}
       </button>
     );

@@ -94,6 +94,7 @@ export function CalendarPage(): ReactNode {
           if (count === 0) return <Empty {...(view.name || view.filter ? NO_MATCH : NO_MACHINES)} />;
           return (
             <Grid
+              key={`${view.name} ${view.filter}`}
               view={view}
               range={range}
               count={count}

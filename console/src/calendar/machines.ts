@@ -63,19 +63,23 @@ export function useFirstPage(view: View): Live<CalendarPage> {
   return useQuery({ ...pageQuery(view, 0), placeholderData: keepPreviousData });
 }
 
-/** Looks up a machine by its row. Half a page more is read on each side, so that scrolling finds it ready. */
-export function useRows(
-  view: View,
-  first: number,
-  last: number,
-  count: number,
-): (row: number) => Machine | undefined {
+interface Rows {
+  /** Some rows could not be read, or read again. */
+  readonly isFailing: boolean;
+  machineAt(row: number): Machine | undefined;
+}
+
+/** Half a page more is read on each side, so that scrolling finds it ready. */
+export function useRows(view: View, first: number, last: number, count: number): Rows {
   const margin = MACHINES_PER_PAGE / 2;
   const pages = pagesCovering(Math.max(0, first - margin), Math.min(count - 1, last + margin));
   const results = useQueries({ queries: pages.map((page) => pageQuery(view, page)) });
-  return (row) => {
-    const result = results[pages.indexOf(Math.floor(row / MACHINES_PER_PAGE))];
-    return result?.data?.resources[row % MACHINES_PER_PAGE];
+  return {
+    isFailing: results.some(({ errorUpdatedAt, dataUpdatedAt }) => errorUpdatedAt > dataUpdatedAt),
+    machineAt(row) {
+      const result = results[pages.indexOf(Math.floor(row / MACHINES_PER_PAGE))];
+      return result?.data?.resources[row % MACHINES_PER_PAGE];
+    },
   };
 }
 

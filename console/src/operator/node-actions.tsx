@@ -1,10 +1,13 @@
 import type { ReactNode } from 'react';
 import { type ProvisionState, VERB_STATES, type Verb } from '../../../src/portable/index.ts';
 import { call, path } from '../api/http.ts';
-import { type BareNode, nodeName } from '../api/operator.ts';
+import { type BareNode, nodeName, serverOn } from '../api/operator.ts';
 import { type Action, type Actions, confirming, opening } from '../ui/actions.tsx';
 import { FormDialog } from '../ui/dialog.tsx';
 import { Input } from '../ui/fields.tsx';
+
+const OUT_OF_USE =
+  'It then takes no server, and a lease that needs it is degraded. Offering it again erases its disks.';
 
 function pathOf({ uuid }: BareNode): string {
   return path`/baremetal/v1/nodes/${uuid}`;
@@ -38,7 +41,7 @@ export function nodeActions(node: BareNode): Actions {
   const cut = 'Its power is cut at once. What runs on it loses all that it has not saved.';
   return [
     !isOn && change('power', 'power on', 'Power on'),
-    provision('manage', 'Make manageable'),
+    provision('manage', 'Make manageable', node.provision_state === 'available' ? OUT_OF_USE : undefined),
     provision('inspect', 'Inspect'),
     node.maintenance
       ? { label: 'End maintenance', run: () => call('DELETE', `${pathOf(node)}/maintenance`) }
@@ -47,6 +50,6 @@ export function nodeActions(node: BareNode): Actions {
     isOn && change('power', 'rebooting', 'Power cycle', cut),
     provision('provide', 'Clean and offer', 'Its disks are erased, and it then takes servers.'),
     provision('abort', 'Abort', 'What it is doing is broken off, and counts as failed.'),
-    provision('deleted', 'Tear down', 'It is powered off, and its disks are erased.'),
+    !serverOn(node) && provision('deleted', 'Tear down', 'It is powered off, and its disks are erased.'),
   ];
 }

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { type BareNode, needsAttention, nodeName, useNodes } from '../api/operator.ts';
+import { type BareNode, needsAttention, nodeName, serverOn, useNodes } from '../api/operator.ts';
 import { opening } from '../ui/actions.tsx';
 import { Tick } from '../ui/fields.tsx';
 import { byName } from '../ui/format.ts';
@@ -31,7 +31,15 @@ const COLUMNS: Column<BareNode>[] = [
   ],
   ['Class', (node) => node.resource_class],
   ['Driver', ({ driver }) => driver],
-  ['Instance', ({ instance_uuid: id }) => id && <a href={`#/servers/${id}`}>{id.slice(0, 8)}</a>],
+  [
+    'Used by',
+    (node) =>
+      serverOn(node) ? (
+        <a href={`#/servers/${serverOn(node)}`}>A server</a>
+      ) : (
+        node.allocation_uuid && 'An allocation'
+      ),
+  ],
 ];
 
 const ALL_WELL = { title: 'No node needs attention', hint: 'None has failed, and none is in maintenance.' };

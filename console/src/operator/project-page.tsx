@@ -50,7 +50,7 @@ function Members({ project }: { readonly project: Named }): ReactNode {
     return [
       deleting(
         `the role ${role.name} of ${holderOf(assignment)}`,
-        'What they made stays in the project.',
+        'They may have to log in again, and their application credentials for this project are deleted. What they made stays.',
         grant,
         'Remove',
       ),

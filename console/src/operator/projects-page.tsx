@@ -12,7 +12,7 @@ import { LiveTable } from '../ui/table.tsx';
 import { Enabled, switching, useProjects } from './directory.tsx';
 
 const ON_DELETING =
-  'Its unstarted leases end. Its servers, images and networks stay, and only an admin can then delete them.';
+  'Its unstarted leases end now. Its running ones last until their end, which deletes their servers. Its other servers, images and networks stay, for an admin to delete.';
 
 async function create(answers: Answers): Promise<void> {
   const wanted = { name: answers.text('name'), description: answers.text('description') };

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
-import { call, listAll, orElseDelete, withQuery } from '../api/http.ts';
+import { call, listAll, messageOf, orElseDelete, withQuery } from '../api/http.ts';
 import {
+  type FloatingIp,
   labelIn,
   labelOf,
   NETWORKING,
@@ -19,6 +20,7 @@ import type { Answers } from '../ui/form.ts';
 import { Section } from '../ui/layout.tsx';
 import { Status } from '../ui/status.tsx';
 import { LiveTable } from '../ui/table.tsx';
+import { addressesOfPort } from './ports.tsx';
 
 export function ExternalNetworkField(): ReactNode {
   const { data } = useNetworking<Network>('networks', { 'router:external': 'true' });
@@ -61,18 +63,35 @@ function RouterDialog(): ReactNode {
   );
 }
 
+/** It takes a request for each subnet, so what would stop it halfway is looked for first. */
+async function dismantle({ id }: Router): Promise<void> {
+  const url = networkingPath('routers', id);
+  const [floating] = await listAll<FloatingIp>(
+    withQuery(`${NETWORKING}/floatingips`, { router_id: id }),
+    'floatingips',
+  );
+  if (floating)
+    throw new Error(`The floating IP ${floating.floating_ip_address} needs it. Detach that first.`);
+
+  const ports = await listAll<Port>(withQuery(`${NETWORKING}/ports`, { device_id: id }), 'ports');
+  const removed: string[] = [];
+  try {
+    for (const port of ports.filter(({ device_owner: owner }) => owner.includes('router_interface'))) {
+      await call('PUT', `${url}/remove_router_interface`, { port_id: port.id });
+      removed.push(addressesOfPort(port));
+    }
+    await call('DELETE', url);
+  } catch (error) {
+    if (removed.length === 0) throw error;
+    throw new Error(`${messageOf(error)} It has already lost its interfaces at ${removed.join(', ')}.`);
+  }
+}
+
 function deletion(router: Router): Action {
-  const url = networkingPath('routers', router.id);
   return confirming('Delete', {
     title: `Delete ${labelOf(router)}?`,
     consequence: 'Its subnets are taken off it, and lose their way out.',
-    async run() {
-      const ports = await listAll<Port>(withQuery(`${NETWORKING}/ports`, { device_id: router.id }), 'ports');
-      for (const { id } of ports.filter((port) => port.device_owner.includes('router_interface'))) {
-        await call('PUT', `${url}/remove_router_interface`, { port_id: id });
-      }
-      await call('DELETE', url);
-    },
+    run: () => dismantle(router),
   });
 }
 

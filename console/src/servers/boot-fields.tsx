@@ -37,7 +37,7 @@ const LABELS: Readonly<Record<keyof Boot, string>> = {
 };
 
 /** What a server boots with. Until the user chooses, each is the first that is on offer. */
-export function useBoot(): BootChoice {
+export function useBoot(mayBeOnNodes: boolean): BootChoice {
   const session = useSession();
   const [chosen, setChosen] = useState<Partial<Boot>>({});
   const queries = [
@@ -50,6 +50,8 @@ export function useBoot(): BootChoice {
     queries;
 
   const usableNetworks = networks.filter((each) => takesServers(each, session));
+  // A project's own network is usually a VXLAN one, which no node reaches, and members cannot see the type.
+  usableNetworks.sort((a, b) => (Number(a.shared) - Number(b.shared)) * (mayBeOnNodes ? -1 : 1));
   const otherGroups = groups.filter(({ name }) => name !== 'default');
   const options: BootChoice['options'] = {
     imageId: images.filter(({ status }) => status === 'active').map((image) => [image.id, imageName(image)]),

@@ -4,6 +4,7 @@ import { type Flavor, isBareMetal } from '../api/compute.ts';
 import { live } from '../api/queries.ts';
 import { formatSize } from '../ui/format.ts';
 import { dryRun, type Verdict, type Wish } from './launch-plan.ts';
+import { isOfReservation } from './seats.ts';
 
 /** A dry run takes its turn among the writes, so an open dialog must not ask for many. */
 const MOST_TRIED = 8;
@@ -12,49 +13,49 @@ const RETRY_MS = 5000;
 
 interface FlavorChoice {
   readonly flavors: readonly Flavor[];
-  readonly flavorId: string;
-  verdictOf(flavorId: string): Verdict | undefined;
+  readonly chosen: Flavor | undefined;
+  verdictOf(flavor: Flavor): Verdict | undefined;
   choose(flavorId: string): void;
 }
 
 /** Tries the flavors on the wish as it changes. Until the user chooses, the smallest that fits is taken. */
 export function useFlavorChoice(
   flavors: readonly Flavor[],
-  wish: Omit<Wish, 'flavorId'> | undefined,
+  wishFor: (flavor: Flavor) => Wish | undefined,
 ): FlavorChoice {
   const [chosenId, choose] = useState<string>();
   const chosen = flavors.find(({ id }) => id === chosenId);
-  const tried = wish ? flavors.filter((flavor, index) => index < MOST_TRIED || flavor === chosen) : [];
+  const tried = flavors.filter((flavor, index) => index < MOST_TRIED || flavor === chosen);
+  const wishes = tried.flatMap((flavor) => wishFor(flavor) ?? []);
   const results = useQueries({
-    queries: tried.map(({ id }) => {
-      const whole = { ...wish, flavorId: id } as Wish;
-      const query = live(['dry run', whole], () => dryRun(whole, whole.batches.slice(0, MOST_BATCHES_TRIED)));
-      return { ...query, refetchInterval: RETRY_MS };
-    }),
+    queries: wishes.map((wish) => ({
+      ...live(['dry run', wish], () => dryRun(wish, wish.batches.slice(0, MOST_BATCHES_TRIED))),
+      refetchInterval: RETRY_MS,
+    })),
   });
-  const verdictOf = (flavorId: string): Verdict | undefined =>
-    results[tried.findIndex(({ id }) => id === flavorId)]?.data;
-  const usual = flavors.find(({ id }) => verdictOf(id)?.fits) ?? flavors[0];
-  return { flavors, flavorId: (chosen ?? usual)?.id ?? '', verdictOf, choose };
+  const verdictOf = ({ id }: Flavor): Verdict | undefined =>
+    results[wishes.findIndex(({ flavorId }) => flavorId === id)]?.data;
+  const usual = flavors.find((flavor) => verdictOf(flavor)?.fits) ?? flavors[0];
+  return { flavors, chosen: chosen ?? usual, verdictOf, choose };
 }
 
-export function FlavorList({ flavors, flavorId, verdictOf, choose }: FlavorChoice): ReactNode {
+export function FlavorList({ flavors, chosen, verdictOf, choose }: FlavorChoice): ReactNode {
   return (
     <fieldset className="field">
       <legend>Flavor</legend>
       <div className="choices card">
         {flavors.map((flavor) => {
-          const verdict = verdictOf(flavor.id);
+          const verdict = verdictOf(flavor);
           return (
             <label key={flavor.id}>
               <input
                 type="radio"
                 name="flavor"
-                checked={flavor.id === flavorId}
+                checked={flavor === chosen}
                 onChange={() => choose(flavor.id)}
                 onClick={() => choose(flavor.id)}
               />
-              <b>{flavor.name}</b>
+              <b>{isOfReservation(flavor) ? 'As booked' : flavor.name}</b>
               <small>
                 {isBareMetal(flavor) && 'A whole node: '}
                 {formatSize(flavor)}

@@ -1,15 +1,11 @@
 import { counted } from '../../../src/portable/index.ts';
 import { call, messageOf, Refusal } from '../api/http.ts';
-import type { LeasedMachine, LeaseUse } from '../api/reservation.ts';
-import { byName } from '../ui/format.ts';
 import type { Boot } from './boot-fields.tsx';
 
 /** The servers that one request makes. */
 export interface Batch {
   readonly count: number;
   readonly hints: object;
-  /** A reservation of instances has a flavor of its own. */
-  readonly flavorId?: string;
 }
 
 export interface Wish extends Boot {
@@ -22,39 +18,10 @@ export interface Verdict {
   readonly message: string;
 }
 
-/** One entry for each server that the machine still lacks. */
-export function emptySeats({ machines, servers }: LeaseUse): LeasedMachine[] {
-  const inOrder = machines.filter(({ ready }) => ready).sort((a, b) => byName(a.name, b.name));
-  const unseated = new Map<string | null, number>();
-  for (const { machine } of servers) unseated.set(machine, (unseated.get(machine) ?? 0) + 1);
-  return inOrder.flatMap((machine) => {
-    const [seats, waiting] = [machine.instances ?? 1, unseated.get(machine.name) ?? 0];
-    const taken = Math.min(seats, waiting);
-    unseated.set(machine.name, waiting - taken);
-    return Array.from({ length: seats - taken }, () => machine);
-  });
-}
-
-/** A request names one reservation, and a lease may have many. Empty machines are filled first. */
-export function batchesOn(use: LeaseUse, count: number): Batch[] {
-  const empty = emptySeats(use);
-  const sharable = use.machines.filter(({ kind, instances }) => kind === 'host' && instances === null);
-  const others = sharable.length > 0 ? sharable : use.machines;
-  const batches = new Map<string, Batch>();
-  for (let index = 0; index < count; index++) {
-    const machine = empty[index] ?? others[(index - empty.length) % others.length];
-    if (!machine) break;
-    const { reservation_id: id, instances } = machine;
-    const flavorId = instances === null ? undefined : id;
-    batches.set(id, { count: (batches.get(id)?.count ?? 0) + 1, hints: { reservation: id }, flavorId });
-  }
-  return [...batches.values()];
-}
-
 function bodyOf(wish: Wish, batch: Batch, fields: object): object {
   const server = {
     imageRef: wish.imageId,
-    flavorRef: batch.flavorId ?? wish.flavorId,
+    flavorRef: wish.flavorId,
     networks: wish.networkId ? [{ uuid: wish.networkId }] : 'none',
     key_name: wish.keyName || undefined,
     security_groups: wish.securityGroupId ? [{ name: wish.securityGroupId }] : undefined,
@@ -87,14 +54,28 @@ function base64Of(text: string): string {
   return btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(''));
 }
 
+/** `name-1` and on, without those that the lease's servers have. */
+function* numbered(name: string, taken: readonly string[]): Generator<string, never> {
+  for (let number = 1; ; number++) {
+    const candidate = `${name}-${number}`;
+    if (!taken.some((each) => `${each}-`.startsWith(`${candidate}-`))) yield candidate;
+  }
+}
+
+interface Naming {
+  readonly name: string;
+  readonly taken: readonly string[];
+}
+
 /** Tried first, as a create that does not fit is accepted all the same, and leaves servers in ERROR. */
-export async function launch(wish: Wish, name: string, userData: string): Promise<void> {
+export async function launch(wish: Wish, { name, taken }: Naming, userData: string): Promise<void> {
   const verdict = await dryRun(wish);
   if (!verdict.fits) throw new Error(verdict.message);
   let made = 0;
-  for (const [index, batch] of wish.batches.entries()) {
+  const names = numbered(name, taken);
+  for (const batch of wish.batches) {
     const fields = {
-      name: wish.batches.length > 1 ? `${name}-${index + 1}` : name,
+      name: wish.batches.length > 1 ? names.next().value : name,
       user_data: userData ? base64Of(userData) : undefined,
     };
     await call('POST', '/compute/v2.1/servers', bodyOf(wish, batch, fields)).catch((error) => {

@@ -6,6 +6,7 @@ import { type Option, Select } from '../ui/fields.tsx';
 import type { Answers } from '../ui/form.ts';
 import { byName, formatSize } from '../ui/format.ts';
 import { ErrorNote } from '../ui/states.tsx';
+import { isOfReservation } from './seats.ts';
 
 const WAYS = [
   ['liveMigrate', 'Live: it keeps running'],
@@ -52,7 +53,9 @@ export function MoveDialog({ server }: { readonly server: Server }): ReactNode {
 export function ResizeDialog({ server }: { readonly server: Server }): ReactNode {
   const { data: flavors = [], error } = useFlavors();
   const options = flavors
-    .filter((flavor) => !isBareMetal(flavor) && flavor.name !== server.flavor.original_name)
+    .filter((flavor) => !isBareMetal(flavor) && !isOfReservation(flavor))
+    // A disk cannot shrink.
+    .filter(({ name, disk }) => name !== server.flavor.original_name && disk >= server.flavor.disk)
     .map((flavor): Option => [flavor.id, `${flavor.name}: ${formatSize(flavor)}`]);
   return (
     <FormDialog

@@ -3,7 +3,7 @@ import { addressesOf, type Server, serverPath } from '../api/compute.ts';
 import { useNames } from '../api/identity.ts';
 import { imageName, useImages } from '../api/image.ts';
 import { useItem } from '../api/queries.ts';
-import { useSession } from '../api/session.ts';
+import { mayWrite, useSession } from '../api/session.ts';
 import { type Option, Segments } from '../ui/fields.tsx';
 import { formatSize } from '../ui/format.ts';
 import { Detail, Facts, Page } from '../ui/layout.tsx';
@@ -72,7 +72,12 @@ export function ServerPage({ id }: { readonly id: string }): ReactNode {
           <>
             <ServerFacts server={server} />
             <div className="toolbar">
-              <Segments label="Show" options={TABS} value={tab} onChange={setTab} />
+              <Segments
+                label="Show"
+                options={mayWrite(session) ? TABS : TABS.slice(0, 1)}
+                value={tab}
+                onChange={setTab}
+              />
             </div>
             {tab === 'history' && <History id={id} />}
             {tab === 'log' && <ConsoleLog id={id} />}

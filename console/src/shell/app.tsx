@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { currentSession } from '../api/session.ts';
+import { currentSession, identityOf } from '../api/session.ts';
 import { usePlace } from '../ui/location.ts';
 import { useStore } from '../ui/store.ts';
 import { Frame } from './frame.tsx';
@@ -10,5 +10,5 @@ export function App(): ReactNode {
   const session = useStore(currentSession);
   const { parts, query } = usePlace();
   if (parts[0] === 'set-password') return <SetPasswordPage token={query.get('token') ?? ''} />;
-  return session ? <Frame key={session.token} /> : <LoginPage />;
+  return session ? <Frame key={identityOf(session)} /> : <LoginPage />;
 }

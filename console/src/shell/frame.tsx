@@ -6,6 +6,8 @@ import { Page } from '../ui/layout.tsx';
 import { usePlace } from '../ui/location.ts';
 import { Empty, Failure } from '../ui/states.tsx';
 import { dismiss, Toasts } from '../ui/toasts.tsx';
+import { keepFocusIn } from './keep-focus.ts';
+import { LapseDialog } from './lapse-dialog.tsx';
 import { type Entry, groupsFor } from './pages.ts';
 import { Sidebar } from './sidebar.tsx';
 
@@ -47,7 +49,11 @@ export function Frame(): ReactNode {
 
   useEffect(() => {
     main.current?.focus();
-    return closeDialog;
+    const stopKeeping = main.current && keepFocusIn(main.current);
+    return () => {
+      stopKeeping?.();
+      closeDialog();
+    };
   }, [page]);
   useEffect(() => dismiss, []);
 
@@ -65,6 +71,7 @@ export function Frame(): ReactNode {
         </Bulkhead>
       </main>
       <Toasts />
+      <LapseDialog />
     </div>
   );
 }

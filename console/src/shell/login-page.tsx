@@ -8,12 +8,20 @@ import { ErrorNote, Note } from '../ui/states.tsx';
 import { useStore } from '../ui/store.ts';
 import { Porch } from './brand.tsx';
 
+export function LoginError({ error }: { readonly error: unknown }): ReactNode {
+  const isUnknown = error instanceof Refusal && error.status === 401;
+  return (
+    <ErrorNote
+      error={isUnknown ? 'The user name or the password is wrong, or the user is disabled.' : error}
+    />
+  );
+}
+
 export function LoginPage(): ReactNode {
   const reason = useStore(farewell);
   const { isBusy, error, onSubmit } = useSubmission((answers) =>
     logIn(answers.text('name'), answers.exact('password'), answers.optional('domain') ?? 'Default'),
   );
-  const isUnknown = error instanceof Refusal && error.status === 401;
   return (
     <Porch title="Log in">
       {reason && <Note>{reason}</Note>}
@@ -31,9 +39,7 @@ export function LoginPage(): ReactNode {
           <summary>Another domain</summary>
           <Input label="Domain" name="domain" placeholder="Default" />
         </details>
-        <ErrorNote
-          error={isUnknown ? 'The user name or the password is wrong, or the user is disabled.' : error}
-        />
+        <LoginError error={error} />
         <button type="submit" className="primary" aria-busy={isBusy}>
           Log in
         </button>

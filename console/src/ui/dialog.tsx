@@ -1,8 +1,9 @@
 import { Fragment, type ReactNode, useEffect, useId, useRef } from 'react';
+import { messageOf } from '../api/http.ts';
 import { type Answers, useSubmission } from './form.ts';
 import { ErrorNote } from './states.tsx';
 import { Store, useStore } from './store.ts';
-import { announce } from './toasts.tsx';
+import { announce, complain } from './toasts.tsx';
 
 interface Opened {
   readonly content: ReactNode;
@@ -36,9 +37,10 @@ interface DialogProps {
   /** Escape does not close it. */
   readonly isBusy?: boolean;
   readonly children?: ReactNode;
+  onClose?(): void;
 }
 
-export function Dialog({ title, isWide, isBusy, children }: DialogProps): ReactNode {
+export function Dialog({ title, isWide, isBusy, children, onClose = closeDialog }: DialogProps): ReactNode {
   const element = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   useEffect(() => {
@@ -50,7 +52,8 @@ export function Dialog({ title, isWide, isBusy, children }: DialogProps): ReactN
       className={isWide ? 'wide' : undefined}
       aria-labelledby={titleId}
       onCancel={(event) => isBusy && event.preventDefault()}
-      onClose={closeDialog}
+      onClose={onClose}
+      closedby={isBusy ? 'none' : 'closerequest'}
     >
       <h2 id={titleId}>{title}</h2>
       {children}
@@ -71,7 +74,7 @@ export function InfoDialog({ children, ...props }: DialogProps): ReactNode {
   );
 }
 
-interface FormDialogProps extends Omit<DialogProps, 'isBusy'> {
+interface FormDialogProps extends Omit<DialogProps, 'isBusy' | 'onClose'> {
   readonly verb: string;
   readonly isDestructive?: boolean;
   readonly isBlocked?: boolean;
@@ -89,7 +92,11 @@ export function FormDialog(props: FormDialogProps): ReactNode {
   const { verb, isDestructive, isBlocked, isCancellable, done, children } = props;
   const { isBusy, error, onSubmit } = useSubmission(async (answers) => {
     const own = opened.get();
-    await props.submit(answers);
+    await props.submit(answers).catch((refusal) => {
+      // The user may have left the page meanwhile.
+      if (opened.get() !== own && !isCancellable) complain(messageOf(refusal));
+      throw refusal;
+    });
     if (done) announce(done);
     if (opened.get() === own) closeDialog();
   });

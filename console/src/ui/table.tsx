@@ -59,9 +59,13 @@ export function Table<Row>(props: TableProps<Row>): ReactNode {
   const found = rows.filter((row) => searchText?.(row).toLowerCase().includes(part) ?? true);
   const first = wantedFirst < found.length ? wantedFirst : 0;
   const isSearchable = searchText && (rows.length > MOST_ROWS_UNSEARCHED || search !== '');
+  const searchFor = (text: string): void => {
+    setSearch(text);
+    setFirst(0);
+  };
   const toolbar = (isSearchable || props.filters) && (
     <div className="toolbar">
-      {isSearchable && <Search label={`Search ${label.toLowerCase()}`} value={search} onChange={setSearch} />}
+      {isSearchable && <Search label={`Search ${label.toLowerCase()}`} value={search} onChange={searchFor} />}
       {props.filters}
     </div>
   );

@@ -100,11 +100,12 @@ export async function detailView(rs: Reservations, reader: Reader, lease: Lease)
         ready: granted === units && !fault,
       };
     }),
-    servers: tenants.map(({ id, name, status, rootId = '', fault }) => ({
+    servers: tenants.map(({ id, name, status, tenure, rootId = '', fault }) => ({
       id,
       name,
       status,
       machine: rs.pool.byId(rootId)?.name ?? null,
+      reservation_id: tenure,
       addresses: (ports?.get(id) ?? []).flatMap(({ fixedIps, floatingIps }) => {
         return [...fixedIps.map(({ address }) => address), ...floatingIps];
       }),

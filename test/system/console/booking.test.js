@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { eventually } from '../../support/cloud.js';
-import { book, DAY, HOUR, leasesOf, startDemo, useBrowser } from './support.js';
+import { book, DAY, HOUR, leasesOf, startDemo, startSite, useBrowser } from './support.js';
 
 useBrowser();
 
@@ -147,4 +147,28 @@ test('a machine can be booked with the keyboard alone', async () => {
   await page.keyboard.type('typed\n');
   await dialog.waitFor({ state: 'detached' });
   expect((await leasesOf(member)).typed.reservations[0].resource_properties).toContain('"n10"');
+});
+
+test('on a long calendar, a drag follows the wheel across pages, and rows that cannot be read say so', async () => {
+  const { asOperator, admin } = await startSite(['--simulate', 'nodes=250']);
+  for (let number = 1; number <= 250; number++)
+    await admin.root.ok('POST', '/reservation/v1/os-hosts', { name: `n${number}` });
+  const visitor = await asOperator();
+  const { page } = visitor;
+  await visitor.drag(['n2', 0.5], ['n3', 0.6], async () => {
+    await page.mouse.wheel(0, 100 * 40);
+    await visitor.sees(/^102 machines for/);
+  });
+  await visitor.submit('Book', { 'Name of the lease': 'wide' });
+  const filters = (await leasesOf(admin)).wide.reservations.map(
+    (each) => JSON.parse(each.resource_properties)[2],
+  );
+  expect(filters).toEqual(Array.from({ length: 102 }, (_, index) => `n${index + 2}`));
+
+  await page.route(/offset=200/, (route) => route.abort());
+  await page.locator('.calendar').evaluate((calendar) => calendar.scrollTo(0, calendar.scrollHeight));
+  await visitor.sees('Some of these rows cannot be read now');
+  await page.getByLabel('Search machines').fill('n1');
+  await visitor.sees('111 machines');
+  await page.locator('[data-machine=n1]').waitFor();
 });

@@ -83,7 +83,7 @@ test('axe finds nothing serious on any page of a busy site', async () => {
   await visitor.go('fleet');
   await visitor.seesRow('h2', '16 of 12');
   await visitor.follow('1 machine is over capacity.');
-  await visitor.sees('16 of 12');
+  await visitor.page.locator('.trees').getByText('16 of 12').waitFor();
   expect(await visitor.page.locator('.trees > li').count()).toBe(1);
   await visitor.go('fleet');
   await visitor.follow('1 device needs cleaning.');

@@ -91,6 +91,12 @@ test('a member makes a key, a group, a network and a router, and reaches a serve
   await visitor.seesRow('203.0.113.', 'site');
   await visitor.inspect('floating-ip');
   const [{ floating_ip_address: address }] = (await member.network.ok('GET', '/floatingips')).floatingips;
+  await visitor.follow('Networks');
+  await visitor.choose('edge', 'Delete');
+  await visitor.press('Delete');
+  await visitor.sees(`The floating IP ${address} needs it.`);
+  await visitor.press('Cancel');
+  await visitor.follow('Floating IPs');
   await visitor.choose(address, 'Release');
   await visitor.submit('Release');
   await visitor.sees('No floating IPs');
@@ -99,9 +105,10 @@ test('a member makes a key, a group, a network and a router, and reaches a serve
   await visitor.choose('edge', 'Delete');
   await visitor.submit('Delete');
   await visitor.sees('No routers');
+  await visitor.page.locator('main:focus').waitFor();
 });
 
-test('the downloaded clouds.yaml logs in until it is revoked, and a session ends with its password', async () => {
+test('the downloaded clouds.yaml logs in until it is revoked, and a session that ends loses nothing typed', async () => {
   const { asMember, password } = await startDemo();
   const visitor = await asMember('access');
   await visitor.press('Download clouds.yaml');
@@ -116,7 +123,9 @@ test('the downloaded clouds.yaml logs in until it is revoked, and a session ends
   await visitor.submit('Revoke');
   expect((await listLeases()).stderr).toContain('401');
 
-  const otherTab = await asMember('leases');
+  const otherTab = await asMember('key-pairs');
+  await otherTab.press('Add a key pair');
+  await otherTab.fill({ Name: 'half typed' });
   await visitor.press('Change password');
   const renewed = { 'New password': 'a longer one', 'New password again': 'a longer one' };
   await visitor.fill({ 'Present password': 'wrong', ...renewed });
@@ -124,5 +133,11 @@ test('the downloaded clouds.yaml logs in until it is revoked, and a session ends
   await visitor.sees('The present password is wrong.');
   await visitor.submit('Change', { 'Present password': password });
   await visitor.sees('Your password is changed.');
-  await otherTab.sees('Your session has ended.');
+  await otherTab.sees('Your session has ended');
+  await otherTab.inspect('lapse');
+  await otherTab.page.getByLabel('Password').fill('a longer one');
+  await otherTab.page.getByRole('button', { name: 'Log in' }).click();
+  await otherTab.page.locator('.curtain').waitFor({ state: 'detached' });
+  await otherTab.submit('Add');
+  await otherTab.seesRow('half typed');
 });

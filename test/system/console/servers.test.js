@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { startDemo, useBrowser } from './support.js';
+import { instances, named } from '../../reservation/support.js';
+import { book, startDemo, useBrowser } from './support.js';
 
 useBrowser();
 
@@ -72,4 +73,40 @@ test('a member takes a server through its life, and what was typed stays text', 
   await visitor.submit('Delete');
   await visitor.sees('No servers');
   expect(await admin.ports()).toEqual([]);
+});
+
+test('on a lease of nodes, a host and instances, each flavor goes where it can', async () => {
+  const { asMember, admin, member } = await startDemo();
+  for (const name of ['h2', 'h3']) await admin.root.ok('POST', '/reservation/v1/os-hosts', { name });
+  const parts = [
+    named('n9'),
+    named('n10'),
+    named('h3'),
+    instances(2, { vcpus: 2 }),
+    instances(1, { vcpus: 8 }),
+  ];
+  const lease = await book(member, 'mixed', '', { duration: '1d', reservations: parts });
+  const visitor = await asMember(`leases/${lease.id}`);
+  const launch = async (flavor, room, name) => {
+    await visitor.press('Launch servers');
+    await visitor.dialog.getByRole('radio', { name: flavor }).check();
+    await visitor.sees(`There is room for ${room}.`);
+    await visitor.submit('Launch', { Name: name });
+  };
+  await launch(/^baremetal/, '2 servers', 'metal');
+  await launch(/^As booked 8 vCPU/, '1 server', 'large');
+  await launch(/^medium/, '1 server', 'whole');
+  await visitor.seesRow('metal-2', 'ACTIVE', 'n10');
+  await visitor.seesRow('whole', 'ACTIVE', 'h3');
+  const [large] = (await member.compute.ok('GET', '/servers/detail?name=large')).servers;
+  expect(large.flavor.vcpus).toBe(8);
+
+  await visitor.press('Launch servers');
+  await visitor.fill({ Count: '2' });
+  await visitor.dialog.getByRole('radio', { name: /^As booked 2 vCPU/ }).check();
+  await visitor.sees('There is room for 2 servers.');
+  await member.root.ok('DELETE', `/reservation/v1/leases/${lease.id}`);
+  await visitor.dialog
+    .getByRole('option', { name: 'A lease that has ended', selected: true })
+    .waitFor({ state: 'attached' });
 });
