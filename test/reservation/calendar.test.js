@@ -26,5 +26,9 @@ test('slices of the calendar add up to the whole, past bookings included', async
 
   expect(await read({ name: 'N1', limit: 1 })).toMatchObject({ count: 4, resources: [{ name: 'n1' }] });
   expect(await read({ name: 'n1', resource_properties: where('rack', 'r1') })).toMatchObject({ count: 1 });
+  await site.admin.api.ok('DELETE', `/os-hosts/${whole.resources[2].id}`);
+  await site.enrol('n3');
+  const third = async (query) => (await read({ offset: 2, limit: 1, ...query })).resources[0].name;
+  expect([await third({}), await third({ sort: 'name' })]).toEqual(['n4', 'n3']);
   expect((await alice.berth.get('/calendar?offset=-1')).status).toBe(400);
 });

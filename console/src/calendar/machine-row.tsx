@@ -9,6 +9,9 @@ import { MaintenanceWindowDialog } from './maintenance.tsx';
 import { extentOf, type Range } from './range.ts';
 import { ROW_HEIGHT } from './use-drag.ts';
 
+/** A narrower bar would show only a part of a letter. */
+const LEAST_PERCENT_CAPTIONED = 3;
+
 interface Placed extends Period {
   readonly booking: Booking;
   readonly lane: number;
@@ -49,12 +52,14 @@ function Bar({
   const mayMove = provisional && kind === 'lease';
   const label = `${text} on ${machine}, ${formatPeriod(placed)}${mayMove ? '. Not started yet.' : ''}`;
   const className = `booking ${kind} ${isOwn ? 'own' : ''} ${mayMove ? 'provisional' : ''}`;
+  const hasRoom = Number.parseFloat(String(style.width)) >= LEAST_PERCENT_CAPTIONED;
+  const caption = hasRoom && kind !== 'cleaning' && <span>{text}</span>;
   const shared = { style, className, title: label };
 
   if (kind === 'lease' && leaseId) {
     return (
       <a {...shared} href={`#/leases/${leaseId}`} aria-label={label} draggable={false}>
-        <span>{text}</span>
+        {caption}
       </a>
     );
   }
@@ -66,13 +71,13 @@ function Bar({
         aria-label={label}
         onClick={() => openDialog(<MaintenanceWindowDialog id={windowId} />)}
       >
-        <span>{text}</span>
+        {caption}
       </button>
     );
   }
   return (
     <div {...shared} role="img" aria-label={label}>
-      {kind !== 'cleaning' && <span>{text}</span>}
+      {caption}
     </div>
   );
 }

@@ -44,6 +44,7 @@ function pageQuery({ start, end, name, filter }: View, page: number): ReturnType
     end: iso(end),
     name,
     resource_properties: filter,
+    sort: 'name',
     offset: page * MACHINES_PER_PAGE,
     limit: MACHINES_PER_PAGE,
   });

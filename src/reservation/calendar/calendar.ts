@@ -28,7 +28,13 @@ const USUAL_SPAN_MS = 7 * DAY_MS;
 const MOST_MACHINES_NAMED = 1000;
 
 const text = optional(Type.String());
-const QUERY = strict({ ...PERIOD_FIELDS, ...sliceFields, resource_properties: text, name: text });
+const QUERY = strict({
+  ...PERIOD_FIELDS,
+  ...sliceFields,
+  resource_properties: text,
+  name: text,
+  sort: optional(Type.Enum(['name'])),
+});
 
 /** One bar in a machine's row. */
 interface Booking extends Period {
@@ -142,8 +148,7 @@ export function calendarRoute(rs: Reservations): Route {
         const hidden = await hiddenFrom(reader, caller);
         const conditions = readFilter(rs, hidden, 'resource_properties', query.resource_properties ?? '');
         const part = query.name?.toLowerCase() ?? '';
-        const matching = rs.pool
-          .all()
+        const matching = (query.sort ? rs.pool.allByName() : rs.pool.all())
           .filter(({ name }) => name.toLowerCase().includes(part))
           .filter(({ properties }) => conditions.every((each) => meets(properties, each)));
         const machines = sliceOf(matching, query);

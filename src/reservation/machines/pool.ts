@@ -20,6 +20,7 @@ export class Pool {
   readonly events = new EventEmitter<PoolEvents>();
   readonly #entries = new Map<string, Entry>();
   #all: readonly Machine[] | undefined;
+  #byName: readonly Machine[] | undefined;
 
   /** In the order of their enrolment. */
   all(): readonly Machine[] {
@@ -27,6 +28,15 @@ export class Pool {
       .map(({ machine }) => machine)
       .sort((a, b) => a.row.number - b.row.number);
     return this.#all;
+  }
+
+  /** With `n2` before `n10`. */
+  allByName(): readonly Machine[] {
+    if (!this.#byName) {
+      const { compare } = new Intl.Collator('en', { numeric: true });
+      this.#byName = this.all().toSorted((a, b) => compare(a.name, b.name));
+    }
+    return this.#byName;
   }
 
   byId(id: string): Machine | undefined {
@@ -41,6 +51,7 @@ export class Pool {
     const machine = machineOf(row, facts);
     this.#entries.set(row.id, { facts, machine });
     this.#all = undefined;
+    this.#byName = undefined;
     return machine;
   }
 
@@ -74,5 +85,6 @@ export class Pool {
   #remove(id: string): void {
     this.#entries.delete(id);
     this.#all = undefined;
+    this.#byName = undefined;
   }
 }
