@@ -4,7 +4,7 @@ import { currentSession, identityOf } from './session.ts';
 
 const USUAL_POLL_MS = 2000;
 const LONGEST_POLL_MS = 60_000;
-/** So that an open page keeps Berth busy for a twentieth of the time at most, however long its list is. */
+/** So that a long list keeps Berth busy for only a twentieth of the time. */
 const REST_PER_WORK = 20;
 
 export const queryClient = new QueryClient({

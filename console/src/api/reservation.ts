@@ -3,6 +3,8 @@ import { type Live, useItem, useLive } from './queries.ts';
 import { type Named, useSession } from './session.ts';
 
 export const LEASES = '/reservation/v1/leases';
+/** Of each status */
+export const MOST_LEASES_LISTED = 1000;
 
 export type LeaseStatus = 'PENDING' | 'STARTING' | 'ACTIVE' | 'TERMINATING' | 'TERMINATED';
 
@@ -53,7 +55,9 @@ export function useLeases(statuses: readonly LeaseStatus[], ofAllProjects = fals
   const { project, services } = useSession();
   const projectId = ofAllProjects ? undefined : project.id;
   const load = async (): Promise<Lease[]> => {
-    const urls = statuses.map((status) => withQuery(LEASES, { status, project_id: projectId }));
+    const urls = statuses.map((status) =>
+      withQuery(LEASES, { status, project_id: projectId, limit: MOST_LEASES_LISTED }),
+    );
     const pages = await Promise.all(urls.map((url) => get<{ leases: Lease[] }>(url)));
     // One that moves on between two of the requests is in both.
     const byId = new Map(pages.flatMap(({ leases }) => leases).map((lease) => [lease.id, lease]));
