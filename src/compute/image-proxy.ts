@@ -32,6 +32,15 @@ const LIST_QUERY = strict({
   type: optional(Type.String()),
 });
 
+/**
+ * Finds the images that are shown with this status. Nova only puts it in lower case for Glance, so its `SAVING` misses
+ * queued images. Glance's own words, such as `queued`, work here as they do there.
+ */
+function statusFilter(asked: string): string {
+  const shownSo = Object.entries(STATES).filter(([, { status }]) => status === asked.toUpperCase());
+  return shownSo.length > 0 ? `in:${shownSo.map(([stored]) => stored).join()}` : asked.toLowerCase();
+}
+
 function summary(request: RequestContext, { id, name }: Image): object {
   return { id, name, links: resourceLinks(request, 'images', id) };
 }
@@ -60,7 +69,7 @@ function listRoute({ images }: Compute, path: string, view: typeof summary): Rou
       const { name, status, server, type, limit, marker } = request.query;
       const filters = {
         name,
-        status: status?.toLowerCase(),
+        status: status && statusFilter(status),
         // A server may be given by its URL.
         instance_uuid: server?.split('/').at(-1),
         image_type: type,

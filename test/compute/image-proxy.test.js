@@ -65,6 +65,19 @@ test('a list has what the Image API would list, and pages', async () => {
   expect((await nova.ok('GET', '/images?limit=0')).images).toEqual([]);
 });
 
+test('an image is found by the status that it is shown with', async () => {
+  await member.image.ok('POST', '/images', { name: 'awaited' });
+  const id = await member.makeImage({ name: 'withdrawn' });
+  await cloud.admin.image.ok('POST', `/images/${id}/actions/deactivate`);
+  const { images } = await nova.ok('GET', '/images/detail');
+  for (const status of ['SAVING', 'ACTIVE', 'UNKNOWN']) {
+    const shown = images.filter((image) => image.status === status).map(({ name }) => name);
+    expect(shown).not.toEqual([]);
+    expect(await namesIn(`status=${status}`)).toEqual(shown.sort());
+  }
+  expect(await namesIn('status=saving')).toContain('awaited');
+});
+
 test('a snapshot is found by its server and type', async () => {
   const { id } = await member.boot();
   await member.perform(id, { createImage: { name: 'before' } });
