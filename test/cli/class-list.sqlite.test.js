@@ -103,6 +103,89 @@ test.each([
   expect(read(lines, { project: undefined }).problems).toEqual([expect.stringContaining(problem)]);
 });
 
+const ADA = 'ada@example.edu | ada@example.edu';
+
+test.each([
+  ...['Project (48213)', 'Project (20%)', 'Project [10 pts]', 'Team (out of 100)', 'Project (%)'].map(
+    (heading) => [
+      [`login,${heading}`, 'a,95', 'b,87.50'],
+      {},
+      ['a | member of class', 'b | member of class'],
+    ],
+  ),
+  [['login,Project', 'a,2', 'b,1'], {}, ['a | member of 2', 'b | member of 1']],
+  [['login,Project', 'a,95'], { chosen: { project: 'Project' } }, ['a | member of 95']],
+  [['Email (parent),Email', 'mum@example.org,ada@example.edu'], {}, [`${ADA} | member of class`]],
+  [['ID,Name', '3,Cy', '1,Ada'], {}, ['cy | Cy | member of class', 'ada | Ada | member of class']],
+  [['ID,Name', '1,Ada'], { chosen: { 'student-id': 'ID' } }, ['1 | Ada | 1 | member of class']],
+  [['ID,Name', '5501,Ada'], {}, ['5501 | Ada | 5501 | member of class']],
+  [['login,Project', 'a,"Vision, Speech and Language"'], {}, ['a | member of Vision, Speech and Language']],
+  [['login,Projects', 'a,"X, Y; Z"'], {}, ['a | member of X, Y | member of Z']],
+  [['login,Team', 'a,"X, Y"'], { projectSeparator: ',' }, ['a | member of X | member of Y']],
+  [['login,Teams', 'a,"X, Y"'], { projectSeparator: 'none' }, ['a | member of X, Y']],
+  [
+    ['Name', '"Paz Soto, Ana Luz"'],
+    { onePersonPerRow: true },
+    ['ana.luz.paz.soto | Ana Luz Paz Soto | member of class'],
+  ],
+  [['Student,Login', '"Paz Soto, Ana Luz",a'], {}, ['a | Ana Luz Paz Soto | member of class']],
+  [['Name,Login', 'Raj s/o Ram (he/him),r'], {}, ['r | Raj s/o Ram (he/him) | member of class']],
+  [
+    ['Student ID,Email', 'S1,ada@example.edu'],
+    { chosen: { login: 'Email' } },
+    [`${ADA} | S1 | member of class`],
+  ],
+  [
+    ['Student ID,Email', 'S1,a@example.edu'],
+    { chosen: { login: 'Student ID' } },
+    ['S1 | a@example.edu | S1 | member of class'],
+  ],
+  [['Post', 'ada@example.edu'], { chosen: { login: 'Post', email: 'Post' } }, [`${ADA} | member of class`]],
+  [
+    ['Email', 'ada@example.edu'],
+    { chosen: { login: 'Email' }, ignored: ['Email'] },
+    ['ada@example.edu | member of class'],
+  ],
+  [['Name,Login', 'Li,a'], { chosen: { 'last-name': 'Name' } }, ['a | Li | member of class']],
+  [['Name,Student', 'Red,Ada'], { chosen: { project: 'Name' } }, ['ada | Ada | member of Red']],
+  [
+    ['Team,Login', '# 1,a', '# A note', '#2,b'],
+    { hashRows: 'read' },
+    ['a | member of # 1', 'b | member of #2'],
+  ],
+  [['Team,Login', '# 1,a', '2,b'], { hashRows: 'skip' }, ['b | member of 2']],
+])('%j with %j is read as it is meant', (lines, options, people) => {
+  expect(read(lines, options)).toEqual({ people, problems: [] });
+});
+
+test.each([
+  [['Name,Email (parent)', 'Ada,mum@example.org'], '--ignore "Email (parent)"'],
+  [['Name,Email,Email (parent)', 'Ada,,mum@example.org'], '--ignore "Email (parent)"'],
+  [['login,Team (last year)', 'a,Red'], '--column "project=Team (last year)"'],
+  [['login,Team (2026)', 'a,1'], '--column "project=Team (2026)"'],
+  [['login,Project', 'a,95', 'b,87.50', 'c,excused'], '"Project" may be the project, or grades'],
+  [['login,Project', 'a,A-', 'b,B+'], '"Project" may be the project, or grades'],
+  [['ID,Name', '31,Ada', '32,Cy'], '"ID" may be the student-id, or row numbers'],
+  [['login,Projects', 'a,"Vision, Speech and Language"'], '--project-separator none'],
+  [['login,Team', 'a,Red', 'b,"Red, Blue"'], '--project-separator ","'],
+  [['login,Team', 'a,Red|Blue'], '--project-separator "|"'],
+  ...['Ada Lovelace, Bob Marley', 'Ada, Bob, Cy', 'Ada & Bob', 'Ada and Bob', 'Ada; Bob', 'Ada L\nBob M'].map(
+    (names) => [['Team,Name', `Red,"${names}"`], 'may be several people'],
+  ),
+  [['Team,Students', 'Red,"Ada, Bob"'], '--one-person-per-row'],
+  [['Students,Email', '"Ada Lovelace, Bob Marley",ada@example.edu'], '--one-person-per-row'],
+  [['First name,Last name', 'Ada & Bob,Li'], '--one-person-per-row'],
+  [['Team,Name,Email', '# 1,Ada L,ada@example.edu'], '--hash-rows read'],
+  [['Team,Name', '# 1,"Ada" L'], 'A quote is not closed'],
+])('%j is refused with what settles it', (lines, remedy) => {
+  expect(read(lines).problems).toEqual([expect.stringContaining(remedy)]);
+});
+
+test('addresses that are chosen as logins are not lost in silence', () => {
+  const { problems } = read(['Contact', 'ada@example.edu'], { chosen: { login: 'Contact' } });
+  expect(problems).toEqual([expect.stringContaining('--column "email=Contact"')]);
+});
+
 test('a title over a single column is not taken for its header in silence', () => {
   expect(read(['Students', 'Name', 'Ada']).problems).toEqual([expect.stringMatching(/^2: "Name" does not/)]);
 });

@@ -55,7 +55,7 @@ test('a class gets users, projects and links that work, and a second run changes
     '',
     'Columns not used: Grade.',
     '3 users: 3 new.',
-    '2 new projects: Engines, staff.',
+    '2 new projects: Engines | staff.',
     'This was a dry run. Nothing was changed.',
     '',
   ]);
@@ -150,6 +150,64 @@ test('users and projects that exist are joined only when asked, and no admin get
   expect(linksIn('old-links.csv').map(({ login }) => login)).toEqual(['novice']);
   await Tenant.logIn(cloud.origin, 'veteran', 'veteran', 'fresh');
   expect((await importLines('old.csv', lines)).stdout).toContain('Nothing was changed.');
+});
+
+test('row numbers, and an id beside another name or address, identify nobody', async () => {
+  await importLines('y1.csv', ['ID,Name,Team', '1,Al Lovelace,Red'], '--project-prefix', 'y1-');
+  const next = await importLines('y2.csv', ['ID,Name,Team', '1,Cy Young,Red'], '--project-prefix', 'y2-');
+  expect(next.stdout).toMatch(/cy\.young +Cy Young +y2-Red +member +new/);
+
+  const header = 'Student ID,Name,Email,Username,Team';
+  await importLines('jo.csv', [header, '1,Jo Smith,jo@x.example,jsmith,A1']);
+  const before = await state();
+  for (const row of [
+    '1,Jim Smith,jim@x.example,jsmith,B1',
+    '1,Jo Smith,jim@x.example,jsmith,B1',
+    '1,Jim Smith,,jsmith,B1',
+    '2,Jim Smith,jo@x.example,jsmith,B1',
+  ]) {
+    const { status, stderr } = await importLines('jim.csv', [header, row], '--renew-links');
+    expect([status, stderr]).toEqual([1, expect.stringContaining('--existing-users')]);
+  }
+  expect(await state()).toEqual(before);
+  expect((await importLines('jo.csv', [header, '1,Jo Smith,,jsmith,B1'])).stdout).toContain('1 changed');
+});
+
+test("a returning assistant does not open last year's project", async () => {
+  const run = (names, ...flags) => {
+    const rows = names.map((name) => `${name}@x.example,Team 1`);
+    return importLines('years.csv', ['Email,Team', ...rows], ...flags);
+  };
+  const [ta] = JSON.parse((await run(['ta', 'old'], '--json')).stdout).users;
+  const { default_project_id: projectId } = (await identity.ok('GET', `/users/${ta.id}`)).user;
+  const grant = async (holder) =>
+    identity.ok('PUT', `/projects/${projectId}/${holder}/roles/${await roleId('member')}`);
+  await grant(`users/${cloud.admin.userId}`);
+  expect((await run(['ta', 'new'])).stderr).toMatch(/line 3: .* list: old@x.example\. .*--existing-projects/);
+  expect((await run(['ta'])).stdout).toContain('Nothing was changed.');
+  expect((await run(['ta', 'old', 'tardy'])).stdout).toContain('1 new, 2 unchanged');
+
+  const group = await make('group', { name: 'alumni' });
+  await identity.ok('PUT', `/groups/${group.id}/users/${(await make('user', { name: 'alum' })).id}`);
+  await grant(`groups/${group.id}`);
+  expect((await run(['ta', 'old', 'tardy', 'new'])).stderr).toContain('not in this list: alum.');
+  expect((await run(['ta', 'new'], '--existing-projects')).stdout).toContain('1 new, 1 unchanged');
+});
+
+test('titles keep their commas, comments are told, and options settle the rest', async () => {
+  const lines = [
+    'Project,Name',
+    '"Vision, Speech and Language",Di',
+    '# A note',
+    '"Robots, Speech and Language",Ed',
+  ];
+  const { stdout } = await importLines('titles.csv', lines, '--dry-run');
+  expect(stdout).toContain('2 new projects: Vision, Speech and Language | Robots, Speech and Language.');
+  expect(stdout).toContain('Nobody is on line 3.');
+
+  const flags = ['--hash-rows', 'read', '--project-separator', ';', '--one-person-per-row'];
+  await importLines('odd.csv', ['Team,Name', '# 1;# 2,"Paz Soto, Ana Luz"'], ...flags);
+  expect(linksIn('odd-links.csv')).toMatchObject([{ full_name: 'Ana Luz Paz Soto', projects: '# 1 | # 2' }]);
 });
 
 test('what people typed stays text in the file of links, which is never written over', async () => {

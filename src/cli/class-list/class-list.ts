@@ -1,16 +1,18 @@
 import type { WantedMembership, WantedUser } from '../../identity/index.ts';
 import { groupBy, StartupError } from '../../platform/index.ts';
+import type { HashRows } from '../tables/comments.ts';
 import type { Problem } from '../tables/problems.ts';
 import { chooseColumns } from './columns.ts';
-import type { ColumnChoices } from './meanings.ts';
+import type { CellChoices, ColumnChoices } from './meanings.ts';
 import { type Person, readPeople } from './person.ts';
 import { readSheet } from './sheet.ts';
 
 const USUAL_ROLE = 'member';
 const NO_PROJECT = 'It names no project. Fill one in, or use --project NAME or --project-each.';
 
-export interface ListOptions {
+export interface ListOptions extends CellChoices {
   readonly columns: ColumnChoices;
+  readonly hashRows: HashRows | undefined;
   /** For the rows that name none. */
   readonly project: string | undefined;
   readonly projectEach: boolean;
@@ -62,13 +64,13 @@ function entryOf(person: Person, rows: readonly Person[], options: ListOptions):
 
 /** Throws only if nothing can be made of the file. */
 export function readClassList(file: string, options: ListOptions): ClassList {
-  const table = readSheet(file, options.columns);
+  const table = readSheet(file, options.columns, options.hashRows ?? 'refuse');
   const problems = [...table.problems];
   const columns = chooseColumns(table, options.columns, problems);
-  const { people, skippedLines } = readPeople(table, columns, problems);
+  const { people, skippedLines } = readPeople(table, columns, options, problems);
   if (people.length === 0 && problems.length === 0) throw new StartupError(`${file} lists nobody.`);
 
-  const rowsByPerson = groupBy(people, (person) => samenessOf(person, columns.indexOf.has('login')));
+  const rowsByPerson = groupBy(people, (person) => samenessOf(person, columns.byMeaning.has('login')));
   const entries = [...rowsByPerson.values()].map((rows) => entryOf(rows[0], rows, options));
   for (const { person, wanted } of entries) {
     if (wanted.memberships.length > 0 || person.isPartial) continue;

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, fsyncSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { codeOf, messageOf, StartupError } from '../../platform/index.ts';
-import type { Result } from './results.ts';
+import { listed, type Result } from './results.ts';
 
 const HEADINGS = [
   'full_name',
@@ -28,7 +28,7 @@ function csvOf(results: readonly Result[], domain: string): string {
   const rows = results.flatMap(({ password_link: link, ...user }) => {
     if (!link) return [];
     const person = [user.full_name, user.first_name, user.email, user.student_id];
-    return [[...person, user.name, domain, user.projects.join(', '), link.url, link.expires_at]];
+    return [[...person, user.name, domain, listed(user.projects), link.url, link.expires_at]];
   });
   return BYTE_ORDER_MARK + [HEADINGS, ...rows].map(csvLine).join('');
 }

@@ -1,6 +1,6 @@
 import { wordsOf } from '../tables/headings.ts';
 
-const SUFFIX = /^(jr|sr|ii|iii|iv|ph\.?d)\.?$/i;
+export const SUFFIX = /^(jr|sr|ii|iii|iv|ph\.?d)\.?$/i;
 
 export interface PersonName {
   readonly full: string | undefined;

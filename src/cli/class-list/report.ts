@@ -3,7 +3,7 @@ import { isLoopback } from '../control-plane/addresses.ts';
 import { describeLines } from '../tables/problems.ts';
 import { counted, printable, table } from '../text.ts';
 import type { ClassList } from './class-list.ts';
-import { isTouched, type Result, resultsOf } from './results.ts';
+import { isTouched, listed, type Result, resultsOf } from './results.ts';
 
 export interface Report {
   readonly list: ClassList;
@@ -22,7 +22,7 @@ export function warnIfLocal(url: string): void {
 function changeOf({ is_new: isNew, granted, gets_link: getsLink }: Result): string {
   if (isNew) return 'new';
   const changes = granted.map(({ project, role }) => `${role} of ${project}`);
-  return [...changes, ...(getsLink ? ['new link'] : [])].join(', ') || 'none';
+  return listed([...changes, ...(getsLink ? ['new link'] : [])]) || 'none';
 }
 
 function describePeople(results: readonly Result[]): string[] {
@@ -30,8 +30,8 @@ function describePeople(results: readonly Result[]): string[] {
     user.name,
     user.full_name ?? '',
     user.email ?? '',
-    user.projects.join(', '),
-    user.roles.join(', '),
+    listed(user.projects),
+    listed(user.roles),
     changeOf(user),
   ]);
   return table(['Login', 'Name', 'E-mail', 'Projects', 'Role', 'Change'], rows);
@@ -58,7 +58,7 @@ function summarise(results: readonly Result[], newProjects: readonly string[]): 
   const parts = Object.entries(counts).flatMap(([word, count]) => (count > 0 ? [`${count} ${word}`] : []));
   const lines = [`${counted(results.length, 'user')}: ${parts.join(', ')}.`];
   if (newProjects.length > 0)
-    lines.push(`${counted(newProjects.length, 'new project')}: ${newProjects.join(', ')}.`);
+    lines.push(`${counted(newProjects.length, 'new project')}: ${listed(newProjects)}.`);
 
   const disabled = results.filter((user) => !user.enabled).map(({ name }) => name);
   if (disabled.length > 0) lines.push(`Disabled, and left so: ${disabled.join(', ')}.`);

@@ -30,6 +30,11 @@ export function resultsOf({ entries }: ClassList, { users }: UserImportReply): R
   });
 }
 
+/** A project's name may hold commas, and a spreadsheet may split a line at semicolons. */
+export function listed(items: readonly string[]): string {
+  return items.join(' | ');
+}
+
 export function isTouched({ gets_link: getsLink, granted }: UserOutcome): boolean {
   return getsLink || granted.length > 0;
 }

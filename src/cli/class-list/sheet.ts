@@ -1,33 +1,34 @@
 import { StartupError } from '../../platform/index.ts';
+import type { HashRows } from '../tables/comments.ts';
 import { UnreadableFile } from '../tables/problems.ts';
 import { readTable, type Table, type TableShape } from '../tables/table.ts';
 import { readTextFile } from '../tables/text-file.ts';
-import { readingOf } from './columns.ts';
+import { readingsOf } from './headings.ts';
 import type { ColumnChoices } from './meanings.ts';
 import { isMailbox } from './values.ts';
 
 const BRIGHTSPACE_HEADING = /End-of-Line Indicator/i;
 
-function shapeOf(choices: ColumnChoices): TableShape {
+function shapeOf(choices: ColumnChoices, hashRows: HashRows): TableShape {
   return {
     keyName: 'name", "email" or "login',
     isKey(heading) {
-      const meaning = readingOf(heading, choices)?.meaning;
-      return meaning !== undefined && meaning !== 'project' && meaning !== 'role';
+      return readingsOf(heading, choices).some(({ meaning }) => meaning !== 'project' && meaning !== 'role');
     },
-    isKnown: (heading) => readingOf(heading, choices) !== undefined,
+    isKnown: (heading) => readingsOf(heading, choices).length > 0,
     isItemValue: isMailbox,
-    keyMayStartWithHash: true,
+    hashRows,
   };
 }
 
 /** Addresses from a mail program, one a line and with no header. */
 function addressList(text: string): Table | undefined {
   const lines = text.split('\n').map((typed, index) => ({ line: index + 1, text: typed.trim() }));
-  const filled = lines.filter((each) => each.text !== '' && !each.text.startsWith('# '));
+  const commentLines = lines.filter((each) => each.text.startsWith('# ')).map(({ line }) => line);
+  const filled = lines.filter((each) => each.text !== '' && !commentLines.includes(each.line));
   if (!isMailbox(filled[0]?.text ?? '')) return undefined;
   const rows = filled.map((each) => ({ line: each.line, cells: [{ text: each.text, wasTrimmed: false }] }));
-  return { headerLine: 1, headings: ['email'], rows, problems: [] };
+  return { headerLine: 1, headings: ['email'], rows, commentLines, problems: [] };
 }
 
 /** Brightspace puts a # before each id and login. */
@@ -35,9 +36,9 @@ function withoutMarks(text: string): string {
   return BRIGHTSPACE_HEADING.test(text) ? text.replace(/(^|[,;\t])("?)#/gm, '$1$2') : text;
 }
 
-function tableIn(text: string, choices: ColumnChoices): Table {
+function tableIn(text: string, shape: TableShape): Table {
   try {
-    return readTable(withoutMarks(text), shapeOf(choices));
+    return readTable(withoutMarks(text), shape);
   } catch (error) {
     if (!(error instanceof UnreadableFile) || text.trim() === '') throw error;
     const table = addressList(text);
@@ -48,9 +49,9 @@ function tableIn(text: string, choices: ColumnChoices): Table {
   }
 }
 
-export function readSheet(file: string, choices: ColumnChoices): Table {
+export function readSheet(file: string, choices: ColumnChoices, hashRows: HashRows): Table {
   try {
-    return tableIn(readTextFile(file), choices);
+    return tableIn(readTextFile(file), shapeOf(choices, hashRows));
   } catch (error) {
     if (error instanceof UnreadableFile) throw new StartupError(`Cannot read ${file}: ${error.message}.`);
     throw error;

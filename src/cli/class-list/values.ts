@@ -81,12 +81,12 @@ export function loginIn(text: string): string {
   );
 }
 
-export function itemsIn(text: string): string[] {
-  const items = text.split(/[,;|]/).map((item) => item.trim());
+export function itemsIn(text: string, separator: string | RegExp): string[] {
+  const items = text.split(separator).map((item) => item.trim());
   return items.filter((item) => !isNoValue(item));
 }
 
 /** Any word that platforms do not use is taken for a role of the cloud, which the control plane checks. */
 export function rolesIn(text: string): string[] {
-  return itemsIn(text).map((item) => ROLES.get(keyOf(item).replace(/enrollment$/, '')) ?? item);
+  return itemsIn(text, /[,;|]/).map((item) => ROLES.get(keyOf(item).replace(/enrollment$/, '')) ?? item);
 }

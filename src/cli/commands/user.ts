@@ -1,9 +1,10 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { LONGEST_LINK_LIFETIME_MS, USUAL_LINK_LIFETIME_MS } from '../../identity/index.ts';
 import { DURATION_FORM, formatDuration, parseDuration } from '../../platform/index.ts';
-import { MEANINGS, type Meaning } from '../class-list/meanings.ts';
+import { MEANINGS, type Meaning, PROJECT_SEPARATORS, type ProjectSeparator } from '../class-list/meanings.ts';
 import { addExamples } from '../examples.ts';
 import { addLoginOptions, logIn } from '../login.ts';
+import type { HashRows } from '../tables/comments.ts';
 
 /** A large list is one long transaction. */
 const IMPORT_PATIENCE = { timeoutMs: 120_000, retryDelaysMs: [] };
@@ -31,6 +32,9 @@ interface ImportFlags extends LinkFlags {
   readonly projectPrefix?: string;
   readonly column?: ReadonlyMap<Meaning, string>;
   readonly ignore?: readonly string[];
+  readonly projectSeparator?: ProjectSeparator;
+  readonly onePersonPerRow?: boolean;
+  readonly hashRows?: HashRows;
   readonly existingUsers?: boolean;
   readonly existingProjects?: boolean;
   readonly links?: string;
@@ -73,6 +77,9 @@ async function importFile(command: Command, file: string, flags: ImportFlags): P
   await importClassList(file, () => logIn(command, IMPORT_PATIENCE), {
     list: {
       columns: { chosen: flags.column ?? new Map(), ignored: flags.ignore ?? [] },
+      projectSeparator: flags.projectSeparator,
+      onePersonPerRow: flags.onePersonPerRow ?? false,
+      hashRows: flags.hashRows,
       project: flags.project,
       projectEach: flags.projectEach ?? false,
       projectPrefix: flags.projectPrefix ?? '',
@@ -113,6 +120,15 @@ function importCommand(): Command {
       collectColumn,
     )
     .option('--ignore <HEADING>', 'do not read this column; may be repeated', collectHeading)
+    .addOption(
+      new Option('--project-separator <MARK>', 'what parts the projects in a cell').choices(
+        PROJECT_SEPARATORS,
+      ),
+    )
+    .option('--one-person-per-row', 'take a name that looks like several for one')
+    .addOption(
+      new Option('--hash-rows <WHAT>', 'what to do with rows that start with #').choices(['read', 'skip']),
+    )
     .option('--existing-users', "take a user who has a row's login to be that person")
     .option('--existing-projects', 'join projects that exist, even if other people are in them')
     .option('--domain <DOMAIN>', 'where the users and projects go (default: Default)', parseName)

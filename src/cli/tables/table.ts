@@ -1,3 +1,4 @@
+import { type CommentRule, commentsByChoice, commentsByMark, type HashRows } from './comments.ts';
 import { keyOf } from './headings.ts';
 import { type Problem, UnreadableFile } from './problems.ts';
 import { type Records, type Row, splitRecords } from './records.ts';
@@ -14,8 +15,8 @@ export interface TableShape {
   isKnown(heading: string): boolean;
   /** Whether a cell holds what only an item's row would, and no title. */
   isItemValue(text: string): boolean;
-  /** Then a row that starts with `#12` or `#N/A` is a problem, and not a comment. */
-  readonly keyMayStartWithHash?: boolean;
+  /** For a table whose items may start with #. Without it, the mark alone makes a comment. */
+  readonly hashRows?: HashRows;
 }
 
 export interface Table {
@@ -23,6 +24,8 @@ export interface Table {
   readonly headings: readonly string[];
   /** A cell is in the place of its heading. A row may end early. */
   readonly rows: readonly Row[];
+  /** Those below the header. */
+  readonly commentLines: readonly number[];
   /** Rows that were left out, and why. */
   readonly problems: readonly Problem[];
 }
@@ -98,13 +101,16 @@ function holdsOtherRows({ cells }: Row, delimiter: string): boolean {
   });
 }
 
-function faultOf(row: Row, headings: readonly string[], delimiter: string): string | undefined {
+function faultOf(
+  row: Row,
+  headings: readonly string[],
+  delimiter: string,
+  comments: CommentRule,
+): string | undefined {
   if (holdsOtherRows(row, delimiter)) {
     return 'A quoted cell runs on over what look like other rows. Check its quotes.';
   }
-  if (startsWithHash(row)) {
-    return 'It starts with #, which may or may not make it a comment. Put a space after the #, or remove it.';
-  }
+  if (startsWithHash(row) && comments.fault) return comments.fault;
   const stray = textsOf(row).findIndex(
     (text, column) => text !== '' && keyOf(headings[column] ?? '') === '' && !isRowNumber(text, column),
   );
@@ -124,26 +130,32 @@ function isItemAbove(header: Row, row: Row, shape: TableShape): boolean {
 export function readTable(text: string, shape: TableShape): Table {
   const { header, records } = findHeader(text, shape);
   const headings = textsOf(header);
-  // Most keys never start with #, but any other value might.
-  const isHashFree = shape.isKey(headings[0] ?? '') && !shape.keyMayStartWithHash;
-  const commentMark = isHashFree ? /^#/ : /^#(\s|#|$)/;
+  const comments = shape.hashRows
+    ? commentsByChoice(shape.hashRows)
+    : commentsByMark(shape.isKey(headings[0] ?? ''));
+  const commentLines: number[] = [];
   const rows: Row[] = [];
   const problems: Problem[] = [];
   for (const row of records.rows) {
     const { line } = row;
-    const isComment = commentMark.test(textsOf(row)[0] ?? '');
+    const isComment = comments.isComment(textsOf(row));
+    if (isComment && line > header.line) commentLines.push(line);
     if (line < header.line && !isComment && isItemAbove(header, row, shape)) {
       const message = `It is above the header on line ${header.line}. Move it below, or remove it.`;
       problems.push({ line, message });
     }
     if (line <= header.line || isComment || isRepeatOf(header, row) || isTotal(row)) continue;
-    const message = faultOf(row, headings, records.delimiter);
+    const message = faultOf(row, headings, records.delimiter, comments);
     if (message) problems.push({ line, message });
     else rows.push(row);
   }
   const lines = text.split('\n');
   for (const line of records.brokenLines) {
-    if (line < header.line || commentMark.test(lines[line - 1] ?? '')) continue;
+    if (line < header.line) continue;
+    if (comments.isComment(lines[line - 1]?.split(records.delimiter) ?? [])) {
+      commentLines.push(line);
+      continue;
+    }
     problems.push({
       line,
       message: 'A quote is not closed, or text follows it. Inside quotes, write " as "".',
@@ -155,6 +167,7 @@ export function readTable(text: string, shape: TableShape): Table {
     headerLine: header.line,
     headings: headings.filter(isNamed),
     rows: rows.map(({ line, cells }) => ({ line, cells: cells.filter(isNamed) })),
+    commentLines,
     problems,
   };
 }

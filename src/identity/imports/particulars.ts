@@ -28,11 +28,18 @@ export function attributesFor({ email, student_id, full_name }: WantedUser): str
   return storedAttributes({ email, student_id, description: full_name });
 }
 
-/** For two that have one login. Equal names prove nothing, as two classes may each have a Li Wei. */
+/**
+ * For two that have one login. Equal names prove nothing, as two classes may each have a Li Wei. Nor does an equal id
+ * beside another address or name, as two lists may count alike.
+ */
 export function likeness(one: Particulars, other: Particulars): 'same' | 'different' | 'unknown' {
-  const comparable = (['email', 'studentId'] as const).filter((key) => one[key] && other[key]);
-  if (comparable.length === 0) return 'unknown';
-  return comparable.some((key) => one[key] === other[key]) ? 'same' : 'different';
+  const agrees = (key: keyof Particulars): boolean => one[key] !== undefined && one[key] === other[key];
+  const differs = (key: keyof Particulars): boolean => Boolean(one[key] && other[key]) && !agrees(key);
+  // Brothers and sisters may share an address.
+  if (differs('email') || (differs('studentId') && differs('fullName'))) return 'different';
+  if (agrees('email')) return 'same';
+  if (agrees('studentId')) return differs('fullName') ? 'different' : 'same';
+  return differs('studentId') ? 'different' : 'unknown';
 }
 
 /** What gives away one person under two logins. An id alone does not, as two schools may count alike. */

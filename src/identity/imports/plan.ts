@@ -25,6 +25,11 @@ export function cloudWideRoleIn({ graph }: Roll, roleIds: readonly string[]): Ro
   return graph.effective(roleIds).find((role) => CLOUD_WIDE_ROLES.includes(nameKey(role.name)));
 }
 
+export function hasCloudWideRole(roll: Roll, user: User): boolean {
+  const heldIds = (roll.held.get(user.id) ?? []).map((row) => row.role_id);
+  return cloudWideRoleIn(roll, heldIds) !== undefined;
+}
+
 function lackingGrants(roll: Roll, wanted: WantedUser, existing: User | undefined): PlannedGrant[] {
   const held = roll.held.get(existing?.id ?? '') ?? [];
   const grants = new Map<string, PlannedGrant>();
@@ -41,8 +46,7 @@ function lackingGrants(roll: Roll, wanted: WantedUser, existing: User | undefine
 
 export function stepFor(roll: Roll, wanted: WantedUser, renewsLinks: boolean): Step {
   const existing = roll.users.get(nameKey(wanted.name));
-  const heldIds = (roll.held.get(existing?.id ?? '') ?? []).map((row) => row.role_id);
-  const isPrivileged = cloudWideRoleIn(roll, heldIds) !== undefined;
+  const isPrivileged = existing !== undefined && hasCloudWideRole(roll, existing);
   // A link is the account, so no list gets one for an account that is in use or is worth stealing.
   const isUnclaimed = existing?.password_hash === null && existing.enabled === 1 && !isPrivileged;
   return {

@@ -1,9 +1,12 @@
 import { nameKey } from '../entity-table.ts';
 import { LONGEST_PROJECT_NAME, LONGEST_USER_NAME } from '../wire.ts';
+import { foreignProjects, isIn } from './foreign-projects.ts';
 import { likeness, marksOf, particularsOf, storedParticulars } from './particulars.ts';
 import { cloudWideRoleIn, type Step } from './plan.ts';
 import type { Roll } from './roll.ts';
 import type { UserImportProblem, WantedUser } from './wire.ts';
+
+const MOST_NAMED = 3;
 
 type Fault = Omit<UserImportProblem, 'line'>;
 
@@ -64,41 +67,37 @@ function identityFaults(roll: Roll, { wanted, existing, grants, getsLink }: Step
   if (wanted.may_exist || verdict === 'same' || (verdict === 'unknown' && isLeftAlone)) return [];
   const doubt =
     verdict === 'different'
-      ? 'with another e-mail address or student id'
+      ? 'with another e-mail address, student id or name'
       : 'and no e-mail address or student id shows that it is this person';
   return [{ code: 'user_exists', message: `A user with this login exists, ${doubt}.` }];
 }
 
-/** The projects in which the list finds one of its people already. An admin may be in anyone's, so shows nothing. */
-function projectsOfThisList(roll: Roll, steps: readonly Step[]): Set<string> {
-  const ids = new Set<string>();
-  for (const { wanted, existing, isPrivileged } of steps) {
-    if (!existing || isPrivileged) continue;
-    for (const { project } of wanted.memberships) {
-      const id = roll.projects.get(nameKey(project))?.id;
-      if (id && roll.held.get(existing.id)?.some((row) => row.target_id === id)) ids.add(id);
-    }
-  }
-  return ids;
+function describeOthers(logins: readonly string[]): string {
+  if (logins.length === 0) return 'with other people in it';
+  const more = logins.length > MOST_NAMED ? ` and ${logins.length - MOST_NAMED} more` : '';
+  return `with people in it who are not in this list: ${logins.slice(0, MOST_NAMED).join(', ')}${more}`;
 }
 
-/** Last year's class had a Team 1 too, and its servers are not this year's to use. */
-function projectFaults(roll: Roll, { wanted, grants }: Step, ownIds: ReadonlySet<string>): Fault[] {
+function projectFaults(
+  roll: Roll,
+  { wanted, existing, grants }: Step,
+  foreign: ReadonlyMap<string, readonly string[]>,
+): Fault[] {
   return wanted.memberships.flatMap((membership): Fault[] => {
     const project = roll.projects.get(nameKey(membership.project));
     if (!project || !grants.some((grant) => grant.project === project.name)) return [];
     if (!project.enabled) return [{ message: `The project "${project.name}" is disabled.` }];
-    if (membership.may_exist || ownIds.has(project.id) || !roll.occupiedIds.has(project.id)) return [];
-    return [
-      { code: 'project_exists', message: `The project "${project.name}" exists, with other people in it.` },
-    ];
+    const others = foreign.get(project.id);
+    if (!others || membership.may_exist || (existing && isIn(roll, existing, project.id))) return [];
+    const message = `The project "${project.name}" exists, ${describeOthers(others)}.`;
+    return [{ code: 'project_exists', message }];
   });
 }
 
 /** All that keeps these steps from being taken. */
 export function problemsIn(roll: Roll, steps: readonly Step[]): UserImportProblem[] {
   const lines = new Map<string, number>();
-  const ownIds = projectsOfThisList(roll, steps);
+  const foreign = foreignProjects(roll, steps);
   return steps.flatMap((step) => {
     const { wanted } = step;
     const faults = [
@@ -106,7 +105,7 @@ export function problemsIn(roll: Roll, steps: readonly Step[]): UserImportProble
       ...repeatFaults(wanted, lines),
       ...roleFaults(roll, wanted),
       ...identityFaults(roll, step),
-      ...projectFaults(roll, step, ownIds),
+      ...projectFaults(roll, step, foreign),
     ];
     return faults.map((fault) => ({ line: wanted.line, ...fault }));
   });
