@@ -56,8 +56,12 @@ async function logIn(origin, password) {
     'x-auth-token': reply.headers.get('x-subject-token'),
   };
   return async (target, body) => {
-    const options = body ? { method: 'POST', body: JSON.stringify(body) } : {};
-    return (await request(origin + target, { headers, ...options })).json();
+    const options = { headers };
+    if (body) Object.assign(options, { method: 'POST', body: JSON.stringify(body) });
+    if (body instanceof Buffer) {
+      Object.assign(options, { body, headers: { ...headers, 'content-type': 'application/octet-stream' } });
+    }
+    return (await request(origin + target, options)).json();
   };
 }
 
@@ -111,6 +115,9 @@ export async function checkInstalled(berth, { cwd, version }) {
     const call = await logIn(origin, password);
     await bootServer(call);
     const assets = await fetchConsole(origin);
+    // Only this loads the library with which Fastify answers in process, and an install may pick other versions for it.
+    const rack = Buffer.from('name,driver,class\nspare,fake-hardware,spare\n');
+    await call('/berth/v1/rack-files?name=rack.csv&dry_run=true', rack);
     await run(berth, ['audit'], { cwd });
     // For this, the server has to find its own command.
     assert.equal((await call('/berth/v1/audit')).audit.count, 0);
