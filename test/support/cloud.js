@@ -130,6 +130,8 @@ export class Tenant {
   async usage() {
     const usage = {};
     for (const { name, uuid } of (await this.placement.ok('GET', '/resource_providers')).resource_providers) {
+      // A node's provider is named by its id.
+      if (name === uuid) continue;
       usage[name] = (await this.placement.ok('GET', `/resource_providers/${uuid}/usages`)).usages.VCPU;
     }
     return usage;

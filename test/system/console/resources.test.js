@@ -88,7 +88,7 @@ test('a member makes a key, a group, a network and a router, and reaches a serve
     'External network': 'public',
     Server: `site (${server.addresses.lab[0].addr})`,
   });
-  await visitor.seesRow('203.0.113.', 'site');
+  await visitor.seesRow('203.0.113.', 'ACTIVE', 'site');
   await visitor.inspect('floating-ip');
   const [{ floating_ip_address: address }] = (await member.network.ok('GET', '/floatingips')).floatingips;
   await visitor.follow('Networks');
