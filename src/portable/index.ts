@@ -2,8 +2,8 @@
 export type { ApiCall } from './api-call.ts';
 export { ComputeClient } from './drain/compute-client.ts';
 export { type DrainOptions, drain, type Straggler } from './drain/drain.ts';
-export type { Departure } from './drain/move-off.ts';
 export { PROVISION_STATES, type ProvisionState, VERB_STATES, type Verb } from './node-rules.ts';
+export { type Condition, filterOf, wholeMachines } from './reservations.ts';
 export {
   AT_REST,
   ON_NODES,

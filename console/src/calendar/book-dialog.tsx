@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from 'react';
-import { counted } from '../../../src/portable/index.ts';
+import { counted, filterOf, wholeMachines } from '../../../src/portable/index.ts';
 import { call, Refusal } from '../api/http.ts';
 import { LEASES, type Lease } from '../api/reservation.ts';
 import { isOperator, useSession } from '../api/session.ts';
@@ -10,7 +10,7 @@ import { Input, Tick } from '../ui/fields.tsx';
 import type { Answers } from '../ui/form.ts';
 import { formatTime, iso, type Period } from '../ui/time.ts';
 import { announce } from '../ui/toasts.tsx';
-import { type Condition, describeFilter, filterOf } from './filter.ts';
+import { type Condition, describeFilter } from './filter.ts';
 import { PlanMaintenanceDialog } from './maintenance.tsx';
 import { nextDay, PeriodFields, startText } from './period-fields.tsx';
 
@@ -24,14 +24,9 @@ interface BookProps {
   readonly period?: Period;
 }
 
-function wholeMachines(count: number, conditions: readonly Condition[]): object {
-  const filters = { hypervisor_properties: '', resource_properties: filterOf(conditions) };
-  return { resource_type: 'physical:host', min: count, max: count, ...filters };
-}
-
 /** A filter has no "or", so each named machine is a reservation of its own. */
 function reservationsFor(names: readonly string[]): object[] {
-  return names.map((name) => wholeMachines(1, [['==', 'hypervisor_hostname', name]]));
+  return names.map((name) => wholeMachines(1, filterOf([['==', 'hypervisor_hostname', name]])));
 }
 
 function LaunchFields(): ReactNode {
@@ -72,7 +67,8 @@ export function BookDialog({ machines, conditions, ...given }: BookProps): React
       name: answers.text('name'),
       start_date: startText(period),
       end_date: iso(period.end),
-      reservations: machines && !takesAny ? reservationsFor(machines) : [wholeMachines(count, conditions)],
+      reservations:
+        machines && !takesAny ? reservationsFor(machines) : [wholeMachines(count, filterOf(conditions))],
       launch: launches ? launchIn(answers) : undefined,
     };
     const { lease } = await call<{ lease: Lease }>('POST', LEASES, body, { 'idempotency-key': key });

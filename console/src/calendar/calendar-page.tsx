@@ -1,4 +1,5 @@
 import { type ReactNode, useMemo } from 'react';
+import { filterOf } from '../../../src/portable/index.ts';
 import { forAll, opening, perform } from '../ui/actions.tsx';
 import { openDialog } from '../ui/dialog.tsx';
 import { type Option, Search, Segments } from '../ui/fields.tsx';
@@ -7,7 +8,7 @@ import { useParameter, useSettled } from '../ui/location.ts';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { TIME_ZONE } from '../ui/time.ts';
 import { BookDialog } from './book-dialog.tsx';
-import { conditionsIn, filterOf } from './filter.ts';
+import { conditionsIn } from './filter.ts';
 import { FilterBar } from './filter-bar.tsx';
 import { Grid } from './grid.tsx';
 import { namesOfRows, useFirstPage } from './machines.ts';

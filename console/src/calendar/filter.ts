@@ -16,13 +16,6 @@ export function conditionsIn(text: string): Condition[] {
   }
 }
 
-/** In Blazar's form. */
-export function filterOf(conditions: readonly Condition[]): string {
-  const terms = conditions.map(([operator, property, value]) => [operator, `$${property}`, value]);
-  if (terms.length === 0) return '';
-  return JSON.stringify(terms.length === 1 ? terms[0] : ['and', ...terms]);
-}
-
 export function describeCondition([operator, property, value]: Condition): string {
   return `${property} ${OPERATORS[operator]} ${value}`;
 }

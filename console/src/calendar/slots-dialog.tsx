@@ -1,4 +1,5 @@
 import { type ReactNode, useState } from 'react';
+import { filterOf } from '../../../src/portable/index.ts';
 import { get, withQuery } from '../api/http.ts';
 import { useLive } from '../api/queries.ts';
 import { Buttons } from '../ui/actions.tsx';
@@ -8,7 +9,7 @@ import { useSettled } from '../ui/location.ts';
 import { Loaded, Note } from '../ui/states.tsx';
 import { formatPeriod, type Period } from '../ui/time.ts';
 import { BookDialog } from './book-dialog.tsx';
-import { type Condition, describeFilter, filterOf } from './filter.ts';
+import { type Condition, describeFilter } from './filter.ts';
 
 interface Slots {
   readonly slots: { readonly start: string; readonly end: string }[];

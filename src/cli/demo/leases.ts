@@ -1,4 +1,5 @@
 import { HOUR_MS } from '../../platform/index.ts';
+import { filterOf, wholeMachines } from '../../portable/index.ts';
 import { type AdminCall, connectAs } from '../client/berth-client.ts';
 import { classFlavor } from '../rack/flavors.ts';
 import { ensure } from './ensure.ts';
@@ -32,19 +33,12 @@ function hoursAhead(hours: number): string {
 }
 
 async function book(call: AdminCall, { name, count, where, inHours, duration }: SampleLease): Promise<void> {
-  const reservation = {
-    resource_type: 'physical:host',
-    min: count,
-    max: count,
-    hypervisor_properties: '',
-    resource_properties: JSON.stringify(['==', `$${where[0]}`, where[1]]),
-  };
   const start = inHours === 0 ? 'now' : hoursAhead(inHours);
   await ensure(call, '/reservation/v1/leases', undefined, {
     name,
     start_date: start,
     duration,
-    reservations: [reservation],
+    reservations: [wholeMachines(count, filterOf([['==', ...where]]))],
   });
 }
 

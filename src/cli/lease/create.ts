@@ -1,5 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { StartupError } from '../../platform/index.ts';
+import { wholeMachines } from '../../portable/index.ts';
 import { isOutage } from '../client/http-client.ts';
 import { shellQuote } from '../control-plane/data-dir.ts';
 import { type Demand, type DemandFlags, demandsIn } from './demand.ts';
@@ -42,11 +43,10 @@ function defaultName(key: string): string {
 }
 
 function reservationOf({ count, filter }: Demand, flavorId: string | undefined, snapshot = false): object {
-  const common = { resource_properties: filter, ...(snapshot && { before_end: 'snapshot' }) };
-  if (flavorId === undefined) {
-    return { resource_type: 'physical:host', min: count, max: count, hypervisor_properties: '', ...common };
-  }
-  return { resource_type: 'flavor:instance', flavor_id: flavorId, amount: count, affinity: null, ...common };
+  const beforeEnd = snapshot && { before_end: 'snapshot' };
+  if (flavorId === undefined) return { ...wholeMachines(count, filter), ...beforeEnd };
+  const instances = { resource_type: 'flavor:instance', flavor_id: flavorId, amount: count, affinity: null };
+  return { ...instances, resource_properties: filter, ...beforeEnd };
 }
 
 function describeBooking(lease: Lease): string[] {

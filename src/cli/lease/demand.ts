@@ -1,4 +1,5 @@
 import { StartupError } from '../../platform/index.ts';
+import { type Condition, filterOf } from '../../portable/index.ts';
 
 const CONDITION = /^([^=!<>\s][^=!<>]*)(==|!=|<=|>=|=|<|>)\s*([^=<>\s].*)$/;
 
@@ -16,8 +17,6 @@ export interface Demand {
   readonly filter: string;
 }
 
-type Condition = readonly [operator: string, property: string, value: string];
-
 function conditionIn(text: string): Condition {
   const [, property, operator, value] = CONDITION.exec(text.trim()) ?? [];
   if (property === undefined || operator === undefined || value === undefined) {
@@ -26,12 +25,7 @@ function conditionIn(text: string): Condition {
         "In a shell, < and > need quotes: --where 'vcpus>=32'.",
     );
   }
-  return [operator === '=' ? '==' : operator, `$${property.trim()}`, value];
-}
-
-function filterOf(conditions: readonly Condition[]): string {
-  if (conditions.length === 0) return '';
-  return JSON.stringify(conditions.length === 1 ? conditions[0] : ['and', ...conditions]);
+  return [operator === '=' ? '==' : operator, property.trim(), value];
 }
 
 export function countIn(flag: string, text: string): number {
@@ -46,6 +40,6 @@ export function demandsIn({ count = '1', where = [], machine = [] }: DemandFlags
   if (machine.length === 0) return [{ count: countIn('--count', count), filter: filterOf(conditions) }];
   return [...new Set(machine)].map((name) => ({
     count: 1,
-    filter: filterOf([['==', '$hypervisor_hostname', name], ...conditions]),
+    filter: filterOf([['==', 'hypervisor_hostname', name], ...conditions]),
   }));
 }
