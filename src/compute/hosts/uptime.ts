@@ -1,4 +1,5 @@
 import type { Host } from '../../fleet/index.ts';
+import { counted } from '../../portable/index.ts';
 import type { Compute } from '../context.ts';
 
 /** A list waits for every host on it, so one that is slow must not hold it up for long. */
@@ -9,7 +10,7 @@ function durationText(seconds: number): string {
   const hours = Math.floor(minutes / 60);
   const days = Math.floor(hours / 24);
   const time = `${hours % 24}:${String(minutes % 60).padStart(2, '0')}`;
-  return days === 0 ? time : `${days} ${days === 1 ? 'day' : 'days'}, ${time}`;
+  return days === 0 ? time : `${counted(days, 'day')}, ${time}`;
 }
 
 /** As the `uptime` command prints it, which is what clients parse. Null if the host does not answer. */

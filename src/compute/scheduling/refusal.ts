@@ -1,5 +1,6 @@
 import type { Shortfall } from '../../placement/index.ts';
 import { groupBy } from '../../platform/index.ts';
+import { counted } from '../../portable/index.ts';
 import { isSlotClass } from '../bookings/tenure.ts';
 import type { Failure } from '../servers/history.ts';
 import type { ServerNeeds } from './needs.ts';
@@ -57,7 +58,7 @@ export function reasonFor(shortfall: Shortfall, { devices }: Pick<ServerNeeds, '
       if (isSlotClass(resourceClass)) return { phrase: "have none of the reservation's instances left" };
       const isDevice = devices.some((device) => device.resources.has(resourceClass));
       const wanted = isDevice
-        ? `${amount} PCI ${amount === 1 ? 'device' : 'devices'} of class ${resourceClass}`
+        ? `${counted(amount, 'PCI device')} of class ${resourceClass}`
         : quantityOf(resourceClass, amount);
       return { phrase: `lack ${wanted}`, free: { amount: free, text: sizeOf(resourceClass, free) } };
     }
@@ -95,7 +96,7 @@ export function refusalOf(rejections: readonly Rejection[], noun = 'host'): Fail
   const reasons = [...groupBy(rejections, ({ phrase }) => phrase)].sort(
     ([, a], [, b]) => b.length - a.length,
   );
-  const hosts = `${rejections.length} ${noun}${rejections.length === 1 ? '' : 's'}`;
+  const hosts = counted(rejections.length, noun);
   const counts = reasons.map(([phrase, alike]) => countOf(phrase, alike));
   return {
     message: `${NO_VALID_HOST} ${hosts}: ${counts.join(', ')}.`,

@@ -1,3 +1,4 @@
+import { counted } from '../../portable/index.ts';
 import { describeConditions } from '../machines/filter.ts';
 import { matches, wishesOf } from './ground.ts';
 import type { Demand, Plan } from './plan.ts';
@@ -32,10 +33,6 @@ export function placeExtras(plan: Plan, needs: readonly Need[], allowance: numbe
     const wanted = Math.min(max - min, left);
     if (wanted > 0) left -= plan.place(demand, wanted);
   }
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 function describeWant({ demand: { each, terms }, min }: Need): string {
