@@ -8,6 +8,9 @@ import { addSettings, readSettings } from './settings.ts';
 
 const MEMBER_REMEDY = 'Name a cloud with --os-cloud or OS_CLOUD, source an openrc file, or check --data-dir.';
 
+/** A large class list or rack is one long transaction. */
+export const IMPORT_PATIENCE: Patience = { timeoutMs: 120_000, retryDelaysMs: [] };
+
 export function addCaFileOption(command: Command): Command {
   const option = new Option(
     '--ca-file <FILE>',

@@ -3,8 +3,7 @@ import { StartupError } from '../../platform/index.ts';
 import type { AdminCall } from '../client/berth-client.ts';
 import { isOutage } from '../client/http-client.ts';
 import { printWhole } from '../process.ts';
-import { describeProblems, type Problem } from '../tables/problems.ts';
-import { counted } from '../text.ts';
+import { describeProblems, type Problem, refusalOf } from '../tables/problems.ts';
 import { type ListOptions, readClassList } from './class-list.ts';
 import { freeNameFor, LinksFile } from './links-file.ts';
 import { printReport } from './report.ts';
@@ -33,7 +32,7 @@ async function accept(file: string, { reply, problems }: Verdict, json: boolean)
     await printWhole(`${text}\n`);
   }
   const count = printProblems(file, problems);
-  throw new StartupError(`${file} has ${counted(count, 'problem')}. Nothing was imported.`);
+  throw refusalOf(file, count);
 }
 
 function explainIfUnanswered(error: unknown): never {

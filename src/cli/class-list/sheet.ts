@@ -1,6 +1,5 @@
-import { StartupError } from '../../platform/index.ts';
 import type { HashRows } from '../tables/comments.ts';
-import { UnreadableFile } from '../tables/problems.ts';
+import { reading, UnreadableFile } from '../tables/problems.ts';
 import { readTable, type Table, type TableShape } from '../tables/table.ts';
 import { readTextFile } from '../tables/text-file.ts';
 import { readingsOf } from './headings.ts';
@@ -50,10 +49,5 @@ function tableIn(text: string, shape: TableShape): Table {
 }
 
 export function readSheet(file: string, choices: ColumnChoices, hashRows: HashRows): Table {
-  try {
-    return tableIn(readTextFile(file), shapeOf(choices, hashRows));
-  } catch (error) {
-    if (error instanceof UnreadableFile) throw new StartupError(`Cannot read ${file}: ${error.message}.`);
-    throw error;
-  }
+  return reading(file, () => tableIn(readTextFile(file), shapeOf(choices, hashRows)));
 }

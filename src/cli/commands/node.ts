@@ -1,9 +1,6 @@
 import { Command } from 'commander';
 import { addExamples } from '../examples.ts';
-import { addLoginOptions, logIn } from '../login.ts';
-
-/** A large rack is one long transaction. */
-const IMPORT_PATIENCE = { timeoutMs: 120_000, retryDelaysMs: [] };
+import { addLoginOptions, IMPORT_PATIENCE, logIn } from '../login.ts';
 
 const IMPORT_HELP = `
 Enrolling a node cleans it, which ERASES ITS DISKS. Try --dry-run first.

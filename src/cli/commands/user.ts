@@ -3,11 +3,8 @@ import { LONGEST_LINK_LIFETIME_MS, USUAL_LINK_LIFETIME_MS } from '../../identity
 import { DURATION_FORM, formatDuration, parseDuration } from '../../platform/index.ts';
 import { MEANINGS, type Meaning, PROJECT_SEPARATORS, type ProjectSeparator } from '../class-list/meanings.ts';
 import { addExamples } from '../examples.ts';
-import { addLoginOptions, logIn } from '../login.ts';
+import { addLoginOptions, IMPORT_PATIENCE, logIn } from '../login.ts';
 import type { HashRows } from '../tables/comments.ts';
-
-/** A large list is one long transaction. */
-const IMPORT_PATIENCE = { timeoutMs: 120_000, retryDelaysMs: [] };
 
 const IMPORT_HELP = `
 The file is an export from a spreadsheet or a learning platform, such as:

@@ -1,7 +1,7 @@
 import type { ImportOutcome, WantedNode } from '../../baremetal/index.ts';
 import { StartupError } from '../../platform/index.ts';
 import type { AdminCall } from '../client/berth-client.ts';
-import { describeProblems, type Problem } from '../tables/problems.ts';
+import { describeProblems, type Problem, refusalOf } from '../tables/problems.ts';
 import { counted } from '../text.ts';
 import { classesOf, describeFlavor, isInspected, isSized, type NodeClass } from './classes.ts';
 import { ClassFlavors } from './flavors.ts';
@@ -29,8 +29,7 @@ interface Checked extends Surroundings {
 function refuseIfAny({ complain }: Surroundings, file: string, problems: readonly Problem[]): void {
   const lines = describeProblems(file, problems);
   complain(...lines);
-  if (lines.length > 0)
-    throw new StartupError(`${file} has ${counted(lines.length, 'problem')}. Nothing was imported.`);
+  if (lines.length > 0) throw refusalOf(file, lines.length);
 }
 
 function flavorClashes(

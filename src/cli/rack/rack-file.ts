@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { WantedNode } from '../../baremetal/index.ts';
 import { StartupError } from '../../platform/index.ts';
-import { type Problem, UnreadableFile } from '../tables/problems.ts';
+import { type Problem, reading } from '../tables/problems.ts';
 import { readTextFile, textOf } from '../tables/text-file.ts';
 import { csvEntries } from './csv-entries.ts';
 import type { Entry } from './entry.ts';
@@ -22,23 +22,17 @@ export interface Rack {
 }
 
 function entriesIn(file: string, bytes: Buffer | undefined, problems: Problem[]): Entry[] {
-  try {
-    const text = bytes ? textOf(bytes) : readTextFile(file);
-    const extension = path.extname(file).toLowerCase();
-    const isYaml =
-      YAML_EXTENSIONS.includes(extension) || (!TABLE_EXTENSIONS.includes(extension) && YAML_START.test(text));
-    return isYaml ? yamlEntries(text, problems) : csvEntries(text, problems);
-  } catch (error) {
-    throw error instanceof UnreadableFile
-      ? new StartupError(`Cannot read ${file}: ${error.message}.`)
-      : error;
-  }
+  const text = bytes ? textOf(bytes) : readTextFile(file);
+  const extension = path.extname(file).toLowerCase();
+  const isYaml =
+    YAML_EXTENSIONS.includes(extension) || (!TABLE_EXTENSIONS.includes(extension) && YAML_START.test(text));
+  return isYaml ? yamlEntries(text, problems) : csvEntries(text, problems);
 }
 
 /** Throws only if nothing can be made of the file. Given its bytes, it takes `file` as a mere name. */
 export function readRackFile(file: string, bytes?: Buffer): Rack {
   const problems: Problem[] = [];
-  const entries = entriesIn(file, bytes, problems);
+  const entries = reading(file, () => entriesIn(file, bytes, problems));
   if (entries.length === 0 && problems.length === 0) throw new StartupError(`${file} lists no nodes.`);
   const nodes = entries.flatMap((entry) => wantedNodeOf(new EntryReader(entry, problems)) ?? []);
   const keys = entries

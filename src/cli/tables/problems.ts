@@ -1,5 +1,5 @@
-import { groupBy } from '../../platform/index.ts';
-import { printable } from '../text.ts';
+import { groupBy, StartupError } from '../../platform/index.ts';
+import { counted, printable } from '../text.ts';
 
 export interface Problem {
   readonly line: number;
@@ -31,4 +31,18 @@ export function describeProblems(file: string, problems: readonly Problem[]): st
   return [...groupBy(inOrder, ({ message }) => message)].map(([message, alike]) =>
     printable(`${file}, ${describeLines(alike.map(({ line }) => line))}: ${message}`),
   );
+}
+
+export function refusalOf(file: string, problemCount: number): StartupError {
+  return new StartupError(`${file} has ${counted(problemCount, 'problem')}. Nothing was imported.`);
+}
+
+/** Ends the command, naming the file, if `read` finds it unreadable. */
+export function reading<Contents>(file: string, read: () => Contents): Contents {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof UnreadableFile) throw new StartupError(`Cannot read ${file}: ${error.message}.`);
+    throw error;
+  }
 }
