@@ -110,7 +110,7 @@ export function Menu({
       <button
         ref={button}
         type="button"
-        className="quiet more"
+        className="quiet"
         popoverTarget={id}
         aria-haspopup="menu"
         aria-label={`Actions for ${subject}`}

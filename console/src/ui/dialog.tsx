@@ -61,12 +61,12 @@ export function Dialog({ title, isWide, isBusy, children, onClose = closeDialog 
   );
 }
 
-export function InfoDialog({ children, ...props }: DialogProps): ReactNode {
+export function InfoDialog({ children, ...props }: Omit<DialogProps, 'isBusy'>): ReactNode {
   return (
     <Dialog {...props}>
       <div className="stack">{children}</div>
       <footer>
-        <button type="button" disabled={props.isBusy} onClick={closeDialog}>
+        <button type="button" onClick={closeDialog}>
           Close
         </button>
       </footer>

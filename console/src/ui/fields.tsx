@@ -62,7 +62,7 @@ export function Select({ label, hint, options, ...props }: SelectProps): ReactNo
   );
 }
 
-type TickProps = Omit<ComponentProps<'input'>, 'onToggle'> & Labelled & { onTick?(isTicked: boolean): void };
+type TickProps = ComponentProps<'input'> & Labelled & { onTick?(isTicked: boolean): void };
 
 export function Tick({ label, hint, onTick, ...props }: TickProps): ReactNode {
   return (

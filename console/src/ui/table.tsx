@@ -56,7 +56,8 @@ export function Table<Row>(props: TableProps<Row>): ReactNode {
   const [wantedFirst, setFirst] = useState(0);
   const columns = props.columns.filter((column) => column !== false);
   const part = search.trim().toLowerCase();
-  const found = rows.filter((row) => searchText?.(row).toLowerCase().includes(part) ?? true);
+  const found =
+    part && searchText ? rows.filter((row) => searchText(row).toLowerCase().includes(part)) : rows;
   const first = wantedFirst < found.length ? wantedFirst : 0;
   const isSearchable = searchText && (rows.length > MOST_ROWS_UNSEARCHED || search !== '');
   const searchFor = (text: string): void => {

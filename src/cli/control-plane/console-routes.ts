@@ -55,12 +55,12 @@ async function sendAsset(name: string, request: RequestContext): Promise<Reply> 
   const folder = path.join(BUILT, 'assets');
   const names = await readdir(folder).catch((): string[] => []);
   if (!names.includes(name)) throw notFound('The web console has no such file. Reload its page.');
-  const bytes = await readFile(path.join(folder, name));
+  const file = path.join(folder, name);
   const headers = { 'cache-control': FOR_EVER, vary: 'accept-encoding' };
   if (!/\bgzip\b(?!;q=0(\.0*)?(,|$))/.test(request.headers['accept-encoding'] ?? '')) {
-    return replyWith(name, bytes, headers);
+    return replyWith(name, await readFile(file), headers);
   }
-  const zipped = zippedAssets.get(name) ?? (await promisify(gzip)(bytes));
+  const zipped = zippedAssets.get(name) ?? (await promisify(gzip)(await readFile(file)));
   zippedAssets.set(name, zipped);
   return replyWith(name, zipped, { ...headers, 'content-encoding': 'gzip' });
 }
