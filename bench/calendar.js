@@ -1,15 +1,12 @@
 // Crowds the calendar of a simulated site through the API, and times the console's page of it in Chromium.
 // Usage: node bench/calendar.js [--nodes 5000] [--leases 50000] [--samples 9]
-import { readFileSync } from 'node:fs';
-import path from 'node:path';
 import { parseArgs } from 'node:util';
-import { parse } from 'yaml';
 import { launchBrowser, logIn } from '../scripts/browser.js';
 import { timeOpening, timeScrolling } from './calendar-probes.js';
 import { Client } from './client.js';
 import { Dice } from './lease-demand.js';
 import { drawLeases, enrol, fill, periodFor } from './lease-fill.js';
-import { withDataDir, withServer } from './serve.js';
+import { adminPasswordIn, withDataDir, withServer } from './serve.js';
 import { describeMachine, reportFigure, reportMedian } from './targets.js';
 import { check } from './tasks.js';
 
@@ -84,7 +81,7 @@ try {
       dataDir,
       ['--log-level', 'error', '--simulate', `nodes=${options.nodes}`],
       async ({ origin }) => {
-        const { password } = parse(readFileSync(path.join(dataDir, 'clouds.yaml'), 'utf8')).clouds.berth.auth;
+        const password = adminPasswordIn(dataDir);
         const session = await sessionOf(browser, origin, password);
         const client = new Client(origin, { token: JSON.parse(session).token, timeout: 120 });
         await enrol(client, options.nodes);

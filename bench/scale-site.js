@@ -1,10 +1,8 @@
 // A cloud for bench/scale.js, used only through its API and with real tokens.
-import { readFileSync } from 'node:fs';
-import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { parse } from 'yaml';
 import { Client } from './client.js';
 import { uploadBlankImage } from './image.js';
+import { adminPasswordIn } from './serve.js';
 import { check, range, repeat } from './tasks.js';
 
 const SERVERS = '/compute/v2.1/servers';
@@ -14,7 +12,7 @@ const POLL_MS = 50;
 const TIMEOUT_SECONDS = 300;
 
 async function logIn(origin, dataDir, project) {
-  const { password } = parse(readFileSync(path.join(dataDir, 'clouds.yaml'), 'utf8')).clouds.berth.auth;
+  const password = adminPasswordIn(dataDir);
   const domain = { name: 'Default' };
   const identity = { methods: ['password'], password: { user: { name: 'admin', domain, password } } };
   const reply = await fetch(`${origin}/identity/v3/auth/tokens`, {

@@ -7,6 +7,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { parse } from 'yaml';
 
 const BERTH = fileURLToPath(new URL('../bin/berth.js', import.meta.url));
 const IDLE_MS = 3000;
@@ -50,6 +51,10 @@ export async function withDataDir(use) {
   } finally {
     rmSync(dataDir, { recursive: true });
   }
+}
+
+export function adminPasswordIn(dataDir) {
+  return parse(readFileSync(path.join(dataDir, 'clouds.yaml'), 'utf8')).clouds.berth.auth.password;
 }
 
 /**

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
+import { DAY, HOUR } from '../../reservation/support.js';
 import { eventually } from '../../support/cloud.js';
-import { book, DAY, HOUR, leasesOf, startDemo, startSite, useBrowser } from './support.js';
+import { book, leasesOf, startDemo, startSite, useBrowser } from './support.js';
 
 useBrowser();
 

@@ -4,14 +4,12 @@ import { fileURLToPath } from 'node:url';
 import axe from 'axe-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { launchBrowser, logIn } from '../../../scripts/browser.js';
+import { machines, where } from '../../reservation/support.js';
 import { ADMIN_PASSWORD, Tenant } from '../../support/cloud.js';
 import { serve } from '../../support/command.js';
 import { storageForTest } from '../../support/storage.js';
 
 const SCREENSHOTS = fileURLToPath(new URL('../../../build/screenshots', import.meta.url));
-
-export const HOUR = 3_600_000;
-export const DAY = 24 * HOUR;
 
 let browser;
 
@@ -194,11 +192,7 @@ export async function leasesOf(tenant) {
 }
 
 export async function book(tenant, name, machine, fields) {
-  const filters = {
-    hypervisor_properties: '',
-    resource_properties: `["==", "$hypervisor_hostname", "${machine}"]`,
-  };
-  const reservations = [{ resource_type: 'physical:host', min: 1, max: 1, ...filters }];
+  const reservations = [machines(1, { resource_properties: where('hypervisor_hostname', machine) })];
   return (
     await tenant.root.ok('POST', '/reservation/v1/leases', {
       name,
